@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(boldloop VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Each folder parses the heavy library headers once, in the compiler and in clang-tidy alike.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each folder as one unit")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+include(cmake/libraries.cmake)
+include(cmake/layer.cmake)
+
+# Each layer may use only those above it.
+add_subdirectory(proto)
+boldloop_layer(daemon/base boldloop_proto fmt::fmt spdlog::spdlog Boost::headers
+               PkgConfig::toml ICU::uc csv PkgConfig::isal)
+boldloop_layer(daemon/volume boldloop_base Eigen3::Eigen PkgConfig::hwy nifti)
+boldloop_layer(daemon/design boldloop_volume)
+boldloop_layer(daemon/preprocess boldloop_design)
+boldloop_layer(daemon/decode boldloop_preprocess)
+boldloop_layer(daemon/train boldloop_decode svm TBB::tbb)
+boldloop_layer(daemon/study boldloop_train)
+boldloop_layer(daemon/session boldloop_study)
+boldloop_layer(plugins boldloop_session PkgConfig::zmq Threads::Threads)
+boldloop_layer(daemon/serve boldloop_plugins)
+
+boldloop_sources(cli_sources daemon/cli)
+add_executable(boldloop ${cli_sources})
+target_link_libraries(boldloop PRIVATE boldloop_serve CLI11::CLI11)
+target_compile_definitions(boldloop PRIVATE BOLDLOOP_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(tests EXCLUDE_FROM_ALL)

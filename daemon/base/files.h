@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace boldloop {
+
+using Path = std::filesystem::path;
+
+struct FileCloser {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+using File = std::unique_ptr<std::FILE, FileCloser>;
+
+// These two leave it to the caller to name the file in an error.
+File open_file(const Path& path);
+std::string read_file(const Path& path, std::size_t limit_bytes);
+
+// Appears under its name, whole, at commit(). Until then an older file of that name is untouched.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const Path& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  Path path_, temporary_;
+  File file_;
+};
+
+void write_file(const Path& path, std::string_view bytes);
+
+}  // namespace boldloop

@@ -1,0 +1,29 @@
+#include "base/json.h"
+
+#include <fmt/core.h>
+#include <google/protobuf/message.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <stdexcept>
+
+namespace boldloop {
+
+std::string to_json(const google::protobuf::Message& message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+  return json;
+}
+
+std::string body_to_json(const google::protobuf::Message& envelope) {
+  const auto* reflection = envelope.GetReflection();
+  const auto* body =
+      reflection->GetOneofFieldDescriptor(envelope, envelope.GetDescriptor()->oneof_decl(0));
+  return fmt::format(R"({{"type":"{}",{})", body->name(),
+                     to_json(reflection->GetMessage(envelope, body)).substr(1));
+}
+
+}  // namespace boldloop

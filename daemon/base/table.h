@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace boldloop {
+
+struct TableRow {
+  int line;  // From 1.
+  std::vector<std::string> cells;
+};
+
+struct Table {
+  TableRow header;
+  std::vector<TableRow> rows;  // None is empty, and none is shorter than the header.
+
+  // Whatever the letter case, and whether words are joined by spaces, hyphens or underscores.
+  [[nodiscard]] std::optional<std::size_t> column(std::string_view name) const;
+};
+
+// The table whose header has `key_column`, under any title and with any usual separator.
+std::optional<Table> find_table(std::string_view text, std::string_view key_column);
+
+}  // namespace boldloop

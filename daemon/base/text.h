@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/files.h"
+
+namespace boldloop {
+
+// A typed file as UTF-8. A byte-order mark names its encoding; without one it is UTF-8.
+std::string read_text(const Path& path);
+
+// Without the white space around it, no-break spaces included.
+std::string trim(std::string_view text);
+
+// A key under which names that differ only in case or in how accents are composed are equal.
+std::string fold_case(std::string_view text);
+
+// False for control characters and for bytes that were not valid text.
+bool is_plain_text(std::string_view text);
+
+// A finite number, with a decimal point or comma.
+std::optional<double> parse_number(std::string text);
+
+// A name made safe as one cell of a TSV file that a spreadsheet may open.
+std::string tsv_cell(std::string_view name);
+
+}  // namespace boldloop

@@ -1,0 +1,50 @@
+#include "cli/command.h"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <system_error>
+
+#include "base/text.h"
+
+namespace boldloop {
+
+Command::Command(CLI::App& program, const std::string& name, const std::string& summary,
+                 const std::string& example)
+    : app_(program.add_subcommand(name, summary)) {
+  app_->footer("Example:\n  boldloop " + name + " " + example);
+}
+
+void Command::on_run(std::function<void(const Assignments&)> action) const {
+  auto* config = app_->add_option("--config", "Settings; see boldloop config")->type_name("FILE");
+  auto sets = std::make_shared<std::vector<std::string>>();
+  app_->add_option("--set", *sets, "One setting, which overrides the file")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  app_->callback([config, sets, action = std::move(action)] {
+    Assignments assignments;
+    if (config->count() > 0) assignments = read_config(config->as<std::string>());
+    for (const std::string& text : *sets) {
+      const auto [key, value] = parse_assignment(text);
+      assignments[key] = value;
+    }
+    action(assignments);
+  });
+}
+
+CLI::Validator number_from(double low, double high) {
+  return {[=](const std::string& text) {
+            const auto value = parse_number(text);
+            if (value && *value >= low && *value <= high) return std::string();
+            return fmt::format("{} is out of range. Give a number from {} to {}.", text, low, high);
+          },
+          ""};
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+  }
+}
+
+}  // namespace boldloop

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "decode/decoder.h"
+#include "train/train.h"
+
+namespace boldloop {
+
+// A run with a checked TR, or, from open_images(), with none.
+std::unique_ptr<RunReader> open_run(const Path& path, const Settings& settings);
+std::unique_ptr<RunReader> open_images(const Path& path);
+
+NamedImage read_mask(const Path& path);
+
+// Refuses to write over one of the other files that the command names.
+void protect_files(const Path& output, const std::vector<std::string>& others);
+
+// A model, the user's settings on top of its own, and the schedule if there is one.
+struct DecodingInputs {
+  DecodingInputs(const std::string& model_path, const std::string& events_path,
+                 const Assignments& user);
+
+  // Says which of the model's decoders it took.
+  [[nodiscard]] Decoder make_decoder() const;
+
+  Model model;
+  Settings settings;
+  std::optional<Events> events;
+};
+
+}  // namespace boldloop

@@ -1,0 +1,105 @@
+#include "cli/shared/model_report.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "decode/model_file.h"
+#include "proto/report.pb.h"
+
+namespace boldloop {
+namespace {
+
+std::string confusion_as_text(const std::vector<std::string>& classes,
+                              const TrainingRecord& training) {
+  const std::string corner = "label \\ predicted";
+  std::size_t label_width = corner.size();
+  for (const std::string& name : classes) label_width = std::max(label_width, name.size());
+  const auto cell = [&](std::size_t column, const auto& value) {
+    return fmt::format("  {:>{}}", value, std::max<std::size_t>(classes[column].size(), 5));
+  };
+  std::string text = fmt::format("  {:<{}}", corner, label_width);
+  for (std::size_t c = 0; c < classes.size(); ++c) text += cell(c, classes[c]);
+  for (int row = 0; row < training.confusion.rows(); ++row) {
+    text += fmt::format("\n  {:<{}}", classes[row], label_width);
+    for (int c = 0; c < training.confusion.cols(); ++c) text += cell(c, training.confusion(row, c));
+  }
+  return text + "\n";
+}
+
+std::string decoder_as_text(const Model& model, const TrainedDecoder& decoder) {
+  const TrainingRecord& training = decoder.training;
+  std::string text = decoder.baseline == BaselineKind::kRest ? "With a schedule (rest baseline)\n"
+                     : model.decoders.size() > 1
+                         ? "Without a schedule (running baseline)\n"
+                         : "With or without a schedule (running baseline)\n";
+  text += fmt::format(
+      "  Cross-validated accuracy {:.3f} (balanced {:.3f}, chance {:.3f}), {} folds of whole {}\n",
+      training.accuracy(), training.balanced_accuracy(),
+      1.0 / static_cast<double>(model.classes.size()), training.folds, training.held_out);
+  text += decoder.weights.is_rbf() ? fmt::format("  RBF SVM, gamma {:.3g}", decoder.weights.gamma)
+                                   : "  Linear SVM";
+  text += fmt::format(", C {:.3g}, {} voxels", training.c, decoder.voxels.size());
+  if (training.components > 0) text += fmt::format(" in {} components", training.components);
+  text += fmt::format(", {} of {} volumes are support vectors\n", training.support_vectors,
+                      training.volumes);
+  if (training.unanswered.sum() > 0) {
+    text += fmt::format("  {} labelled volumes got no prediction, and count as errors\n",
+                        training.unanswered.sum());
+  }
+  return text + "\n" + confusion_as_text(model.classes, training);
+}
+
+void fill_report(const TrainedDecoder& decoder, pb::DecoderReport& report) {
+  const TrainingRecord& training = decoder.training;
+  report.set_baseline(std::string(name_of(decoder.baseline)));
+  report.set_accuracy(training.accuracy());
+  report.set_balanced_accuracy(training.balanced_accuracy());
+  for (const auto& counts : training.confusion.rowwise()) {
+    auto* row = report.add_confusion();
+    for (const int count : counts) row->add_values()->set_number_value(count);
+  }
+  report.set_unanswered(training.unanswered.sum());
+  report.set_held_out(training.held_out);
+  report.set_folds(training.folds);
+  report.set_kernel(decoder.weights.is_rbf() ? "rbf" : "linear");
+  report.set_c(training.c);
+  report.set_gamma(decoder.weights.gamma);
+  report.set_voxels(decoder.voxels.size());
+  report.set_components(training.components);
+  report.set_support_vectors(training.support_vectors);
+  report.set_volumes(training.volumes);
+}
+
+}  // namespace
+
+std::string model_as_text(const Model& model) {
+  std::string text = fmt::format(
+      "Classes: {}\nImages: {}, TR {:g} s; {} voxels in the mask\n", fmt::join(model.classes, ", "),
+      describe(model.reference.volume.grid), model.tr_s, model.mask.size());
+  for (const TrainedDecoder& decoder : model.decoders)
+    text += "\n" + decoder_as_text(model, decoder);
+  return text;
+}
+
+std::string model_as_json(const Model& model) {
+  const Grid& grid = model.reference.volume.grid;
+  pb::ModelReport report;
+  report.set_format_version(kModelFormatVersion);
+  for (const std::string& name : model.classes) report.add_classes(name);
+  for (int axis = 0; axis < 3; ++axis) {
+    report.add_size(grid.size[axis]);
+    report.add_voxel_mm(grid.voxel_mm()[axis]);
+  }
+  report.set_tr_s(model.tr_s);
+  report.set_mask_voxels(model.mask.size());
+  const Assignments settings = model_settings(model.settings);
+  report.mutable_settings()->insert(settings.begin(), settings.end());
+  for (const TrainedDecoder& decoder : model.decoders) fill_report(decoder, *report.add_decoders());
+  report.set_accuracy(report.decoders(0).accuracy());
+  *report.mutable_confusion() = report.decoders(0).confusion();
+  return to_json(report) + "\n";
+}
+
+}  // namespace boldloop

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/command.h"
+#include "study/simulation.h"
+#include "train/train.h"
+
+namespace boldloop {
+
+void add_simulation_options(const Command& command, Simulation::Options& options);
+
+TrainingData first_runs(const Simulation& simulation, int count);
+
+}  // namespace boldloop

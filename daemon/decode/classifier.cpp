@@ -1,0 +1,36 @@
+#include "decode/classifier.h"
+
+#include "decode/probability.h"
+
+namespace boldloop {
+
+Classifier::Classifier(const ClassifierWeights& weights, int class_count)
+    : weights_(&weights),
+      standardised_(weights.mean.size()),
+      components_(weights.projection.cols()),
+      similarities_(weights.support_vectors.cols()),
+      decisions_(weights.bias.size()),
+      probabilities_(class_count) {}
+
+void Classifier::classify(const Eigen::ArrayXf& features) {
+  const ClassifierWeights& w = *weights_;
+  standardised_ = (features - w.mean) * w.gain;
+  const Eigen::VectorXf* input = &standardised_;
+  if (w.projection.size() > 0) {
+    components_.noalias() = w.projection.transpose() * *input;
+    input = &components_;
+  }
+  if (w.is_rbf()) {
+    similarities_ = (w.support_vectors.colwise() - *input).colwise().squaredNorm();
+    similarities_ = (similarities_.array() * static_cast<float>(-w.gamma)).exp();
+    input = &similarities_;
+  }
+  decisions_.noalias() = w.weights.transpose() * *input;
+  decisions_ += w.bias;
+  couple(decisions_, w.slope, probabilities_);
+  probabilities_.maxCoeff(&predicted_);
+}
+
+int Classifier::voted() const { return vote(decisions_, weights_->class_order); }
+
+}  // namespace boldloop

@@ -1,0 +1,50 @@
+#include "decode/decoder.h"
+
+#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
+
+namespace boldloop {
+namespace {
+
+std::optional<Schedule> schedule_for(const Model& model, const Settings& settings,
+                                     const std::optional<Events>& events) {
+  if (!events) return std::nullopt;
+  Schedule schedule(*events, model.classes, model.tr_s, settings.labels.lag_s);
+  if (!schedule.has_labels()) {
+    spdlog::warn("{}: labels no volume as one of the model's classes ({}), so nothing is scored.",
+                 events->source, fmt::join(model.classes, ", "));
+  }
+  return schedule;
+}
+
+}  // namespace
+
+Decoder::Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events)
+    : model_(&model),
+      schedule_(schedule_for(model, settings, events)),
+      trained_(schedule_ && schedule_->has_regular_rest(settings.run.discard_volumes)
+                   ? &model.decoders.front()
+                   : &model.decoders.back()),
+      pipeline_(model.reference, settings, model.tr_s, trained_->voxels, {&trained_->baseline, 1}),
+      classifier_(trained_->weights, static_cast<int>(model.classes.size())) {}
+
+void Decoder::check_protocol(const Grid& grid, double tr_s) const {
+  check_same_protocol(grid, tr_s, model_->reference.volume.grid, model_->tr_s, "the model");
+}
+
+Label Decoder::label(int volume_index) const {
+  return schedule_ ? schedule_->at(volume_index) : Label{};
+}
+
+Status Decoder::decode(const PackedVolume& volume, int volume_index, Stopwatch& stopwatch) {
+  const Status status =
+      pipeline_.push(volume, volume_index, label(volume_index).is_rest, stopwatch);
+  if (status != Status::kOk) return status;
+  const Eigen::ArrayXf* features = pipeline_.features(0);
+  if (features == nullptr) return Status::kWarmup;
+  classifier_.classify(*features);
+  stopwatch.lap(Step::kClassify);
+  return classifier_.decisions().allFinite() ? Status::kOk : Status::kBadValues;
+}
+
+}  // namespace boldloop

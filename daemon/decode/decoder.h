@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "decode/model.h"
+#include "design/schedule.h"
+#include "preprocess/pipeline.h"
+
+namespace boldloop {
+
+// Volume in, prediction out. The model must outlive it.
+class Decoder {
+ public:
+  // Takes the model's rest-baseline decoder if the events allow it, and the other one if not.
+  Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events);
+
+  // Refuses volumes that the model was not trained for.
+  void check_protocol(const Grid& grid, double tr_s) const;
+
+  void reset() { pipeline_.reset(); }
+
+  // Allocates nothing. If the status is ok, classifier() holds the result.
+  Status decode(const PackedVolume& volume, int volume_index, Stopwatch& stopwatch);
+
+  [[nodiscard]] const Classifier& classifier() const { return classifier_; }
+  [[nodiscard]] Label label(int volume_index) const;
+  [[nodiscard]] BaselineKind baseline() const { return trained_->baseline; }
+  [[nodiscard]] const Model& model() const { return *model_; }
+
+ private:
+  const Model* model_;
+  std::optional<Schedule> schedule_;
+  const TrainedDecoder* trained_;
+  Pipeline pipeline_;
+  Classifier classifier_;
+};
+
+}  // namespace boldloop

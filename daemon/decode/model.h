@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/settings.h"
+#include "decode/classifier.h"
+#include "preprocess/baseline.h"
+#include "preprocess/reference.h"
+
+namespace boldloop {
+
+inline constexpr int kMaxClasses = 32;
+
+// How a decoder was trained and how well it did. proto/model.proto describes the fields.
+struct TrainingRecord {
+  double c = 0;
+  int components = 0;
+  int support_vectors = 0;
+  int volumes = 0;
+  std::string held_out;
+  int folds = 0;
+  Eigen::MatrixXi confusion;
+  Eigen::VectorXi unanswered;
+
+  [[nodiscard]] Eigen::VectorXi class_sizes() const {
+    return confusion.rowwise().sum() + unanswered;
+  }
+  [[nodiscard]] double accuracy() const { return 1.0 * confusion.trace() / class_sizes().sum(); }
+  [[nodiscard]] double balanced_accuracy() const {
+    return (confusion.diagonal().array().cast<double>() / class_sizes().array().cast<double>())
+        .mean();
+  }
+};
+
+struct TrainedDecoder {
+  BaselineKind baseline = BaselineKind::kRunning;
+  Mask voxels;
+  ClassifierWeights weights;
+  TrainingRecord training;
+};
+
+struct Model {
+  Reference reference;
+  Mask mask;
+  std::vector<std::string> classes;
+  double tr_s = 0;
+  Settings settings;
+  // The one for a schedule, if there is one, comes first. The last needs no schedule.
+  std::vector<TrainedDecoder> decoders;
+};
+
+}  // namespace boldloop

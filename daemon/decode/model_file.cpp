@@ -1,0 +1,201 @@
+#include "decode/model_file.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <isa-l/crc.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "decode/probability.h"
+#include "proto/model.pb.h"
+#include "volume/run.h"
+
+namespace boldloop {
+namespace {
+
+constexpr std::string_view kModelMagic = "boldloop model";
+constexpr std::size_t kMaxModelBytes = 1 << 30;
+
+std::uint32_t checksum(const std::string& bytes) {
+  return crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+void require_intact(bool condition, std::string_view part) {
+  if (!condition) throw InputError("is damaged ({}). Copy it again, or train again.", part);
+}
+
+void store(const auto& values, auto* field) { field->Assign(values.begin(), values.end()); }
+
+void store(const Eigen::MatrixXf& matrix, pb::Matrix* message) {
+  message->set_rows(matrix.rows());
+  message->set_columns(matrix.cols());
+  store(matrix.reshaped(), message->mutable_values());
+}
+
+void store(const TrainedDecoder& decoder, pb::Decoder* message) {
+  const ClassifierWeights& weights = decoder.weights;
+  message->set_baseline(std::string(name_of(decoder.baseline)));
+  store(decoder.voxels, message->mutable_voxels());
+  store(weights.mean, message->mutable_mean());
+  store(weights.gain, message->mutable_gain());
+  store(weights.projection, message->mutable_projection());
+  store(weights.support_vectors, message->mutable_support_vectors());
+  message->set_gamma(weights.gamma);
+  store(weights.weights, message->mutable_weights());
+  store(weights.bias, message->mutable_bias());
+  message->set_slope(weights.slope);
+  store(weights.class_order, message->mutable_class_order());
+
+  const TrainingRecord& training = decoder.training;
+  pb::TrainingRecord* record = message->mutable_training();
+  record->set_c(training.c);
+  record->set_components(training.components);
+  record->set_support_vectors(training.support_vectors);
+  record->set_volumes(training.volumes);
+  record->set_held_out(training.held_out);
+  record->set_folds(training.folds);
+  store(training.confusion.cast<float>().eval(), record->mutable_confusion());
+  store(training.unanswered, record->mutable_unanswered());
+}
+
+Eigen::MatrixXf load(const google::protobuf::RepeatedField<float>& values, Eigen::Index rows,
+                     Eigen::Index columns = 1) {
+  require_intact(rows <= kMaxVoxels && columns <= kMaxVoxels && values.size() == rows * columns,
+                 "sizes disagree");
+  Eigen::MatrixXf matrix = Eigen::MatrixXf::Map(values.data(), rows, columns);
+  require_intact(matrix.allFinite(), "a number is not finite");
+  return matrix;
+}
+
+// Empty, or with the given number of rows.
+Eigen::MatrixXf load(const pb::Matrix& matrix, Eigen::Index rows) {
+  return matrix.values().empty() ? Eigen::MatrixXf()
+                                 : load(matrix.values(), rows, matrix.columns());
+}
+
+Mask load(const google::protobuf::RepeatedField<int>& voxels, const Grid& grid) {
+  Mask mask(voxels.begin(), voxels.end());
+  require_intact(!mask.empty() && std::ranges::is_sorted(mask) && mask.front() >= 0 &&
+                     mask.back() < grid.voxel_count(),
+                 "a mask is out of range");
+  return mask;
+}
+
+TrainingRecord load(const pb::TrainingRecord& record, int class_count) {
+  require_intact(record.unanswered_size() == class_count, "sizes disagree");
+  return {record.c(),
+          static_cast<int>(record.components()),
+          static_cast<int>(record.support_vectors()),
+          static_cast<int>(record.volumes()),
+          record.held_out(),
+          static_cast<int>(record.folds()),
+          load(record.confusion().values(), class_count, class_count).cast<int>(),
+          Eigen::VectorX<unsigned>::Map(record.unanswered().data(), class_count).cast<int>()};
+}
+
+TrainedDecoder load(const pb::Decoder& message, const Grid& grid, int class_count) {
+  TrainedDecoder decoder;
+  if (message.baseline() == name_of(BaselineKind::kRest)) decoder.baseline = BaselineKind::kRest;
+  require_intact(message.baseline() == name_of(decoder.baseline), "unknown baseline");
+  decoder.voxels = load(message.voxels(), grid);
+  decoder.training = load(message.training(), class_count);
+
+  ClassifierWeights& weights = decoder.weights;
+  Eigen::Index width = std::ssize(decoder.voxels);  // Of the vector that the next step takes.
+  weights.mean = load(message.mean(), width);
+  weights.gain = load(message.gain(), width);
+  weights.projection = load(message.projection(), width);
+  if (weights.projection.size() > 0) width = weights.projection.cols();
+  weights.support_vectors = load(message.support_vectors(), width);
+  if (weights.is_rbf()) width = weights.support_vectors.cols();
+  weights.weights = load(message.weights().values(), width, pair_count(class_count));
+  weights.bias = load(message.bias(), pair_count(class_count));
+  weights.gamma = message.gamma();
+  weights.slope = message.slope();
+  weights.class_order.assign(message.class_order().begin(), message.class_order().end());
+  require_intact(std::ranges::is_permutation(weights.class_order, std::views::iota(0, class_count)),
+                 "its classes are out of order");
+  require_intact(
+      weights.gamma >= 0 && weights.slope > 0 && std::isfinite(weights.gamma + weights.slope),
+      "a number is out of range");
+  return decoder;
+}
+
+Model load(const pb::Model& message) {
+  const pb::Reference& reference = message.reference();
+  const Grid grid = from_proto(reference.grid());
+  Model model{{{grid, load(reference.volume(), grid.voxel_count())}, load(reference.brain(), grid)},
+              load(reference.mask(), grid),
+              {message.classes().begin(), message.classes().end()},
+              checked_tr_s(message.tr_s(), 0),
+              with({}, {message.settings().begin(), message.settings().end()}),
+              {}};
+  const int class_count = message.classes_size();
+  require_intact(class_count >= 2 && class_count <= kMaxClasses &&
+                     std::ranges::all_of(model.classes, is_plain_text),
+                 "its classes are unusable");
+  for (const auto& decoder : message.decoders()) {
+    model.decoders.push_back(load(decoder, grid, class_count));
+  }
+  require_intact(
+      !model.decoders.empty() && model.decoders.back().baseline == BaselineKind::kRunning,
+      "a decoder is missing");
+  return model;
+}
+
+}  // namespace
+
+std::string serialise(const Model& model) {
+  pb::Model message;
+  pb::Reference* reference = message.mutable_reference();
+  to_proto(model.reference.volume.grid, *reference->mutable_grid());
+  store(model.reference.volume.voxels, reference->mutable_volume());
+  store(model.reference.brain, reference->mutable_brain());
+  store(model.mask, reference->mutable_mask());
+  store(model.classes, message.mutable_classes());
+  message.set_tr_s(model.tr_s);
+  const Assignments settings = model_settings(model.settings);
+  message.mutable_settings()->insert(settings.begin(), settings.end());
+  for (const TrainedDecoder& decoder : model.decoders) store(decoder, message.add_decoders());
+  if (message.ByteSizeLong() > kMaxModelBytes - 100) {
+    throw InputError("the model would pass the limit of {} MiB. Select fewer voxels.",
+                     kMaxModelBytes >> 20);
+  }
+
+  pb::ModelFile file;
+  file.set_magic(std::string(kModelMagic));
+  file.set_format_version(kModelFormatVersion);
+  {
+    google::protobuf::io::StringOutputStream bytes(file.mutable_model());
+    google::protobuf::io::CodedOutputStream stream(&bytes);
+    stream.SetSerializationDeterministic(true);  // The same training gives the same file.
+    message.SerializeToCodedStream(&stream);
+  }
+  file.set_crc32(checksum(file.model()));
+  return file.SerializeAsString();
+}
+
+Model read_model(const Path& path) {
+  return about(path.string(), [&] {
+    pb::ModelFile file;
+    const bool is_whole = file.ParseFromString(read_file(path, kMaxModelBytes));
+    if (file.magic() != kModelMagic) {
+      throw InputError(
+          "is not a boldloop model, or is damaged. Give a file that boldloop train wrote.");
+    }
+    if (file.format_version() > kModelFormatVersion) {
+      throw InputError("has format version {}, and this boldloop reads up to {}. Upgrade boldloop.",
+                       file.format_version(), kModelFormatVersion);
+    }
+    require_intact(is_whole && file.format_version() > 0 && file.crc32() == checksum(file.model()),
+                   "it is truncated, or its checksum is wrong");
+    pb::Model message;
+    require_intact(message.ParseFromString(file.model()), "its contents cannot be read");
+    return load(message);
+  });
+}
+
+}  // namespace boldloop

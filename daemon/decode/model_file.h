@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/files.h"
+#include "decode/model.h"
+
+namespace boldloop {
+
+inline constexpr int kModelFormatVersion = 1;
+
+std::string serialise(const Model& model);
+
+// Refuses a file that is damaged, inconsistent or from a newer release.
+Model read_model(const Path& path);
+
+}  // namespace boldloop

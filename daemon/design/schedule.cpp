@@ -1,0 +1,104 @@
+#include "design/schedule.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "volume/run.h"
+
+namespace boldloop {
+namespace {
+
+// Past this, drift outgrows a baseline that is frozen until the next rest.
+constexpr double kLongestTaskSeconds = 180;
+// No block lasts this long, and even a 0.5 s trial does when it is written in milliseconds.
+constexpr double kMillisecondDuration = 500;
+constexpr double kMillisecondOnset = 10'000;
+
+// The first volume at or after a time. The allowance keeps 3 * 0.7 from falling short of 2.1.
+int first_volume_from(double time_s, double tr_s) {
+  const double volume = std::ceil((time_s / tr_s) - 1e-6);
+  return static_cast<int>(std::clamp<double>(volume, 0, kMaxRunVolumes));
+}
+
+void refuse_milliseconds(const Events& events) {
+  const double last_s = std::ranges::max(events.list, {}, &Event::onset_s).onset_s;
+  const double longest_s = std::ranges::max(events.list, {}, &Event::duration_s).duration_s;
+  const double mean_step_s = last_s / static_cast<double>(events.list.size());
+  if (last_s >= kMillisecondOnset && std::max(longest_s, mean_step_s) >= kMillisecondDuration) {
+    throw InputError(
+        "{}: its last onset is {:g}, which looks like milliseconds. Give onsets and durations in "
+        "seconds from the first stored volume.",
+        events.source, last_s);
+  }
+}
+
+}  // namespace
+
+Schedule::Schedule(const Events& events, std::span<const std::string> classes, double tr_s,
+                   double lag_s)
+    : tr_s_(tr_s) {
+  refuse_milliseconds(events);
+  std::map<std::string, int> indices;
+  for (int i = 0; const std::string& name : classes) indices[fold_case(name)] = i++;
+  const auto class_of = [&](const std::string& key) {
+    return indices.contains(key) ? indices.at(key) : kNoClass;
+  };
+  rest_ = {class_of(std::string(kRestName)), true};
+
+  // Each event begins and ends once, so long and overlapping events cost no more than short ones.
+  struct Edge {
+    int volume, class_index, change;
+  };
+  std::vector<Edge> edges;
+  for (const Event& event : events.list) {
+    const std::string key = fold_case(event.name);
+    if (key == kRestName) continue;
+    const double start_s = event.onset_s + lag_s;
+    edges.push_back({first_volume_from(start_s, tr_s), class_of(key), 1});
+    edges.push_back({first_volume_from(start_s + event.duration_s, tr_s), class_of(key), -1});
+  }
+  std::ranges::stable_sort(edges, {}, &Edge::volume);
+  std::map<int, int> open;  // Events in progress, by class.
+  for (const Edge& edge : edges) {
+    const bool has_one_class = open.size() - open.count(kNoClass) == 1;
+    const Label task{has_one_class ? open.rbegin()->first : kNoClass, false};
+    labels_.resize(edge.volume, open.empty() ? rest_ : task);
+    if ((open[edge.class_index] += edge.change) == 0) open.erase(edge.class_index);
+  }
+}
+
+Label Schedule::at(int volume_index) const {
+  return volume_index < std::ssize(labels_) ? labels_[volume_index] : rest_;
+}
+
+bool Schedule::has_regular_rest(int first_volume) const {
+  bool has_rest = false;
+  int task_volumes = 0;
+  for (int i = first_volume; i < std::ssize(labels_); ++i) {
+    has_rest = has_rest || labels_[i].is_rest;
+    task_volumes = labels_[i].is_rest ? 0 : task_volumes + 1;
+    if (task_volumes * tr_s_ > kLongestTaskSeconds) return false;
+  }
+  return has_rest;
+}
+
+bool Schedule::has_labels() const {
+  return std::ranges::any_of(labels_, [](Label label) { return label.class_index != kNoClass; });
+}
+
+std::vector<std::string> class_names(std::span<const Events> runs) {
+  std::map<std::string, std::string> spellings;
+  for (const Events& events : runs) {
+    for (const Event& event : events.list) spellings.emplace(fold_case(event.name), event.name);
+  }
+  std::vector<std::string> names;
+  for (const auto& [key, name] : spellings) {
+    if (!key.empty() && key != kRestName) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "design/events.h"
+
+namespace boldloop {
+
+// Rest is a gap between events, or an event of this name.
+inline constexpr std::string_view kRestName = "rest";
+
+inline constexpr int kNoClass = -1;
+
+struct Label {
+  int class_index = kNoClass;  // Also for a volume that two classes claim.
+  bool is_rest = false;
+};
+
+// What each volume of a run is. Volume k is at k * TR, and an event labels the volumes with
+// onset + lag <= time < onset + duration + lag.
+class Schedule {
+ public:
+  Schedule(const Events& events, std::span<const std::string> classes, double tr_s, double lag_s);
+
+  [[nodiscard]] Label at(int volume_index) const;
+
+  // Whether rest comes often enough, from this volume to the last event, to carry a baseline.
+  [[nodiscard]] bool has_regular_rest(int first_volume) const;
+
+  [[nodiscard]] bool has_labels() const;
+
+ private:
+  std::vector<Label> labels_;  // Up to the end of the last event; the rest is rest.
+  Label rest_;
+  double tr_s_;
+};
+
+// Every name but rest, sorted, in the spelling first met.
+std::vector<std::string> class_names(std::span<const Events> runs);
+
+}  // namespace boldloop

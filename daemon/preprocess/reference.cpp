@@ -1,0 +1,33 @@
+#include "preprocess/reference.h"
+
+#include "base/error.h"
+#include "volume/mask.h"
+
+namespace boldloop {
+
+Reference make_reference(Volume volume) {
+  Mask brain = brain_mask(volume);
+  if (brain.empty()) {
+    throw InputError(
+        "its first kept volume, the reference, is blank. Raise run.discard_volumes, or check the "
+        "export.");
+  }
+  volume.voxels = volume.voxels.isFinite().select(volume.voxels, 0);
+  return {std::move(volume), std::move(brain)};
+}
+
+void check_same_protocol(const Grid& grid, double tr_s, const Grid& expected, double expected_tr_s,
+                         std::string_view expected_name) {
+  if (!same_sampling(grid, expected)) {
+    throw InputError("its grid is {}, but {} has {}. Use runs scanned with one protocol.",
+                     describe(grid), expected_name, describe(expected));
+  }
+  if (std::abs(tr_s - expected_tr_s) > 1e-3 * expected_tr_s) {
+    throw InputError(
+        "its TR is {:g} s, but {} has {:g} s. Use runs scanned with one protocol or, if the header "
+        "is wrong, set run.tr_s.",
+        tr_s, expected_name, expected_tr_s);
+  }
+}
+
+}  // namespace boldloop

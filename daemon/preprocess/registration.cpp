@@ -1,0 +1,118 @@
+#include "preprocess/registration.h"
+
+#include <Eigen/Cholesky>
+#include <array>
+
+namespace boldloop {
+namespace {
+
+struct LevelPlan {
+  double fwhm_mm;
+  int landmark_count;
+};
+constexpr std::array<LevelPlan, 3> kLevelPlans{{{20, 1000}, {8, 1500}, {0, 6000}}};
+
+constexpr int kMaxSteps = 20;
+// Steps shrink several times over, so what is left after one this small is negligible.
+constexpr double kSettledMm = 0.02;
+// A blurred level has only to bring the next one within reach.
+constexpr double kSettledShareOfBlur = 0.02;
+// A first step this long means a jump, which the sharp level alone could follow to a false minimum.
+constexpr double kJumpVoxels = 0.3;
+// One head differs from itself by a few per cent.
+constexpr double kMaxMismatch = 0.2;
+constexpr double kMinShareInView = 0.1;
+// Keeps still those movements that the image does not show, as through a single slice.
+constexpr double kDamping = 1e-4;
+
+}  // namespace
+
+Registration::Registration(const Reference& reference, bool moves)
+    : grid_(reference.volume.grid), moves_(moves), filter_(grid_.size) {
+  PaddedVolume image;
+  image.assign(reference.volume);
+  for (const LevelPlan& plan : kLevelPlans) {
+    levels_.push_back(
+        {plan.fwhm_mm,
+         choose_landmarks(reference, blurred(image, grid_, plan.fwhm_mm), plan.landmark_count)});
+  }
+  samples_.resize(levels_.back().landmarks.points.capacity());
+}
+
+const PaddedVolume& Registration::blurred(const PaddedVolume& volume, const Grid& grid,
+                                          double fwhm_mm) {
+  if (fwhm_mm == 0) return volume;
+  // Across a thin slab, a wide blur would leave only the mirrored edge.
+  const Eigen::Array3d widest = (grid.size.cast<double>() - 4).max(0) / 12;
+  filter_.design(sigma_voxels(grid, fwhm_mm).min(widest), Filter::Output::kVoxels);
+  filter_.apply(volume, volume.all_rows(), blurred_);
+  return blurred_;
+}
+
+void Registration::step(const Landmarks& landmarks, const PaddedVolume& image, const Grid& grid,
+                        Fit& fit) {
+  constexpr int kValue = Landmarks::kValue, kResidual = Moments::kResidual;
+  const Eigen::Affine3d map = voxel_map(grid_, grid, fit.pose);
+  const int count = landmarks.points.count();
+  sample_spline(image, map, landmarks.points, samples_.data());
+  // Only a scale for the sums, so that any intensity unit is as good as any other.
+  const float scale = samples_.head(count).sum() / landmarks.terms.col(kValue).sum();
+  const auto [products, weight] = sum_moments(landmarks, samples_.data(), scale, map, grid.size);
+
+  // Fitting the gain is the same as taking the reference's own intensity out of every column.
+  const double energy = products(kValue, kValue);
+  const decltype(Moments::products) centred =
+      products - products.col(kValue) * products.row(kValue) / energy;
+  const double gain = 1 + (products(kValue, kResidual) / energy);
+  Eigen::Matrix<double, 6, 6> hessian = centred.topLeftCorner<6, 6>();
+  hessian.diagonal().array() += kDamping * hessian.trace() / 6;
+  const Eigen::Vector<double, 6> step_mm =
+      hessian.ldlt().solve(centred.col(kResidual).head<6>()) / gain;
+
+  const bool is_usable =
+      scale > 0 && gain > 0 && weight >= kMinShareInView * count && step_mm.allFinite();
+  fit.mismatch = is_usable ? std::sqrt(std::abs(centred(kResidual, kResidual)) / energy) / gain : 1;
+  fit.step_mm = is_usable ? step_mm.norm() : 0;
+  if (fit.step_mm == 0) return;
+  const Eigen::Vector3d turn_rad = step_mm.tail<3>() / kHeadRadiusMm;
+  const Eigen::Translation3d centre(grid_.centre_mm());
+  const Eigen::Isometry3d movement = Eigen::Translation3d(step_mm.head<3>()) * centre *
+                                     Eigen::AngleAxisd(turn_rad.norm(), turn_rad.normalized()) *
+                                     centre.inverse();
+  fit.pose = fit.pose * movement.inverse();
+}
+
+void Registration::converge(const Level& level, const PaddedVolume& volume, const Grid& grid,
+                            Fit& fit) {
+  const PaddedVolume& image = blurred(volume, grid, level.fwhm_mm);
+  const double settled_mm = std::max(kSettledMm, kSettledShareOfBlur * level.fwhm_mm);
+  for (int i = 0; i < kMaxSteps; ++i) {
+    step(level.landmarks, image, grid, fit);
+    if (fit.step_mm < settled_mm) return;
+  }
+}
+
+Registration::Fit Registration::search(const PaddedVolume& volume, const Grid& grid,
+                                       const Eigen::Isometry3d& start) {
+  Fit fit{start};
+  for (const Level& level : levels_) converge(level, volume, grid, fit);
+  return fit;
+}
+
+bool Registration::align(const PaddedVolume& volume, const Grid& grid) {
+  const auto matches = [](const Fit& fit) { return fit.mismatch <= kMaxMismatch; };
+  Fit fit{pose_};
+  step(levels_.back().landmarks, volume, grid, fit);
+  // A head that has moved is still the right head, even if the movement is to be left in.
+  if (!moves_) return matches(fit) || matches(search(volume, grid, pose_));
+
+  const bool has_jumped = fit.step_mm > kJumpVoxels * grid.voxel_mm().minCoeff();
+  if (!has_jumped && fit.step_mm >= kSettledMm) converge(levels_.back(), volume, grid, fit);
+  if (fit.step_mm >= kSettledMm || !matches(fit)) fit = search(volume, grid, pose_);
+  // The last pose may itself be what is wrong.
+  if (!matches(fit)) fit = search(volume, grid, Eigen::Isometry3d::Identity());
+  if (matches(fit)) pose_ = fit.pose;
+  return matches(fit);
+}
+
+}  // namespace boldloop

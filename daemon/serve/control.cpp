@@ -1,0 +1,26 @@
+#include "serve/control.h"
+
+#include "base/error.h"
+#include "plugins/transport/zmq_socket.h"
+
+namespace boldloop {
+
+pb::ControlReply ask_daemon(const std::string& url, const std::string& action) {
+  constexpr std::chrono::seconds kPatience(3);
+  ZmqSocket zmq(zmq::socket_type::dealer, kMaxControlBytes);
+  zmq.connect(url);
+  pb::ControlRequest request;
+  request.set_action(action);
+  zmq.socket.send(zmq::buffer(request.SerializeAsString()), zmq::send_flags::dontwait);
+  zmq::message_t frame;
+  pb::ControlReply reply;
+  if (!zmq.receive(frame, kPatience) || !reply.ParseFromString(frame.to_string()) ||
+      (!reply.has_error() && reply.status().state().empty())) {
+    throw std::runtime_error(fmt::format(
+        "{}: no daemon answers there. Start boldloop serve, or give its --control address.", url));
+  }
+  if (reply.has_error()) throw InputError("{}", reply.error());
+  return reply;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "decode/decoder.h"
+
+namespace boldloop {
+
+// The event loop: one thread that takes volumes, decodes and publishes them, and answers control.
+class Daemon {
+ public:
+  // Binds the sinks, then the source.
+  Daemon(Decoder decoder, const Settings& settings, const std::string& source_url,
+         const std::vector<std::string>& sink_urls);
+  ~Daemon();
+
+  // Call these before run().
+  void open_control(const std::string& url);
+  void stop_on_signals();
+
+  // Returns after stop(), once the present run's summary is out.
+  void run();
+
+  // From any thread.
+  void stop();
+
+  [[nodiscard]] std::string source_url() const;
+  [[nodiscard]] std::vector<std::string> sink_urls() const;
+
+ private:
+  struct Parts;  // Keeps Asio out of this header.
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace boldloop

@@ -1,0 +1,169 @@
+#include "session/session.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "volume/run.h"
+
+namespace boldloop {
+namespace {
+
+constexpr std::size_t kMaxRememberedRuns = 1000;
+
+double to_whole_us(double ms) { return std::round(ms * 1000) / 1000; }
+
+}  // namespace
+
+Session::Session(Decoder decoder, Settings settings, Sinks sinks)
+    : decoder_(std::move(decoder)), settings_(std::move(settings)), sinks_(std::move(sinks)) {}
+
+void Session::on_volume(Arrival arrival) {
+  if (!sequencer_ || arrival.run_id != run_id_) {
+    if (std::ranges::count(superseded_run_ids_, arrival.run_id) > 0) {
+      refuse(arrival, "late", "a newer run has begun. Send one run at a time.");
+      return;
+    }
+    // A stray image must not end a run that is going well.
+    if (const std::string mismatch = find_mismatch(arrival); sequencer_ && !mismatch.empty()) {
+      refuse(arrival, name_of(Status::kMismatch), mismatch);
+      return;
+    }
+    begin_run(arrival.run_id);
+  }
+  switch (sequencer_->offer(arrival)) {
+    case Sequencer::Verdict::kTaken:
+      break;
+    case Sequencer::Verdict::kDuplicate:
+      arrival.acknowledge("duplicate", "");
+      break;
+    case Sequencer::Verdict::kLate:
+      refuse(arrival, "late",
+             "it was already reported missing. Raise serve.gap_wait_tr to wait longer.");
+      break;
+    case Sequencer::Verdict::kTooFarAhead:
+      refuse(arrival, "bad_message", "its number is far ahead of the run. Number volumes from 0.");
+      break;
+  }
+}
+
+void Session::on_run_end(const std::string& run_id, int volume_count) {
+  if (run_id == run_id_) end_run(volume_count);
+}
+
+void Session::on_notice(std::string_view status, std::string_view detail) {
+  pb::Feedback message;
+  message.mutable_notice()->set_status(std::string(status));
+  message.mutable_notice()->set_detail(std::string(detail));
+  publish(message);
+  ++notice_count_;
+  spdlog::warn("{}: {}", status, detail);
+}
+
+std::optional<Clock::time_point> Session::deadline() const {
+  return sequencer_ ? sequencer_->deadline() : std::nullopt;
+}
+
+void Session::pass_time(Clock::time_point now) {
+  if (sequencer_) sequencer_->pass_time(now);
+}
+
+void Session::begin_run(const std::string& run_id) {
+  if (sequencer_) superseded_run_ids_.push_back(run_id_);
+  if (superseded_run_ids_.size() > kMaxRememberedRuns) superseded_run_ids_.pop_front();
+  end_run();
+  const double tr_s = decoder_.model().tr_s;
+  run_id_ = run_id;
+  tally_ = RunTally(++run_, run_id, tr_s);
+  last_status_ = Status::kOk;
+  decoder_.reset();
+  sequencer_.emplace(
+      from_s(settings_.serve.gap_wait_tr * tr_s),
+      Sequencer::Outputs{[this](const Arrival& arrival) { decode(arrival); },
+                         [this](int index) { answer(index, Status::kMissing, "", nullptr); }});
+}
+
+void Session::end_run(int volume_count) {
+  if (!sequencer_) return;
+  sequencer_->finish(volume_count);
+  sequencer_.reset();
+  pb::Feedback message;
+  *message.mutable_summary() = tally_.summary();
+  publish(message);
+  spdlog::info("run {} ended: {}", run_, describe(message.summary()));
+}
+
+std::string Session::find_mismatch(const Arrival& arrival) const {
+  try {
+    decoder_.check_protocol(arrival.volume.grid, checked_tr_s(arrival.tr_s, settings_.run.tr_s));
+    return "";
+  } catch (const InputError& error) {
+    return error.what();
+  }
+}
+
+void Session::refuse(const Arrival& arrival, std::string_view status, std::string_view cause) {
+  on_notice(status,
+            fmt::format("volume {} of run \"{}\": {}", arrival.index, arrival.run_id, cause));
+  arrival.acknowledge(status, cause);
+}
+
+void Session::decode(const Arrival& arrival) {
+  Stopwatch stopwatch(arrival.time);
+  const std::string mismatch = find_mismatch(arrival);
+  stopwatch.lap(Step::kReceive);
+  Status status = Status::kMismatch;
+  if (mismatch.empty()) status = decoder_.decode(arrival.volume, arrival.index, stopwatch);
+  if (status == Status::kOk && stopwatch.total_ms() > 1000 * decoder_.model().tr_s) {
+    status = Status::kStale;
+  }
+  answer(arrival.index, status, mismatch, &stopwatch);
+  arrival.acknowledge(name_of(mismatch.empty() ? Status::kOk : Status::kMismatch), mismatch);
+}
+
+void Session::answer(int index, Status status, const std::string& detail,
+                     const Stopwatch* stopwatch) {
+  const Model& model = decoder_.model();
+  pb::Feedback message;
+  pb::Prediction& prediction = *message.mutable_prediction();
+  prediction.set_run(run_);
+  prediction.set_volume(index);
+  prediction.set_time_s(to_whole_us(1000 * index * model.tr_s) / 1000);
+  prediction.set_status(std::string(name_of(status)));
+  prediction.set_detail(detail);
+  if (const int label = decoder_.label(index).class_index; label != kNoClass) {
+    prediction.set_label(model.classes[label]);
+  }
+  if (status == Status::kOk || status == Status::kStale) {
+    const Classifier& classifier = decoder_.classifier();
+    prediction.set_predicted(model.classes[classifier.predicted()]);
+    for (int c = 0; const std::string& name : model.classes) {
+      (*prediction.mutable_probabilities())[name] = classifier.probabilities()[c++];
+    }
+  }
+  auto& latency_ms = *prediction.mutable_latency_ms();
+  for (std::size_t i = 0; i < kStepNames.size(); ++i) {
+    latency_ms[kStepNames.at(i)] =
+        stopwatch != nullptr ? to_whole_us(stopwatch->laps_ms().at(i)) : 0;
+  }
+  latency_ms["total"] = stopwatch != nullptr ? to_whole_us(stopwatch->total_ms()) : 0;
+  publish(message);
+
+  tally_.add(prediction);
+  if (index == 0) spdlog::info("run {} began (\"{}\")", run_, run_id_);
+  const bool is_expected =
+      status == Status::kOk || status == Status::kDiscarded || status == Status::kWarmup;
+  // Once for each stretch, so that a broken run does not bury the log.
+  if (std::exchange(last_status_, status) != status && !is_expected) {
+    spdlog::warn("run {}, volume {}: {}{}{}", run_, index, name_of(status),
+                 detail.empty() ? "" : ": ", detail);
+  }
+}
+
+void Session::publish(const pb::Feedback& message) {
+  for (const auto& sink : sinks_) sink->publish(message);
+}
+
+}  // namespace boldloop

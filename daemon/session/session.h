@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "decode/decoder.h"
+#include "session/sequencer.h"
+#include "session/sink.h"
+#include "session/tally.h"
+
+namespace boldloop {
+
+// Divides arriving volumes into runs, decodes them in order, and answers every one.
+// It has no clock or thread of its own.
+class Session final : public SourceListener {
+ public:
+  using Sinks = std::vector<std::unique_ptr<Sink>>;
+
+  Session(Decoder decoder, Settings settings, Sinks sinks);
+
+  void on_volume(Arrival arrival) override;
+  void on_run_end(const std::string& run_id, int volume_count) override;
+  void on_notice(std::string_view status, std::string_view detail) override;
+
+  [[nodiscard]] std::optional<Clock::time_point> deadline() const;
+  void pass_time(Clock::time_point now);
+
+  // Ends the present run, if any, with its summary.
+  void end_run(int volume_count = 0);
+
+  [[nodiscard]] bool is_running() const { return sequencer_.has_value(); }
+  [[nodiscard]] pb::RunSummary summary() const { return tally_.summary(); }
+  [[nodiscard]] int notice_count() const { return notice_count_; }
+  [[nodiscard]] const Decoder& decoder() const { return decoder_; }
+  [[nodiscard]] const Sinks& sinks() const { return sinks_; }
+
+ private:
+  void begin_run(const std::string& run_id);
+  [[nodiscard]] std::string find_mismatch(const Arrival& arrival) const;
+  void refuse(const Arrival& arrival, std::string_view status, std::string_view cause);
+  void decode(const Arrival& arrival);
+  void answer(int index, Status status, const std::string& detail, const Stopwatch* stopwatch);
+  void publish(const pb::Feedback& message);
+
+  Decoder decoder_;
+  Settings settings_;
+  Sinks sinks_;
+  int run_ = 0;
+  std::string run_id_;
+  std::optional<Sequencer> sequencer_;
+  RunTally tally_{0, "", 0};
+  Status last_status_ = Status::kOk;
+  std::deque<std::string> superseded_run_ids_;
+  int notice_count_ = 0;
+};
+
+}  // namespace boldloop

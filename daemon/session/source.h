@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/clock.h"
+#include "volume/volume.h"
+
+namespace boldloop {
+
+// What the sender is told about a volume, once it need no longer keep it.
+using Acknowledge = std::function<void(std::string_view status, std::string_view detail)>;
+
+struct Arrival {
+  std::string run_id;
+  int index = 0;    // From 0 and below kMaxRunVolumes, by the scanner's numbering.
+  double tr_s = 0;  // 0 if the sender gave none.
+  PackedVolume volume;
+  Clock::time_point time;  // When its last byte could first be seen.
+  Acknowledge acknowledge = [](std::string_view, std::string_view) {};
+};
+
+// Sources call these on the event loop's thread, with volumes in any order and any number of times.
+class SourceListener {
+ public:
+  virtual ~SourceListener() = default;
+
+  virtual void on_volume(Arrival arrival) = 0;
+  virtual void on_run_end(const std::string& run_id, int volume_count) = 0;
+  // Input that was no volume at all.
+  virtual void on_notice(std::string_view status, std::string_view detail) = 0;
+};
+
+// Delivers volumes from when it is made until it is destroyed. Bad input never makes it throw.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // With any port that the system chose filled in.
+  [[nodiscard]] virtual std::string url() const = 0;
+};
+
+}  // namespace boldloop

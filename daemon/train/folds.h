@@ -1,0 +1,20 @@
+#pragma once
+
+#include "train/samples.h"
+
+namespace boldloop {
+
+struct Fold {
+  Subset train, test;
+};
+
+struct Folds {
+  bool are_runs = false;
+  std::vector<Fold> list;  // Empty if the samples cannot be split.
+};
+
+// Tests each sample once, and trains every fold on every class. Neighbouring volumes share their
+// noise, so it holds out whole runs or, where that cannot be done, whole blocks with a gap.
+Folds make_folds(const Samples& samples, const Subset& subset, int max_folds);
+
+}  // namespace boldloop

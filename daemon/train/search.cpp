@@ -1,0 +1,111 @@
+#include "train/search.h"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "decode/probability.h"
+#include "train/calibration.h"
+#include "train/feature_map.h"
+#include "train/folds.h"
+#include "train/svm.h"
+
+namespace boldloop {
+namespace {
+
+constexpr int kMaxSearchFolds = 5;
+
+// The candidates that share one kernel, by rising C.
+struct KernelPath {
+  double gamma;
+  std::vector<double> cs;
+  std::vector<Eigen::MatrixXf> decisions;  // For each C: pairs by held-out samples.
+};
+
+std::vector<double> given_or_powers(const std::vector<double>& given, double unit, int first,
+                                    int last) {
+  if (!given.empty()) return given;
+  std::vector<double> values;
+  for (int power = first; power <= last; power += 2) values.push_back(std::ldexp(unit, power));
+  return values;
+}
+
+// A standardised sample's squared length is about the number of features, which sets the units.
+std::vector<KernelPath> make_grid(const Samples& samples, const Settings& settings) {
+  const double unit = 1.0 / static_cast<double>(selected_count(samples, settings));
+  const auto& svm = settings.svm;
+  std::vector<KernelPath> grid;
+  if (svm.kernel != "rbf") grid.push_back({0, given_or_powers(svm.c, unit, -6, 8), {}});
+  if (svm.kernel != "linear") {
+    for (const double gamma : given_or_powers(svm.gamma, unit, -7, 1)) {
+      grid.push_back({gamma, given_or_powers(svm.c, 1, -2, 10), {}});
+    }
+  }
+  return grid;
+}
+
+// Voxels are paid for once, in the inner products; the grid then costs nothing that grows with
+// them.
+void decide_fold(const Samples& samples, const Fold& fold, const Settings& settings,
+                 Eigen::Index first_column, std::vector<KernelPath>& grid) {
+  const FeatureMap map = fit_feature_map(samples, fold.train, settings);
+  const Eigen::MatrixXf train = map.apply(samples, fold.train);
+  const Eigen::MatrixXf test = map.apply(samples, fold.test);
+  const Eigen::MatrixXf gram = gram_matrix(train);
+  const Eigen::MatrixXf cross = train.transpose() * test;
+  const Eigen::VectorXf train_lengths2 = gram.diagonal();
+  const Eigen::VectorXf test_lengths2 = test.colwise().squaredNorm();
+  for (KernelPath& path : grid) {
+    SvmProblem problem(kernel_matrix(gram, train_lengths2, train_lengths2, path.gamma),
+                       samples.classes_of(fold.train), samples.class_count);
+    const Eigen::MatrixXf kernel = kernel_matrix(cross, train_lengths2, test_lengths2, path.gamma);
+    SvmSolution solution;
+    for (std::size_t i = 0; i < path.cs.size(); ++i) {
+      if (solution.is_bounded) solution = problem.solve(path.cs[i]);
+      path.decisions[i].middleCols(first_column, test.cols()) =
+          solution.decide(kernel) / solution.scale;
+    }
+  }
+}
+
+}  // namespace
+
+SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settings& settings) {
+  std::vector<KernelPath> grid = make_grid(samples, settings);
+  const std::vector<Fold> folds = make_folds(samples, subset, kMaxSearchFolds).list;
+  if (folds.empty()) {
+    const KernelPath& middle = grid[grid.front().gamma == 0 ? 0 : grid.size() / 2];
+    return {middle.gamma, middle.cs[middle.cs.size() / 2], 1};
+  }
+
+  Subset tested;
+  std::vector<Eigen::Index> first_columns;
+  for (const Fold& fold : folds) {
+    first_columns.push_back(std::ssize(tested));
+    tested.insert(tested.end(), fold.test.begin(), fold.test.end());
+  }
+  for (KernelPath& path : grid) {
+    path.decisions.assign(path.cs.size(),
+                          Eigen::MatrixXf(pair_count(samples.class_count), tested.size()));
+  }
+  tbb::parallel_for(std::size_t{0}, folds.size(), [&](std::size_t i) {
+    decide_fold(samples, folds[i], settings, first_columns[i], grid);
+  });
+
+  const std::vector<int> classes = samples.classes_of(tested);
+  SvmChoice best{};
+  double best_loss = std::numeric_limits<double>::infinity();
+  for (const KernelPath& path : grid) {
+    for (std::size_t i = 0; i < path.cs.size(); ++i) {
+      if (i > 0 && path.decisions[i] == path.decisions[i - 1]) continue;
+      const auto [slope, loss] = calibrate(path.decisions[i], classes, samples.class_count);
+      if (loss >= best_loss) continue;
+      best = {path.gamma, path.cs[i], slope};
+      best_loss = loss;
+    }
+  }
+  return best;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/settings.h"
+#include "train/samples.h"
+
+namespace boldloop {
+
+struct SvmChoice {
+  double gamma;  // 0 for the linear kernel.
+  double c;
+  double slope;  // For decisions divided by their SvmSolution's scale.
+};
+
+// Searches the grid for the best calibrated probabilities on held-out samples of `subset`, with
+// selection, scaling and PCA fitted anew in each fold.
+SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settings& settings);
+
+}  // namespace boldloop

@@ -1,0 +1,92 @@
+#include "train/svm.h"
+
+#include <libsvm/svm.h>
+
+#include <memory>
+#include <mutex>
+#include <numeric>
+
+#include "decode/probability.h"
+#include "train/samples.h"
+
+namespace boldloop {
+
+Eigen::MatrixXf SvmSolution::decide(const Eigen::MatrixXf& kernel) const {
+  return (coefficients.transpose() * kernel).colwise() + bias;
+}
+
+SvmProblem::SvmProblem(Eigen::MatrixXf kernel, const std::vector<int>& classes, int class_count)
+    : kernel_(std::move(kernel)),
+      targets_(classes.begin(), classes.end()),
+      weights_(class_weights(classes, class_count)) {
+  static std::once_flag silenced;
+  std::call_once(silenced, [] { svm_set_print_string_function([](const char*) {}); });
+  // Each row is the sample's number from 1, its kernel values, and an end mark.
+  const int count = static_cast<int>(kernel_.cols());
+  nodes_.reserve(static_cast<std::size_t>(count) * (count + 2));
+  for (int i = 0; i < count; ++i) {
+    rows_.push_back(&nodes_.emplace_back(svm_node{0, i + 1.0}));
+    for (int j = 0; j < count; ++j) nodes_.push_back({j + 1, kernel_(j, i)});
+    nodes_.push_back({-1, 0});
+  }
+}
+
+SvmProblem::~SvmProblem() = default;
+
+SvmSolution SvmProblem::solve(double c) {
+  const int class_count = static_cast<int>(weights_.size());
+  std::vector<int> labels(class_count);
+  std::iota(labels.begin(), labels.end(), 0);
+  svm_parameter parameters{};
+  parameters.svm_type = C_SVC;
+  parameters.kernel_type = PRECOMPUTED;
+  parameters.C = c;
+  parameters.nr_weight = class_count;
+  parameters.weight_label = labels.data();
+  parameters.weight = weights_.data();
+  // svm-train's defaults.
+  parameters.eps = 1e-3;
+  parameters.cache_size = 100;
+  parameters.shrinking = 1;
+  const svm_problem problem{static_cast<int>(rows_.size()), targets_.data(), rows_.data()};
+  const auto destroy = [](svm_model* model) { svm_free_and_destroy_model(&model); };
+  const std::unique_ptr<svm_model, decltype(destroy)> model(svm_train(&problem, &parameters));
+
+  Eigen::MatrixXi pair_of(class_count, class_count);
+  for_each_pair(class_count, [&](int pair, int a, int b) { pair_of(a, b) = pair_of(b, a) = pair; });
+  std::vector<int> starts(class_count + 1);
+  std::partial_sum(model->nSV, model->nSV + class_count, starts.begin() + 1);
+
+  SvmSolution solution{Eigen::MatrixXf::Zero(problem.l, pair_count(class_count)),
+                       Eigen::VectorXf(pair_count(class_count)),
+                       {model->label, model->label + class_count},
+                       false};
+  // LIBSVM orders the classes as it meets them, so some of its pairs face the other way.
+  for_each_pair(class_count, [&](int its_pair, int a, int b) {
+    const int pair = pair_of(model->label[a], model->label[b]);
+    const double sign = model->label[a] < model->label[b] ? 1 : -1;
+    solution.bias[pair] = static_cast<float>(-sign * model->rho[its_pair]);
+    for (const auto& [own, row] : {std::pair(a, b - 1), std::pair(b, a)}) {
+      for (int v = starts[own]; v < starts[own + 1]; ++v) {
+        const double coefficient = model->sv_coef[row][v];
+        solution.coefficients(model->sv_indices[v] - 1, pair) =
+            static_cast<float>(sign * coefficient);
+        solution.is_bounded |= std::abs(coefficient) >= c * weights_[model->label[own]];
+      }
+    }
+  });
+  solution.scale =
+      std::max(1e-12, std::sqrt(1.0 * solution.decide(kernel_).array().square().mean()));
+  return solution;
+}
+
+Eigen::MatrixXf kernel_matrix(const Eigen::MatrixXf& products, const Eigen::VectorXf& row_lengths2,
+                              const Eigen::VectorXf& column_lengths2, double gamma) {
+  if (gamma == 0) return products;
+  const auto distances2 =
+      ((-2 * products).colwise() + row_lengths2).rowwise() + column_lengths2.transpose();
+  // The floor keeps out subnormal numbers, which are many times slower.
+  return (distances2.array().max(0) * static_cast<float>(-gamma)).max(-50).exp();
+}
+
+}  // namespace boldloop

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <vector>
+
+struct svm_node;
+
+namespace boldloop {
+
+// One against one: decisions = coefficients' * kernel + bias.
+struct SvmSolution {
+  Eigen::MatrixXf coefficients;  // Samples by pairs of classes.
+  Eigen::VectorXf bias;
+  std::vector<int> class_order;  // As LIBSVM met them.
+  // With no multiplier at its bound, the solution holds for every larger C too.
+  bool is_bounded = true;
+  // The root mean square of the training decisions. It grows with C and with the sample count.
+  double scale = 1;
+
+  // `kernel` is training samples by other samples; the result is pairs by other samples.
+  [[nodiscard]] Eigen::MatrixXf decide(const Eigen::MatrixXf& kernel) const;
+};
+
+// LIBSVM on a precomputed kernel, with the classes weighted to count alike.
+class SvmProblem {
+ public:
+  SvmProblem(Eigen::MatrixXf kernel, const std::vector<int>& classes, int class_count);
+  SvmProblem(const SvmProblem&) = delete;
+  SvmProblem& operator=(const SvmProblem&) = delete;
+  ~SvmProblem();
+
+  SvmSolution solve(double c);
+
+ private:
+  Eigen::MatrixXf kernel_;
+  std::vector<svm_node> nodes_;
+  std::vector<svm_node*> rows_;
+  std::vector<double> targets_;
+  Eigen::ArrayXd weights_;
+};
+
+// The kernel between two sets of samples, from their inner products and squared lengths.
+// A gamma of 0 stands for the linear kernel.
+Eigen::MatrixXf kernel_matrix(const Eigen::MatrixXf& products, const Eigen::VectorXf& row_lengths2,
+                              const Eigen::VectorXf& column_lengths2, double gamma);
+
+}  // namespace boldloop

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "decode/model.h"
+#include "design/events.h"
+#include "volume/run.h"
+
+namespace boldloop {
+
+struct NamedImage {
+  std::string name;
+  Volume volume;
+};
+
+struct TrainingData {
+  std::vector<RunOpener> runs;
+  std::vector<Events> events;        // One for each run.
+  std::optional<NamedImage> mask;    // The automatic brain mask if absent.
+  std::vector<std::string> classes;  // Every name in the events if empty.
+};
+
+// Gets further shares of the work, which add up to 1, from any thread.
+using ProgressListener = std::function<void(std::string_view activity, double share)>;
+
+Model train_model(const TrainingData& data, const Settings& settings,
+                  const ProgressListener& on_progress);
+
+}  // namespace boldloop

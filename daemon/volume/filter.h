@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "volume/padded.h"
+
+namespace boldloop {
+
+// A separable Gaussian, mirrored at the volume's edges.
+class Filter {
+ public:
+  static constexpr int kMaxRadius = 64;
+
+  enum class Output : std::uint8_t {
+    kVoxels,
+    // Coefficients for sample_spline(). The spline's prefilter is folded into the same taps.
+    kSplineCoefficients,
+  };
+
+  // Makes room for volumes of this size, with the axes in any order.
+  explicit Filter(const Eigen::Array3i& size);
+
+  // Allocates nothing, so it can follow a change of grid in mid-run.
+  void design(const Eigen::Array3d& sigma_voxels, Output output);
+
+  // Fills the given rows of `to`, and their margin.
+  void apply(const PaddedVolume& from, const RowRange& rows, PaddedVolume& to);
+
+  // From the centre outwards.
+  struct Taps {
+    int radius = 0;
+    std::array<float, kMaxRadius + 1> weights{1};
+  };
+
+ private:
+  std::array<Taps, 3> taps_;
+  std::vector<float> slice_, row_;
+};
+
+Eigen::Array3d sigma_voxels(const Grid& grid, double fwhm_mm);
+
+}  // namespace boldloop

@@ -1,0 +1,49 @@
+#include "volume/padded.h"
+
+#include <algorithm>
+
+namespace boldloop {
+
+void PaddedVolume::resize(const Eigen::Array3i& size) {
+  size_ = size;
+  values_.resize(static_cast<std::size_t>((size + 2 * kMargin).prod()) + kVectorSlack);
+}
+
+bool PaddedVolume::assign(const Volume& volume) {
+  resize(volume.grid.size);
+  // Any NaN or infinity spoils the sum, which is quicker than a test of each voxel.
+  const bool is_finite = (volume.voxels * 0).sum() == 0;
+  for (int z = 0; z < size_.z(); ++z) {
+    for (int y = 0; y < size_.y(); ++y) {
+      const auto from = volume.voxels.segment(volume.grid.index_of({0, y, z}), size_.x());
+      auto to = Eigen::ArrayXf::Map(row(y, z), size_.x());
+      if (is_finite) {
+        to = from;
+      } else {
+        to = from.isFinite().select(from, 0);
+      }
+    }
+  }
+  mirror_margin(all_rows());
+  return is_finite;
+}
+
+void PaddedVolume::mirror_margin(const RowRange& rows) {
+  const auto margin_of = [](int size) { return std::array{-2, -1, size, size + 1}; };
+  static_assert(kMargin == 2);
+  for (int z = rows.first[1]; z < rows.last[1]; ++z) {
+    for (const int x : margin_of(size_.x())) {
+      const int from = mirrored(x, size_.x());
+      for (int y = rows.first[0]; y < rows.last[0]; ++y) row(y, z)[x] = row(y, z)[from];
+    }
+    for (const int y : margin_of(size_.y())) {
+      std::copy_n(row(mirrored(y, size_.y()), z) - kMargin, row_stride(), row(y, z) - kMargin);
+    }
+  }
+  for (const int z : margin_of(size_.z())) {
+    std::copy_n(row(-kMargin, mirrored(z, size_.z())) - kMargin, slice_stride(),
+                row(-kMargin, z) - kMargin);
+  }
+}
+
+}  // namespace boldloop

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "volume/volume.h"
+
+namespace boldloop {
+
+// Floats to spare after an array, so that vector loops need no scalar tail.
+inline constexpr int kVectorSlack = 64;
+
+// Index `i` of an axis that is mirrored at both ends: ... 1 0 | 0 1 ... n-1 | n-1 n-2 ...
+inline int mirrored(int i, int size) {
+  while (i < 0 || i >= size) i = i < 0 ? -1 - i : (2 * size) - 1 - i;
+  return i;
+}
+
+// The rows y, z with first <= (y, z) < last.
+struct RowRange {
+  Eigen::Array2i first, last;
+};
+
+// A volume inside a mirrored margin, so that interpolation needs no test for the edge.
+class PaddedVolume {
+ public:
+  static constexpr int kMargin = 2;
+
+  // Allocates only if the size grows.
+  void resize(const Eigen::Array3i& size);
+
+  // Copies `volume`, with 0 for NaN and infinity. Returns false if there were any.
+  bool assign(const Volume& volume);
+
+  // Call after writing to rows.
+  void mirror_margin(const RowRange& rows);
+
+  [[nodiscard]] const Eigen::Array3i& size() const { return size_; }
+  [[nodiscard]] RowRange all_rows() const { return {{0, 0}, size_.tail<2>()}; }
+  [[nodiscard]] std::ptrdiff_t row_stride() const { return size_.x() + (2 * kMargin); }
+  [[nodiscard]] std::ptrdiff_t slice_stride() const {
+    return row_stride() * (size_.y() + (2 * kMargin));
+  }
+  [[nodiscard]] float* row(int y, int z) { return values_.data() + offset(y, z); }
+  [[nodiscard]] const float* row(int y, int z) const { return values_.data() + offset(y, z); }
+
+ private:
+  [[nodiscard]] std::ptrdiff_t offset(int y, int z) const {
+    return kMargin + ((y + kMargin) * row_stride()) + ((z + kMargin) * slice_stride());
+  }
+
+  Eigen::Array3i size_ = Eigen::Array3i::Zero();
+  std::vector<float> values_;
+};
+
+}  // namespace boldloop

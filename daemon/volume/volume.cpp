@@ -1,0 +1,74 @@
+#include "volume/volume.h"
+
+#include <bit>
+#include <span>
+
+#include "base/error.h"
+
+namespace boldloop {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "Files and messages are little-endian.");
+
+// Calls `visit` with a value of the C++ type that `code` stands for.
+template <typename Visitor>
+auto visit_voxel_type(int code, Visitor visit) {
+  using enum VoxelType;
+  // clang-format off
+  switch (code) {
+    case static_cast<int>(kUint8): return visit(std::uint8_t{});
+    case static_cast<int>(kInt8): return visit(std::int8_t{});
+    case static_cast<int>(kUint16): return visit(std::uint16_t{});
+    case static_cast<int>(kInt16): return visit(std::int16_t{});
+    case static_cast<int>(kUint32): return visit(std::uint32_t{});
+    case static_cast<int>(kInt32): return visit(std::int32_t{});
+    case static_cast<int>(kUint64): return visit(std::uint64_t{});
+    case static_cast<int>(kInt64): return visit(std::int64_t{});
+    case static_cast<int>(kFloat32): return visit(float{});
+    case static_cast<int>(kFloat64): return visit(double{});
+    // clang-format on
+    default:
+      throw InputError(
+          "has voxel type {}, which is not a real number. Use integer or floating-point voxels.",
+          code);
+  }
+}
+
+// In blocks of a fixed size, which the compiler turns into vector instructions.
+template <typename Stored>
+void scale_into(const Stored* stored, float slope, float intercept, std::span<float> values) {
+  constexpr std::size_t kBlock = 32;
+  const auto scale = [=](Stored value) { return (static_cast<float>(value) * slope) + intercept; };
+  std::size_t i = 0;
+  for (; i + kBlock <= values.size(); i += kBlock) {
+    for (std::size_t j = 0; j < kBlock; ++j) values[i + j] = scale(stored[i + j]);
+  }
+  for (; i < values.size(); ++i) values[i] = scale(stored[i]);
+}
+
+}  // namespace
+
+VoxelType checked_voxel_type(int code) {
+  return visit_voxel_type(code, [&](auto) { return static_cast<VoxelType>(code); });
+}
+
+std::size_t voxel_bytes(VoxelType type) {
+  return visit_voxel_type(static_cast<int>(type), [](auto value) { return sizeof(value); });
+}
+
+void PackedVolume::set_scaling(double new_slope, double new_intercept) {
+  slope = new_slope == 0 ? 1 : new_slope;
+  intercept = new_slope == 0 ? 0 : new_intercept;
+}
+
+void unpack(const PackedVolume& packed, Volume& volume) {
+  volume.grid = packed.grid;
+  volume.voxels.resize(packed.grid.voxel_count());
+  visit_voxel_type(static_cast<int>(packed.type), [&]<typename Stored>(Stored) {
+    scale_into(reinterpret_cast<const Stored*>(packed.bytes.data()),
+               static_cast<float>(packed.slope), static_cast<float>(packed.intercept),
+               std::span(volume.voxels.data(), volume.voxels.size()));
+  });
+}
+
+}  // namespace boldloop

@@ -1,0 +1,68 @@
+#include "plugins/sinks/zmq/zmq_sink.h"
+
+#include <spdlog/spdlog.h>
+
+#include "plugins/transport/zmq_socket.h"
+#include "proto/feedback.pb.h"
+
+namespace boldloop {
+namespace {
+
+constexpr std::int64_t kMaxFeedbackBytes = 1 << 20;
+
+class ZmqSink final : public Sink {
+ public:
+  explicit ZmqSink(const std::string& url) : zmq_(zmq::socket_type::pub, kMaxFeedbackBytes) {
+    // A subscriber loses messages only once it is a whole run of the longest kind behind.
+    zmq_.socket.set(zmq::sockopt::sndhwm, kMaxRunVolumes);
+    zmq_.bind(url);
+  }
+
+  void publish(const pb::Feedback& message) override {
+    message.SerializeToString(&bytes_);
+    // Makes the socket notice new subscribers now; a send alone looks only once a millisecond.
+    static_cast<void>(zmq_.socket.get(zmq::sockopt::events));
+    zmq_.socket.send(zmq::buffer(bytes_), zmq::send_flags::dontwait);
+  }
+
+  [[nodiscard]] std::string url() const override { return zmq_.url(); }
+
+ private:
+  ZmqSocket zmq_;
+  std::string bytes_;
+};
+
+class ZmqSubscriber final : public Subscriber {
+ public:
+  explicit ZmqSubscriber(const std::string& url) : zmq_(zmq::socket_type::sub, kMaxFeedbackBytes) {
+    zmq_.socket.set(zmq::sockopt::subscribe, "");
+    zmq_.connect(url);
+  }
+
+  bool receive(pb::Feedback& message, std::chrono::milliseconds timeout) override {
+    zmq::message_t frame;
+    if (!zmq_.receive(frame, timeout)) return false;
+    if (message.ParseFromArray(frame.data(), static_cast<int>(frame.size())) &&
+        message.body_case() != pb::Feedback::BODY_NOT_SET) {
+      return true;
+    }
+    spdlog::warn(
+        "skipped a message that this boldloop cannot read. Check the address and version.");
+    return false;
+  }
+
+ private:
+  ZmqSocket zmq_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> open_zmq_sink(const std::string& url) {
+  return std::make_unique<ZmqSink>(url);
+}
+
+std::unique_ptr<Subscriber> open_zmq_subscriber(const std::string& url) {
+  return std::make_unique<ZmqSubscriber>(url);
+}
+
+}  // namespace boldloop

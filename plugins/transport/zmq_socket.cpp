@@ -1,0 +1,57 @@
+#include "plugins/transport/zmq_socket.h"
+
+#include "base/error.h"
+#include "plugins/transport/address.h"
+
+namespace boldloop {
+namespace {
+
+std::string tcp_endpoint(const std::string& url) {
+  const auto [host, port] = parse_address(url, "zmq");
+  return fmt::format("tcp://{}:{}", host, port);
+}
+
+}  // namespace
+
+ZmqSocket::ZmqSocket(zmq::socket_type type, std::int64_t max_frame_bytes) : socket(context, type) {
+  socket.set(zmq::sockopt::maxmsgsize, max_frame_bytes);
+  socket.set(zmq::sockopt::linger, 0);
+}
+
+void ZmqSocket::bind(const std::string& url) {
+  // Time for the last messages to leave at a stop, but not for ever if a peer has stalled.
+  socket.set(zmq::sockopt::linger, 500);
+  try {
+    socket.bind(tcp_endpoint(url));
+  } catch (const zmq::error_t& error) {
+    throw InputError(
+        "{}: cannot listen there ({}). Choose a free port, and an address of this machine.", url,
+        error.what());
+  }
+}
+
+void ZmqSocket::connect(const std::string& url) {
+  socket.set(zmq::sockopt::reconnect_ivl, 20);
+  try {
+    socket.connect(tcp_endpoint(url));
+  } catch (const zmq::error_t& error) {
+    throw InputError("{}: cannot connect there ({}). Give the daemon's host and port.", url,
+                     error.what());
+  }
+}
+
+std::string ZmqSocket::url() const {
+  return socket.get(zmq::sockopt::last_endpoint).replace(0, 3, "zmq");
+}
+
+bool ZmqSocket::receive(zmq::message_t& frame, std::chrono::milliseconds timeout) {
+  socket.set(zmq::sockopt::rcvtimeo, static_cast<int>(timeout.count()));
+  try {
+    return socket.recv(frame).has_value();
+  } catch (const zmq::error_t& error) {
+    if (error.num() != EINTR) throw;
+    return false;
+  }
+}
+
+}  // namespace boldloop

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <zmq.hpp>
+
+namespace boldloop {
+
+// A socket with its own I/O thread, so that a large volume never holds up a small result.
+class ZmqSocket {
+ public:
+  // A peer that sends a frame above `max_frame_bytes` is disconnected.
+  ZmqSocket(zmq::socket_type type, std::int64_t max_frame_bytes);
+
+  // Both take zmq://HOST:PORT.
+  void bind(const std::string& url);
+  void connect(const std::string& url);
+
+  [[nodiscard]] std::string url() const;
+
+  // False if nothing came in time, or a signal came first.
+  bool receive(zmq::message_t& frame, std::chrono::milliseconds timeout);
+
+  zmq::context_t context;
+  zmq::socket_t socket;
+};
+
+}  // namespace boldloop
