@@ -84,7 +84,10 @@ std::string shown(const toml::node& node) {
 }
 
 double number_in_range(const Key& key, const toml::node& node) {
-  const auto value = node.value<double>();
+  // In quotes too, but with no comma: "1,000" could be one, a thousand or a list.
+  const std::string text = node.value_or("");
+  const auto value = text.empty() || text.find(',') != std::string::npos ? node.value<double>()
+                                                                         : parse_number(text);
   if (!value || !(*value >= key.low && *value <= key.high)) {
     throw InputError("{} is {}. Give a number from {} to {}, with a decimal point if it needs one.",
                      key.name, shown(node), key.low, key.high);
@@ -154,20 +157,26 @@ Assignments::value_type set_key(Settings& settings, std::string_view name,
   }
 }
 
-void collect_keys(const toml::table& table, const std::string& prefix, Assignments& assignments) {
-  Settings scratch;
-  for (const auto& [name, node] : table) {
-    const std::string key = prefix + std::string(name.str());
-    if (node.is_table() && prefix.empty()) {
-      collect_keys(*node.as_table(), key + ".", assignments);
-      continue;
-    }
-    about(fmt::format("line {}", node.source().begin.line), [&, &value = node] {
+Assignments collect_keys(const toml::table& file) {
+  Assignments assignments;
+  const auto add = [&](const std::string& key, const toml::node& value) {
+    about(fmt::format("line {}", value.source().begin.line), [&] {
+      Settings scratch;
       if (!assignments.insert(set_key(scratch, key, value)).second) {
         throw InputError("{} is set twice. Remove one.", key);
       }
     });
+  };
+  for (const auto& [section, node] : file) {
+    if (!node.is_table()) {
+      add(std::string(section.str()), node);
+      continue;
+    }
+    for (const auto& [name, value] : *node.as_table()) {
+      add(fmt::format("{}.{}", section.str(), name.str()), value);
+    }
   }
+  return assignments;
 }
 
 }  // namespace
@@ -179,16 +188,14 @@ Assignments read_config(const Path& path) {
       throw InputError("is larger than the limit of {} KiB. Check that it is the right file.",
                        kMaxConfigBytes >> 10);
     }
-    Assignments assignments;
     try {
-      collect_keys(toml::parse(text), "", assignments);
+      return collect_keys(toml::parse(text));
     } catch (const toml::parse_error& error) {
       throw InputError(
           "line {} is not valid TOML ({}). Write key = value, with text in straight quotes and "
           "numbers with a decimal point.",
           error.source().begin.line, error.description());
     }
-    return assignments;
   });
 }
 

@@ -3,7 +3,7 @@
 #include <csv.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
+
 #include <functional>
 #include <utility>
 
@@ -92,10 +92,8 @@ std::optional<std::size_t> Table::column(std::string_view name) const {
 }
 
 std::optional<Table> find_table(std::string_view text, std::string_view key_column) {
-  std::string lines = boost::replace_all_copy(std::string(text), "\r\n", "\n");
-  std::ranges::replace(lines, '\r', '\n');
   for (const char separator : {'\t', ';', ',', '|', ' '}) {
-    auto rows = split_rows(lines, separator);
+    auto rows = split_rows(text, separator);
     const auto header = std::ranges::find_if(rows, [&](const TableRow& row) {
       return std::ranges::count_if(row.cells, std::not_fn(&std::string::empty)) > 1 &&
              Table{row, {}}.column(key_column);

@@ -33,7 +33,11 @@ std::string read_text(const Path& path) {
   UErrorCode status = U_ZERO_ERROR;
   int mark = 0;
   const char* encoding = ucnv_detectUnicodeSignature(bytes.data(), size, &mark, &status);
-  return to_utf8({bytes.data() + mark, size - mark, encoding != nullptr ? encoding : "UTF-8"});
+  std::string text =
+      to_utf8({bytes.data() + mark, size - mark, encoding != nullptr ? encoding : "UTF-8"});
+  boost::replace_all(text, "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
+  return text;
 }
 
 std::string trim(std::string_view text) {

@@ -8,7 +8,7 @@
 
 namespace boldloop {
 
-// A typed file as UTF-8. A byte-order mark names its encoding; without one it is UTF-8.
+// A typed file as UTF-8 with Unix line ends. A byte-order mark names any other encoding.
 std::string read_text(const Path& path);
 
 // Without the white space around it, no-break spaces included.

@@ -3,18 +3,27 @@
 #include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
+#include "base/text.h"
+
 namespace boldloop {
 namespace {
 
 std::optional<Schedule> schedule_for(const Model& model, const Settings& settings,
                                      const std::optional<Events>& events) {
   if (!events) return std::nullopt;
-  Schedule schedule(*events, model.classes, model.tr_s, settings.labels.lag_s);
-  if (!schedule.has_labels()) {
-    spdlog::warn("{}: labels no volume as one of the model's classes ({}), so nothing is scored.",
-                 events->source, fmt::join(model.classes, ", "));
+  std::vector<std::string> others = class_names({&*events, 1});
+  for (const std::string& name : model.classes) {
+    std::erase_if(others,
+                  [key = fold_case(name)](const auto& other) { return fold_case(other) == key; });
   }
-  return schedule;
+  if (!others.empty()) {
+    others.resize(std::min<std::size_t>(others.size(), kMaxClasses));
+    spdlog::warn(
+        "{}: events named \"{}\" are not among the model's classes ({}), so they count as neither "
+        "a class nor rest.",
+        events->source, fmt::join(others, "\", \""), fmt::join(model.classes, ", "));
+  }
+  return Schedule(*events, model.classes, model.tr_s, settings.labels.lag_s);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "design/events.h"
 
-#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
@@ -14,10 +14,7 @@ namespace {
 constexpr std::size_t kMaxNameBytes = 200;
 constexpr double kMaxEventSeconds = 1e9;
 
-bool is_absent(const std::string& cell) {
-  const std::string word = fold_case(cell);
-  return word.empty() || word == "n/a" || word == "#n/a" || word == "na" || word == "nan";
-}
+bool is_absent(const std::string& cell) { return fold_case(cell) == "n/a"; }
 
 std::size_t required_column(const Table& table, std::string_view name) {
   if (const auto column = table.column(name)) return *column;
@@ -47,25 +44,33 @@ std::string name_in(const std::string& cell) {
   return is_absent(cell) ? "" : cell;
 }
 
-std::vector<Event> events_in(const Table& table) {
+std::vector<Event> events_in(const Table& table, const Path& path) {
   const auto onset = required_column(table, "onset");
   const auto duration = required_column(table, "duration");
   const auto trial_type = required_column(table, "trial_type");
   std::vector<Event> events;
+  std::vector<int> untimed_lines;
   for (const TableRow& row : table.rows) {
     const auto& cells = row.cells;
-    // BIDS lists events that never happened, such as a missed response, with no onset.
-    const bool never_happened = !cells[onset].empty() && is_absent(cells[onset]);
-    if (never_happened || cells == table.header.cells || cells[0].starts_with('#')) continue;
+    if (cells == table.header.cells || cells[0].starts_with('#')) continue;
+    // BIDS allows this, as for a response that never came.
+    if (is_absent(cells[onset]) || is_absent(cells[duration])) {
+      untimed_lines.push_back(row.line);
+      continue;
+    }
     about(fmt::format("line {}", row.line), [&] {
-      const bool is_instant = !cells[duration].empty() && is_absent(cells[duration]);
-      events.push_back({seconds_in(cells[onset], "onset"),
-                        is_instant ? 0 : seconds_in(cells[duration], "duration"),
+      events.push_back({seconds_in(cells[onset], "onset"), seconds_in(cells[duration], "duration"),
                         name_in(cells[trial_type])});
       if (events.back().duration_s < 0) throw InputError("the duration is negative. Correct it.");
     });
   }
-  if (events.empty()) throw InputError("lists no events. Add a row for each block.");
+  if (!untimed_lines.empty()) {
+    spdlog::warn("{}: left out {} events whose onset or duration is n/a, the first on line {}.",
+                 path.string(), untimed_lines.size(), untimed_lines.front());
+  }
+  if (std::ranges::all_of(events, &std::string::empty, &Event::name)) {
+    throw InputError("lists no events with a trial_type. Add a named row for each block.");
+  }
   std::ranges::stable_sort(events, {}, &Event::onset_s);
   return events;
 }
@@ -80,7 +85,7 @@ Events read_events(const Path& path) {
           "has no header row with an \"onset\" column. Give a text table, in UTF-8, with the "
           "columns onset, duration and trial_type.");
     }
-    return Events{path.string(), events_in(*table)};
+    return Events{path.string(), events_in(*table, path)};
   });
 }
 

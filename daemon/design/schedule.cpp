@@ -66,7 +66,8 @@ Schedule::Schedule(const Events& events, std::span<const std::string> classes, d
     const bool has_one_class = open.size() - open.count(kNoClass) == 1;
     const Label task{has_one_class ? open.rbegin()->first : kNoClass, false};
     labels_.resize(edge.volume, open.empty() ? rest_ : task);
-    if ((open[edge.class_index] += edge.change) == 0) open.erase(edge.class_index);
+    open[edge.class_index] += edge.change;
+    if (open[edge.class_index] == 0) open.erase(edge.class_index);
   }
 }
 
@@ -83,10 +84,6 @@ bool Schedule::has_regular_rest(int first_volume) const {
     if (task_volumes * tr_s_ > kLongestTaskSeconds) return false;
   }
   return has_rest;
-}
-
-bool Schedule::has_labels() const {
-  return std::ranges::any_of(labels_, [](Label label) { return label.class_index != kNoClass; });
 }
 
 std::vector<std::string> class_names(std::span<const Events> runs) {

@@ -29,8 +29,6 @@ class Schedule {
   // Whether rest comes often enough, from this volume to the last event, to carry a baseline.
   [[nodiscard]] bool has_regular_rest(int first_volume) const;
 
-  [[nodiscard]] bool has_labels() const;
-
  private:
   std::vector<Label> labels_;  // Up to the end of the last event; the rest is rest.
   Label rest_;

@@ -11,6 +11,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace boldloop::HWY_NAMESPACE {
+namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int kColumns = Moments::kResidual + 1;
@@ -78,6 +79,7 @@ void add_moments(const Landmarks& landmarks, const float* samples, float gain,
   moments.weight = hn::GetLane(hn::SumOfLanes(d, weight_sum));
 }
 
+}  // namespace
 }  // namespace boldloop::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

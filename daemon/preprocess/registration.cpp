@@ -17,8 +17,10 @@ constexpr int kMaxSteps = 20;
 constexpr double kSettledMm = 0.02;
 // A blurred level has only to bring the next one within reach.
 constexpr double kSettledShareOfBlur = 0.02;
-// A first step this long means a jump, which the sharp level alone could follow to a false minimum.
-constexpr double kJumpVoxels = 0.3;
+// The sharp level cannot follow a jump whose first step is this long.
+constexpr double kJumpVoxels = 0.8;
+// A residual that has grown by this factor may be that of a false minimum.
+constexpr double kSuspectGrowth = 1.5;
 // One head differs from itself by a few per cent.
 constexpr double kMaxMismatch = 0.2;
 constexpr double kMinShareInView = 0.1;
@@ -32,21 +34,17 @@ Registration::Registration(const Reference& reference, bool moves)
   PaddedVolume image;
   image.assign(reference.volume);
   for (const LevelPlan& plan : kLevelPlans) {
-    levels_.push_back(
-        {plan.fwhm_mm,
-         choose_landmarks(reference, blurred(image, grid_, plan.fwhm_mm), plan.landmark_count)});
+    blur(image, grid_, plan.fwhm_mm);
+    levels_.push_back({plan.fwhm_mm, choose_landmarks(reference, blurred_, plan.landmark_count)});
   }
   samples_.resize(levels_.back().landmarks.points.capacity());
 }
 
-const PaddedVolume& Registration::blurred(const PaddedVolume& volume, const Grid& grid,
-                                          double fwhm_mm) {
-  if (fwhm_mm == 0) return volume;
+void Registration::blur(const PaddedVolume& volume, const Grid& grid, double fwhm_mm) {
   // Across a thin slab, a wide blur would leave only the mirrored edge.
   const Eigen::Array3d widest = (grid.size.cast<double>() - 4).max(0) / 12;
   filter_.design(sigma_voxels(grid, fwhm_mm).min(widest), Filter::Output::kVoxels);
   filter_.apply(volume, volume.all_rows(), blurred_);
-  return blurred_;
 }
 
 void Registration::step(const Landmarks& landmarks, const PaddedVolume& image, const Grid& grid,
@@ -84,7 +82,8 @@ void Registration::step(const Landmarks& landmarks, const PaddedVolume& image, c
 
 void Registration::converge(const Level& level, const PaddedVolume& volume, const Grid& grid,
                             Fit& fit) {
-  const PaddedVolume& image = blurred(volume, grid, level.fwhm_mm);
+  if (level.fwhm_mm > 0) blur(volume, grid, level.fwhm_mm);
+  const PaddedVolume& image = level.fwhm_mm > 0 ? blurred_ : volume;
   const double settled_mm = std::max(kSettledMm, kSettledShareOfBlur * level.fwhm_mm);
   for (int i = 0; i < kMaxSteps; ++i) {
     step(level.landmarks, image, grid, fit);
@@ -108,11 +107,15 @@ bool Registration::align(const PaddedVolume& volume, const Grid& grid) {
 
   const bool has_jumped = fit.step_mm > kJumpVoxels * grid.voxel_mm().minCoeff();
   if (!has_jumped && fit.step_mm >= kSettledMm) converge(levels_.back(), volume, grid, fit);
-  if (fit.step_mm >= kSettledMm || !matches(fit)) fit = search(volume, grid, pose_);
+  if (fit.step_mm >= kSettledMm || !(fit.mismatch <= kSuspectGrowth * mismatch_)) {
+    fit = search(volume, grid, pose_);
+  }
   // The last pose may itself be what is wrong.
   if (!matches(fit)) fit = search(volume, grid, Eigen::Isometry3d::Identity());
-  if (matches(fit)) pose_ = fit.pose;
-  return matches(fit);
+  if (!matches(fit)) return false;
+  pose_ = fit.pose;
+  mismatch_ = fit.mismatch;
+  return true;
 }
 
 }  // namespace boldloop

@@ -14,7 +14,10 @@ class Registration {
   // Without `moves`, volumes are checked against the reference but stay where their headers are.
   Registration(const Reference& reference, bool moves);
 
-  void reset() { pose_.setIdentity(); }
+  void reset() {
+    pose_.setIdentity();
+    mismatch_ = 0;
+  }
 
   // False if no pose makes the volume match the reference. The last good pose then stands.
   bool align(const PaddedVolume& volume, const Grid& grid);
@@ -34,7 +37,7 @@ class Registration {
     double mismatch = 1;  // The residual, relative to the reference's intensity.
   };
 
-  const PaddedVolume& blurred(const PaddedVolume& volume, const Grid& grid, double fwhm_mm);
+  void blur(const PaddedVolume& volume, const Grid& grid, double fwhm_mm);
   void step(const Landmarks& landmarks, const PaddedVolume& image, const Grid& grid, Fit& fit);
   void converge(const Level& level, const PaddedVolume& volume, const Grid& grid, Fit& fit);
   Fit search(const PaddedVolume& volume, const Grid& grid, const Eigen::Isometry3d& start);
@@ -46,6 +49,7 @@ class Registration {
   std::vector<Level> levels_;  // Coarse to fine.
   Eigen::ArrayXf samples_;
   Eigen::Isometry3d pose_ = Eigen::Isometry3d::Identity();
+  double mismatch_ = 0;  // At that pose.
 };
 
 }  // namespace boldloop

@@ -48,6 +48,8 @@ pb::RunSummary rehearse(const Model& model, const Settings& settings,
 
   for (pb::Feedback message; true;) {
     if (!subscriber->receive(message, 1s)) {
+      if (serving.wait_for(0s) == std::future_status::ready)
+        serving.get();  // It can only have thrown.
       if (scanning.wait_for(0s) != std::future_status::ready) continue;
       scanning.get();
       throw std::runtime_error("the daemon took the run but published no summary");

@@ -21,19 +21,20 @@ Session::Session(Decoder decoder, Settings settings, Sinks sinks)
     : decoder_(std::move(decoder)), settings_(std::move(settings)), sinks_(std::move(sinks)) {}
 
 void Session::on_volume(Arrival arrival) {
-  if (!sequencer_ || arrival.run_id != run_id_) {
-    if (std::ranges::count(superseded_run_ids_, arrival.run_id) > 0) {
-      refuse(arrival, "late", "a newer run has begun. Send one run at a time.");
-      return;
-    }
+  if (sequencer_ && arrival.run_id == run_id_) {
+    offer(*sequencer_, arrival);
+  } else if (std::ranges::count(superseded_run_ids_, arrival.run_id) > 0) {
+    refuse(arrival, "late", "a newer run has begun. Send one run at a time.");
+  } else if (const std::string mismatch = find_mismatch(arrival); sequencer_ && !mismatch.empty()) {
     // A stray image must not end a run that is going well.
-    if (const std::string mismatch = find_mismatch(arrival); sequencer_ && !mismatch.empty()) {
-      refuse(arrival, name_of(Status::kMismatch), mismatch);
-      return;
-    }
-    begin_run(arrival.run_id);
+    refuse(arrival, name_of(Status::kMismatch), mismatch);
+  } else {
+    offer(begin_run(arrival.run_id), arrival);
   }
-  switch (sequencer_->offer(arrival)) {
+}
+
+void Session::offer(Sequencer& sequencer, Arrival& arrival) {
+  switch (sequencer.offer(arrival)) {
     case Sequencer::Verdict::kTaken:
       break;
     case Sequencer::Verdict::kDuplicate:
@@ -70,7 +71,7 @@ void Session::pass_time(Clock::time_point now) {
   if (sequencer_) sequencer_->pass_time(now);
 }
 
-void Session::begin_run(const std::string& run_id) {
+Sequencer& Session::begin_run(const std::string& run_id) {
   if (sequencer_) superseded_run_ids_.push_back(run_id_);
   if (superseded_run_ids_.size() > kMaxRememberedRuns) superseded_run_ids_.pop_front();
   end_run();
@@ -79,7 +80,7 @@ void Session::begin_run(const std::string& run_id) {
   tally_ = RunTally(++run_, run_id, tr_s);
   last_status_ = Status::kOk;
   decoder_.reset();
-  sequencer_.emplace(
+  return sequencer_.emplace(
       from_s(settings_.serve.gap_wait_tr * tr_s),
       Sequencer::Outputs{[this](const Arrival& arrival) { decode(arrival); },
                          [this](int index) { answer(index, Status::kMissing, "", nullptr); }});

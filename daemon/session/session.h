@@ -35,7 +35,8 @@ class Session final : public SourceListener {
   [[nodiscard]] const Sinks& sinks() const { return sinks_; }
 
  private:
-  void begin_run(const std::string& run_id);
+  Sequencer& begin_run(const std::string& run_id);
+  void offer(Sequencer& sequencer, Arrival& arrival);
   [[nodiscard]] std::string find_mismatch(const Arrival& arrival) const;
   void refuse(const Arrival& arrival, std::string_view status, std::string_view cause);
   void decode(const Arrival& arrival);

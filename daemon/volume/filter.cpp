@@ -38,9 +38,9 @@ Filter::Taps design_taps(double sigma, Filter::Output output) {
 }  // namespace
 
 Filter::Filter(const Eigen::Array3i& size) {
-  const Eigen::Array3i padded = size + 2 * PaddedVolume::kMargin;
-  slice_.resize((padded.prod() / padded.minCoeff()) + kVectorSlack);
-  row_.resize(size.maxCoeff() + (2 * kMaxRadius) + kVectorSlack);
+  const Eigen::Array3i padded = size + 2 * kMaxRadius;
+  after_z_.resize((padded.prod() / padded.minCoeff()) + kVectorSlack);
+  after_y_ = after_z_;
 }
 
 void Filter::design(const Eigen::Array3d& sigma_voxels, Output output) {

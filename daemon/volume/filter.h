@@ -35,7 +35,7 @@ class Filter {
 
  private:
   std::array<Taps, 3> taps_;
-  std::vector<float> slice_, row_;
+  std::vector<float> after_z_, after_y_;  // One slice each.
 };
 
 Eigen::Array3d sigma_voxels(const Grid& grid, double fwhm_mm);

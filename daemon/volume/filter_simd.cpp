@@ -9,6 +9,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace boldloop::HWY_NAMESPACE {
+namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // The lines at the same distance before and after the one being filtered.
@@ -40,37 +41,44 @@ HWY_INLINE void convolve(const Filter::Taps& taps, const Neighbours& lines, std:
   }
 }
 
-// One slice at a time through all three axes, so that the work stays in the first-level cache.
+// One slice at a time through all three axes, so that the work stays in the nearest caches.
 void filter_rows(const std::array<Filter::Taps, 3>& taps, const PaddedVolume& from,
-                 const RowRange& rows, float* slice, float* row, PaddedVolume& to) {
-  const Eigen::Array3i size = from.size();
+                 const RowRange& rows, float* after_z, float* after_y, PaddedVolume& to) {
+  const Eigen::Array3i& size = from.size();
   const std::ptrdiff_t stride = from.row_stride();
   const int first_y = std::max(0, rows.first[0] - taps[1].radius);
   const int last_y = std::min(size.y(), rows.last[0] + taps[1].radius);
-  Neighbours along_x{}, lines{};
-  for (int k = 0; k <= taps[0].radius; ++k) along_x[k] = {row - k, row + k};
+  const std::ptrdiff_t reach = taps[0].radius;
+  const auto row_after_y = [&](int y) { return after_y + reach + (y * (size.x() + (2 * reach))); };
+  Neighbours lines{};
 
   for (int z = rows.first[1]; z < rows.last[1]; ++z) {
     for (int k = 0; k <= taps[2].radius; ++k) {
       lines[k] = {from.row(first_y, mirrored(z - k, size.z())),
                   from.row(first_y, mirrored(z + k, size.z()))};
     }
-    convolve(taps[2], lines, (last_y - first_y) * stride, slice + (first_y * stride));
+    convolve(taps[2], lines, (last_y - first_y) * stride, after_z + (first_y * stride));
     for (int y = rows.first[0]; y < rows.last[0]; ++y) {
       for (int k = 0; k <= taps[1].radius; ++k) {
-        lines[k] = {slice + (mirrored(y - k, size.y()) * stride),
-                    slice + (mirrored(y + k, size.y()) * stride)};
+        lines[k] = {after_z + (mirrored(y - k, size.y()) * stride),
+                    after_z + (mirrored(y + k, size.y()) * stride)};
       }
+      float* const row = row_after_y(y);
       convolve(taps[1], lines, size.x(), row);
-      for (int k = 0; k < taps[0].radius; ++k) {
+      for (int k = 0; k < reach; ++k) {
         row[-1 - k] = row[k];
         row[size.x() + k] = row[size.x() - 1 - k];
       }
-      convolve(taps[0], along_x, size.x(), to.row(y, z));
+    }
+    // A loop of its own: unaligned loads stall on values that have only just been stored.
+    for (int y = rows.first[0]; y < rows.last[0]; ++y) {
+      for (int k = 0; k <= reach; ++k) lines[k] = {row_after_y(y) - k, row_after_y(y) + k};
+      convolve(taps[0], lines, size.x(), to.row(y, z));
     }
   }
 }
 
+}  // namespace
 }  // namespace boldloop::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -81,7 +89,7 @@ HWY_EXPORT(filter_rows);
 
 void Filter::apply(const PaddedVolume& from, const RowRange& rows, PaddedVolume& to) {
   to.resize(from.size());
-  HWY_DYNAMIC_DISPATCH(filter_rows)(taps_, from, rows, slice_.data(), &row_[kMaxRadius], to);
+  HWY_DYNAMIC_DISPATCH(filter_rows)(taps_, from, rows, after_z_.data(), after_y_.data(), to);
   to.mirror_margin(rows);
 }
 

@@ -102,12 +102,12 @@ class NiftiReader final : public RunReader {
     return static_cast<int>(count);
   }
 
-  double tr_s_of(const nifti_image& image) const {
+  [[nodiscard]] double tr_s_of(const nifti_image& image) const {
     // Libraries write a step of 1 with no unit when they were told nothing.
     if (image.ndim < 4 || !has_time_step_ || (image.dt == 1 && image.time_units == 0)) return 0;
-    const double unit_s = image.time_units == NIFTI_UNITS_MSEC   ? 1e-3
-                          : image.time_units == NIFTI_UNITS_USEC ? 1e-6
-                                                                 : 1;
+    double unit_s = 1;
+    if (image.time_units == NIFTI_UNITS_MSEC) unit_s = 1e-3;
+    if (image.time_units == NIFTI_UNITS_USEC) unit_s = 1e-6;
     // Undoes the header's single precision, which would move volumes across an event's edge.
     return std::round(image.dt * unit_s * 1e6) / 1e6;
   }

@@ -11,6 +11,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace boldloop::HWY_NAMESPACE {
+namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr std::size_t kBatch = 16;
@@ -95,6 +96,7 @@ void sample_points(const PaddedVolume& volume, const Eigen::Affine3f& map, const
   }
 }
 
+}  // namespace
 }  // namespace boldloop::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -30,10 +30,10 @@ std::string confusion_as_text(const std::vector<std::string>& classes,
 
 std::string decoder_as_text(const Model& model, const TrainedDecoder& decoder) {
   const TrainingRecord& training = decoder.training;
-  std::string text = decoder.baseline == BaselineKind::kRest ? "With a schedule (rest baseline)\n"
-                     : model.decoders.size() > 1
-                         ? "Without a schedule (running baseline)\n"
-                         : "With or without a schedule (running baseline)\n";
+  const std::string_view without = model.decoders.size() > 1 ? "Without" : "With or without";
+  std::string text = fmt::format("{} a schedule ({} baseline)\n",
+                                 decoder.baseline == BaselineKind::kRest ? "With" : without,
+                                 name_of(decoder.baseline));
   text += fmt::format(
       "  Cross-validated accuracy {:.3f} (balanced {:.3f}, chance {:.3f}), {} folds of whole {}\n",
       training.accuracy(), training.balanced_accuracy(),

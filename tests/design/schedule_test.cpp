@@ -1,0 +1,39 @@
+#include "design/schedule.h"
+
+#include "tests/support.h"
+
+namespace boldloop {
+
+RC_GTEST_PROP(Schedule, FollowsTheLabellingRule, ()) {
+  // In whole tenths of a second, where the rule can be applied exactly.
+  const int tr = *rc::gen::element(1, 7, 20), lag = *rc::gen::inRange(0, 60);
+  const std::vector<std::string> classes{"a", "b"};
+  std::vector<std::array<int, 3>> rows(*rc::gen::inRange(1, 8));
+  Events events;
+  for (auto& row : rows) {
+    row = {*rc::gen::inRange(-50, 400), *rc::gen::inRange(0, 100), *rc::gen::inRange(0, 4)};
+    events.list.push_back(
+        {row[0] / 10.0, row[1] / 10.0, std::array{"a", "B", "cue", "Rest"}.at(row[2])});
+  }
+  const Schedule schedule(events, classes, tr / 10.0, lag / 10.0);
+  for (int k = 0; k < 600; ++k) {
+    std::array<bool, 4> is_on{};
+    for (const auto& [onset, duration, name] : rows) {
+      is_on.at(name) |= onset + lag <= k * tr && k * tr < onset + duration + lag;
+    }
+    RC_ASSERT(schedule.at(k).is_rest == !(is_on[0] || is_on[1] || is_on[2]));
+    RC_ASSERT(schedule.at(k).class_index == (is_on[0] == is_on[1] ? kNoClass : int{is_on[1]}));
+  }
+}
+
+TEST(Schedule, KnowsWhenRestCannotCarryABaseline) {
+  const std::vector<std::string> classes{"a"};
+  const auto has_rest = [&](const std::vector<Event>& list) {
+    return Schedule({"", list}, classes, 2, 4).has_regular_rest(2);
+  };
+  EXPECT_TRUE(has_rest({{10, 20, "a"}, {40, 20, "a"}}));
+  EXPECT_FALSE(has_rest({{0, 20, "a"}, {20, 20, "cue"}}));
+  EXPECT_FALSE(has_rest({{10, 200, "a"}}));
+}
+
+}  // namespace boldloop

@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+from harness import Process, Session, boldloop  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def data():
+    if "BOLDLOOP_TEST_DATA" not in os.environ:
+        pytest.skip("BOLDLOOP_TEST_DATA is not set, so there are no real runs")
+    return Path(os.environ["BOLDLOOP_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def decnef(data):
+    return Session(data / "decnef")
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("simulated")
+    boldloop("simulate", "-o", folder, "--runs", 5, "--size", "48x48x28")
+    return Session(folder)
+
+
+@pytest.fixture(scope="session")
+def model(simulated, tmp_path_factory):
+    """Trained on all but the last simulated run."""
+    path = tmp_path_factory.mktemp("model") / "model"
+    simulated.train(path)
+    return path
+
+
+@pytest.fixture
+def start():
+    started = []
+
+    def start_process(*arguments):
+        started.append(Process(*arguments))
+        return started[-1]
+
+    yield start_process
+    for each in started:
+        each.process.kill()
+        each.process.wait()

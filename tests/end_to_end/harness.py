@@ -1,0 +1,111 @@
+"""Drives the real binary."""
+import csv
+import json
+import queue
+import subprocess
+import threading
+
+import nibabel as nib
+import numpy as np
+
+from peers import BINARY
+
+
+def boldloop(*arguments, status=0):
+    result = subprocess.run([BINARY, *map(str, arguments)], capture_output=True, text=True,
+                            timeout=200)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def refusal(*arguments):
+    result = boldloop(*arguments, status=2)
+    assert result.stdout == ""
+    return result.stderr
+
+
+def settings(*assignments):
+    return [word for assignment in assignments for word in ("--set", assignment)]
+
+
+def read_tsv(text):
+    return list(csv.DictReader(text.splitlines(), delimiter="\t"))
+
+
+def decode(model, bold, events=None, *options):
+    schedule = ["--events", events] if events else []
+    result = boldloop("decode", "--model", model, "--bold", bold, *schedule, *options)
+    return read_tsv(result.stdout)
+
+
+def accuracy(rows):
+    return np.mean([row["predicted"] == row["label"] for row in rows
+                    if row["label"] not in ("n/a", "")])
+
+
+def probabilities(rows):
+    return np.array([[float(value) for key, value in row.items() if key.startswith("p_")]
+                     for row in rows if row["status"] == "ok"])
+
+
+def assert_same_results(predictions, rows):
+    assert [(p["volume"], p["status"], p["predicted"] or "n/a", p["label"] or "n/a")
+            for p in predictions] == [(int(r["volume"]), r["status"], r["predicted"], r["label"])
+                                      for r in rows]
+    for prediction, row in zip(predictions, rows):
+        for name, value in prediction["probabilities"].items():
+            assert abs(value - float(row[f"p_{name}"])) < 1e-8  # The table has eight decimals.
+
+
+def save_like(source, path, change=lambda voxels: voxels):
+    image = nib.load(source)
+    voxels = change(np.asarray(image.dataobj).copy())
+    nib.save(nib.Nifti1Image(voxels, image.affine, image.header, dtype=voxels.dtype), path)
+    return path
+
+
+class Session:
+    """A folder of run-N_bold.nii.gz and run-N_events.tsv."""
+
+    def __init__(self, folder):
+        self.bold = sorted(folder.glob("run-*_bold.nii.gz"))
+        self.events = sorted(folder.glob("run-*_events.tsv"))
+
+    def inputs(self, runs):
+        return ["--bold", *self.bold[runs], "--events", *self.events[runs]]
+
+    def train(self, model, *options, runs=slice(-1)):
+        return json.loads(boldloop("train", *self.inputs(runs), "-o", model, "--json",
+                                   *options).stdout)
+
+
+class Process:
+    """A command in the background, whose output is read line by line."""
+
+    def __init__(self, *arguments):
+        self.process = subprocess.Popen([BINARY, *map(str, arguments)], text=True,
+                                        stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        self.lines = queue.Queue()
+        threading.Thread(target=lambda: list(map(self.lines.put, self.process.stdout)),
+                         daemon=True).start()
+
+    def line(self):
+        return self.lines.get(timeout=30)
+
+    def wait_for(self, words):
+        while words not in self.line():
+            pass
+
+    def message(self):
+        return json.loads(self.line())
+
+    def run(self):
+        """A listener's predictions, notices and summary, up to the end of the next run."""
+        messages = {"prediction": [], "notice": [], "summary": []}
+        while not messages["summary"]:
+            message = self.message()
+            messages[message["type"]].append(message)
+        return messages["prediction"], messages["notice"], messages["summary"][0]
+
+    def status(self):
+        return self.process.wait(timeout=60)
