@@ -19,3 +19,9 @@ find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 add_library(nifti INTERFACE)
 target_include_directories(nifti SYSTEM INTERFACE ${NIFTI_INCLUDE_DIR})
 target_link_libraries(nifti INTERFACE nifti2)
+
+# GDCM's does too, unless its Java, Python and VTK bindings are installed.
+find_path(GDCM_INCLUDE_DIR gdcmReader.h PATH_SUFFIXES gdcm-3.0 gdcm-3.2 REQUIRED)
+add_library(gdcm INTERFACE)
+target_include_directories(gdcm SYSTEM INTERFACE ${GDCM_INCLUDE_DIR})
+target_link_libraries(gdcm INTERFACE gdcmMSFF gdcmDSED gdcmCommon)

@@ -1,5 +1,6 @@
 #include "tests/support.h"
 
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -20,6 +21,9 @@ extern "C" void* malloc(std::size_t size) noexcept {
 // NOLINTEND(*-reserved-identifier,cert-dcl*,readability-*)
 
 namespace boldloop {
+
+// Warnings about input that is odd on purpose would bury the results.
+[[maybe_unused]] const bool is_log_silenced = (spdlog::set_level(spdlog::level::err), true);
 
 std::size_t allocation_count() { return allocations; }
 

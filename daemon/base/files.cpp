@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <array>
+#include <boost/algorithm/string.hpp>
 #include <cerrno>
 #include <random>
 #include <system_error>
@@ -32,19 +32,44 @@ File open_file(const Path& path) {
 
 std::string read_file(const Path& path, std::size_t limit_bytes) {
   const File file = open_file(path);
+  std::error_code unknown;
+  const std::size_t size = std::filesystem::file_size(path, unknown);
+  // One read for an ordinary file; more for a pipe, or for a file that is still growing.
   std::string bytes;
-  std::array<char, 1 << 16> chunk{};
-  while (const auto count = std::fread(chunk.data(), 1, chunk.size(), file.get())) {
-    bytes.append(chunk.data(), count);
-    if (bytes.size() > limit_bytes) {
+  for (std::size_t room = unknown ? 1 << 16 : size + 1, filled = 0;;
+       room = std::max<std::size_t>(filled, 1 << 16)) {
+    if ((unknown ? filled : std::max(filled, size)) > limit_bytes) {
       throw InputError("is larger than the limit of {} MiB. Check that it is the right file.",
                        limit_bytes >> 20);
+    }
+    bytes.resize(filled + room);
+    filled += std::fread(&bytes[filled], 1, room, file.get());
+    if (filled < bytes.size()) {
+      bytes.resize(filled);
+      break;
     }
   }
   if (std::ferror(file.get()) != 0) {
     throw InputError("cannot be read ({}). Check the disk.", system_cause());
   }
   return bytes;
+}
+
+std::optional<Path> find_companion(const Path& path, const std::vector<std::string>& endings) {
+  const Path base = path.parent_path() / (path.extension() == ".gz" ? path.stem() : path).stem();
+  for (const std::string& ending : endings) {
+    for (const std::string& spelling :
+         {ending, boost::ireplace_last_copy(boost::to_upper_copy(ending), ".GZ", ".gz")}) {
+      if (std::error_code ignored; is_regular_file(Path(base) += spelling, ignored))
+        return Path(base) += spelling;
+    }
+  }
+  return std::nullopt;
+}
+
+Path companion(const Path& path, const std::vector<std::string>& endings) {
+  if (const auto found = find_companion(path, endings)) return *found;
+  throw InputError("has no {} file beside it. Copy both files.", endings.front());
 }
 
 AtomicFile::AtomicFile(const Path& path) {

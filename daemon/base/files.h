@@ -3,8 +3,10 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace boldloop {
 
@@ -18,6 +20,11 @@ using File = std::unique_ptr<std::FILE, FileCloser>;
 // These two leave it to the caller to name the file in an error.
 File open_file(const Path& path);
 std::string read_file(const Path& path, std::size_t limit_bytes);
+
+// The file beside `path` with its name but one of these endings, in lower or upper case. The second
+// refuses to go on without one.
+std::optional<Path> find_companion(const Path& path, const std::vector<std::string>& endings);
+Path companion(const Path& path, const std::vector<std::string>& endings);
 
 // Appears under its name, whole, at commit(). Until then an older file of that name is untouched.
 class AtomicFile {

@@ -54,6 +54,17 @@ std::size_t InputStream::read(std::span<char> bytes) {
   return bytes.size() - state.avail_out;
 }
 
+bool InputStream::fill(std::string& bytes, std::size_t size, std::size_t filled) {
+  while (filled < size) {
+    const std::size_t end = std::min(size, filled + (4 << 20));
+    if (bytes.size() < end) bytes.resize(end);
+    filled += read({bytes.data() + filled, end - filled});
+    if (filled < end) return false;
+  }
+  bytes.resize(filled);
+  return true;
+}
+
 void InputStream::verify_end() {
   if (!inflater_) return;
   std::array<char, 4096> rest{};

@@ -19,6 +19,9 @@ class InputStream {
 
   // Fewer bytes than asked for means that the data ended.
   std::size_t read(std::span<char> bytes);
+  // Reads until `bytes` has `size` of them, after the first `filled`; false if the data end first.
+  // It grows with the data, so that a header's claim alone allocates nothing.
+  bool fill(std::string& bytes, std::size_t size, std::size_t filled = 0);
   // Reads on to gzip's checksum, which is all that shows some kinds of damage.
   void verify_end();
 

@@ -1,12 +1,18 @@
 #include "base/json.h"
 
-#include <fmt/core.h>
 #include <google/protobuf/message.h>
+#include <google/protobuf/struct.pb.h>
 #include <google/protobuf/util/json_util.h>
 
-#include <stdexcept>
+#include "base/error.h"
 
 namespace boldloop {
+
+void parse_json(const std::string& text, google::protobuf::Struct& object) {
+  if (!google::protobuf::util::JsonStringToMessage(text, &object).ok()) {
+    throw InputError("is not a valid JSON object. Correct it.");
+  }
+}
 
 std::string to_json(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;

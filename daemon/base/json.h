@@ -4,9 +4,13 @@
 
 namespace google::protobuf {
 class Message;
-}
+class Struct;
+}  // namespace google::protobuf
 
 namespace boldloop {
+
+// Refuses text that is not one JSON object.
+void parse_json(const std::string& text, google::protobuf::Struct& object);
 
 // One line, with fields spelt as in the .proto file and zeros kept.
 std::string to_json(const google::protobuf::Message& message);

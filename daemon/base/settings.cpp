@@ -1,9 +1,11 @@
 #include "base/settings.h"
 
 #include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <iomanip>
 #include <sstream>
 #include <utility>
 #include <variant>
@@ -15,7 +17,7 @@ namespace boldloop {
 namespace {
 
 constexpr std::size_t kMaxConfigBytes = 1 << 16;
-constexpr std::size_t kMaxListLength = 64;
+constexpr std::size_t kMaxListLength = 256;
 
 enum class Scope : std::uint8_t {
   kCommand,   // Holds for one command.
@@ -25,7 +27,8 @@ enum class Scope : std::uint8_t {
 
 struct Key {
   std::string_view name;
-  std::variant<bool*, int*, double*, std::string*, std::vector<double>*> value;
+  std::variant<bool*, int*, double*, std::string*, std::vector<double>*, std::vector<std::string>*>
+      value;
   Scope scope;
   std::string_view meaning;
   double low = 0, high = 0;
@@ -40,12 +43,39 @@ std::vector<Key> keys_of(Settings& s) {
        "Volumes at each run's start that are not yet in steady state.", 0, 10'000},
       {"run.tr_s", &s.run.tr_s, kCommand,
        "Repetition time, in place of the one in the images; 0 takes theirs.", 0, kMaxTrSeconds},
+      {"run.voxel_mm", &s.run.voxel_mm, kCommand,
+       "Three voxel sizes, in place of those in the images; [] takes theirs.", 0.05, 50},
+      {"run.axes", &s.run.axes, kCommand,
+       "Where the stored axes point, such as \"LAS\", for images with a dummy orientation."},
+      {"run.slice_times_s", &s.run.slice_times_s, kCommand,
+       "Each stored slice's time, in place of those in the images.", 0, kMaxTrSeconds},
+      {"scanner.echo", &s.scanner.echo, kModel,
+       "The echo to use, from 1; 0 averages all echoes, weighted by echo time.", 0, 32},
+      {"scanner.moco", &s.scanner.moco, kModel,
+       "Which to take when the scanner sends a motion-corrected series too.", 0, 0,
+       {"original", "corrected"}},
+      {"events.onset_column", &s.events.onset_column, kCommand,
+       "The column of an events table or stimulus log that holds the onsets."},
+      {"events.duration_column", &s.events.duration_column, kCommand,
+       "The column that holds the durations."},
+      {"events.name_column", &s.events.name_column, kCommand,
+       "The column that holds the class names."},
+      {"events.time_unit", &s.events.time_unit, kCommand,
+       "The unit of a table's onsets and durations.", 0, 0, {"s", "ms"}},
+      {"events.duration_s", &s.events.duration_s, kCommand,
+       "One duration for every event of a table, in place of a column; 0 for none.", 0, 100'000},
+      {"events.start_s", &s.events.start_s, kCommand,
+       "The time of the first stored volume on a table's clock.", -1e10, 1e10},
+      {"labels.rest", &s.labels.rest, kModel,
+       "Event names that mean rest, as a gap between events does."},
       {"labels.lag_s", &s.labels.lag_s, kModel,
        "Haemodynamic lag: an event labels the volumes this much later.", 0, 30},
       {"preprocess.motion", &s.preprocess.motion, kTraining,
        "Rigid motion correction to the session's reference volume."},
       {"preprocess.fwhm_mm", &s.preprocess.fwhm_mm, kTraining,
        "Gaussian smoothing; 0 for none.", 0, 30},
+      {"preprocess.site_stages", &s.preprocess.site_stages, kTraining,
+       "Stages from site plugins, as \"name\" or \"name:options\", run before motion correction."},
       {"baseline.rest_s", &s.baseline.rest_s, kTraining,
        "Time constant of the baseline over rest, used with a schedule.", 1, 100'000},
       {"baseline.running_s", &s.baseline.running_s, kTraining,
@@ -64,6 +94,8 @@ std::vector<Key> keys_of(Settings& s) {
        "Values of the RBF kernel's gamma to search; [] scales a grid to the data.", 1e-12, 1e9},
       {"serve.gap_wait_tr", &s.serve.gap_wait_tr, kCommand,
        "How many TRs a volume waits for an earlier one that has not come.", 0, 100},
+      {"plugins.libraries", &s.plugins.libraries, kCommand,
+       "Shared libraries with site plugins; in a file, paths count from its folder."},
   };
   // clang-format on
 }
@@ -114,28 +146,39 @@ void assign(bool& value, const Key& key, const toml::node& node) {
 }
 
 void assign(std::string& value, const Key& key, const toml::node& node) {
-  value = fold_case(node.value_or(""));
+  value = node.value_or(shown(node));
+  if (!is_plain_text(value)) throw InputError("{} is not plain text. Retype it.", key.name);
+  if (key.choices.empty()) return;
+  value = fold_case(value);
   if (std::ranges::find(key.choices, value) == key.choices.end()) {
     throw InputError("{} is {}. Give one of {}.", key.name, shown(node),
                      fmt::join(key.choices, ", "));
   }
 }
 
-void assign(std::vector<double>& values, const Key& key, const toml::node& node) {
+// A single value stands for a list of one.
+template <typename T>
+void assign(std::vector<T>& values, const Key& key, const toml::node& node) {
   const toml::array* list = node.as_array();
-  if (list == nullptr) {
-    values = {number_in_range(key, node)};
-    return;
+  values.resize(list == nullptr ? 1 : list->size());
+  if (values.size() > kMaxListLength) {
+    throw InputError("{} has {} values. Give at most {}.", key.name, values.size(), kMaxListLength);
   }
-  if (list->size() > kMaxListLength) {
-    throw InputError("{} has {} values. Give at most {}.", key.name, list->size(), kMaxListLength);
-  }
-  values.clear();
-  for (const toml::node& item : *list) values.push_back(number_in_range(key, item));
-  std::ranges::sort(values);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    assign(values[i], key, list == nullptr ? node : (*list)[i]);
 }
 
-std::string to_toml(const std::string& value) { return fmt::format("\"{}\"", value); }
+std::string to_toml(const std::string& value) {
+  std::ostringstream text;
+  text << std::quoted(value);
+  return text.str();
+}
+std::string to_toml(const std::vector<std::string>& values) {
+  std::vector<std::string> quoted(values.size());
+  std::ranges::transform(values, quoted.begin(),
+                         [](const std::string& value) { return to_toml(value); });
+  return fmt::format("[{}]", fmt::join(quoted, ", "));
+}
 std::string to_toml(const auto& value) { return fmt::format("{}", value); }
 std::string value_of(const Key& key) {
   return std::visit([](const auto* value) { return to_toml(*value); }, key.value);
@@ -189,7 +232,12 @@ Assignments read_config(const Path& path) {
                        kMaxConfigBytes >> 10);
     }
     try {
-      return collect_keys(toml::parse(text));
+      Assignments assignments = collect_keys(toml::parse(text));
+      if (auto libraries = with({}, assignments).plugins.libraries; !libraries.empty()) {
+        for (std::string& library : libraries) library = absolute(path).parent_path() / library;
+        assignments["plugins.libraries"] = to_toml(libraries);
+      }
+      return assignments;
     } catch (const toml::parse_error& error) {
       throw InputError(
           "line {} is not valid TOML ({}). Write key = value, with text in straight quotes and "
@@ -229,6 +277,10 @@ Settings over_model(const Settings& trained, const Assignments& user) {
     if (key.scope == Scope::kTraining && value_of(key) != text) {
       throw InputError("was trained with {} = {}, not {}. Leave that key out, or train again.",
                        name, value_of(key), text);
+    }
+    if (key.scope == Scope::kModel && value_of(key) != text) {
+      spdlog::warn("using {} = {}, though the model was trained with {}.", name, text,
+                   value_of(key));
     }
   }
   return with(settings, user);

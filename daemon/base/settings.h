@@ -11,18 +11,37 @@ namespace boldloop {
 inline constexpr double kMinTrSeconds = 0.05;
 inline constexpr double kMaxTrSeconds = 30;
 
+inline bool is_plausible_tr(double tr_s) { return tr_s >= kMinTrSeconds && tr_s <= kMaxTrSeconds; }
+
 // Every setting with its default. settings.cpp gives each one's key, range and meaning.
 struct Settings {
   struct {
     int discard_volumes = 0;
     double tr_s = 0;
+    std::vector<double> voxel_mm;
+    std::string axes;
+    std::vector<double> slice_times_s;
   } run;
   struct {
+    int echo = 0;
+    std::string moco = "original";
+  } scanner;
+  struct {
+    std::string onset_column = "onset";
+    std::string duration_column = "duration";
+    std::string name_column = "trial_type";
+    std::string time_unit = "s";
+    double duration_s = 0;
+    double start_s = 0;
+  } events;
+  struct {
     double lag_s = 4;
+    std::vector<std::string> rest{"rest"};
   } labels;
   struct {
     bool motion = true;
     double fwhm_mm = 5;
+    std::vector<std::string> site_stages;
   } preprocess;
   struct {
     double rest_s = 20;
@@ -43,6 +62,9 @@ struct Settings {
   struct {
     double gap_wait_tr = 0.5;
   } serve;
+  struct {
+    std::vector<std::string> libraries;
+  } plugins;
 };
 
 // Keys and their values, as TOML text.

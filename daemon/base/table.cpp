@@ -81,6 +81,8 @@ void fit_to_header(TableRow& row, const TableRow& header) {
 }  // namespace
 
 std::optional<std::size_t> Table::column(std::string_view name) const {
+  if (std::ranges::count(header.cells, name) == 1)
+    return std::ranges::find(header.cells, name) - header.cells.begin();
   const std::string key = column_key(name);
   std::optional<std::size_t> found;
   for (std::size_t i = 0; i < header.cells.size(); ++i) {

@@ -16,7 +16,7 @@ struct Table {
   TableRow header;
   std::vector<TableRow> rows;  // None is empty, and none is shorter than the header.
 
-  // Whatever the letter case, and whether words are joined by spaces, hyphens or underscores.
+  // Spelt exactly so or, failing that, in any letter case and with its words joined in any way.
   [[nodiscard]] std::optional<std::size_t> column(std::string_view name) const;
 };
 

@@ -9,6 +9,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <cmath>
+#include <sstream>
 
 namespace boldloop {
 namespace {
@@ -74,6 +75,17 @@ std::string tsv_cell(std::string_view name) {
   if (name.find_first_of("=+-@") == 0 && !parse_number(cell)) cell.insert(0, "'");
   if (name.find('"') == std::string_view::npos) return cell;
   return '"' + boost::replace_all_copy(cell, "\"", "\"\"") + '"';
+}
+
+std::vector<double> numbers_in(const std::string& text) {
+  std::vector<double> numbers;
+  std::istringstream words(text);
+  for (std::string word; words >> word;) {
+    const auto number = parse_number(word);
+    if (!number) break;
+    numbers.push_back(*number);
+  }
+  return numbers;
 }
 
 }  // namespace boldloop

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/files.h"
 
@@ -25,5 +26,8 @@ std::optional<double> parse_number(std::string text);
 
 // A name made safe as one cell of a TSV file that a spreadsheet may open.
 std::string tsv_cell(std::string_view name);
+
+// The numbers at the start of a text, separated by white space, up to the first other word.
+std::vector<double> numbers_in(const std::string& text);
 
 }  // namespace boldloop

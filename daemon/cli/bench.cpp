@@ -15,7 +15,8 @@ namespace {
 
 struct BenchOptions {
   Simulation::Options simulation;
-  std::string model, bold, events;
+  std::string model, bold;
+  std::vector<std::string> events;
   double interval_ms = 100;
   bool json = false;
 };

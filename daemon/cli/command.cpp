@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "base/text.h"
+#include "plugins/registry/site_plugins.h"
 
 namespace boldloop {
 
@@ -28,6 +29,8 @@ void Command::on_run(std::function<void(const Assignments&)> action) const {
       const auto [key, value] = parse_assignment(text);
       assignments[key] = value;
     }
+    for (const std::string& library : with({}, assignments).plugins.libraries)
+      load_site_plugin(library);
     action(assignments);
   });
 }

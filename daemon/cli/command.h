@@ -36,6 +36,8 @@ void add_replay(CLI::App& program);
 void add_listen(CLI::App& program);
 void add_ctl(CLI::App& program);
 void add_preprocess(CLI::App& program);
+void add_convert(CLI::App& program);
+void add_check(CLI::App& program);
 void add_inspect(CLI::App& program);
 void add_config(CLI::App& program);
 void add_simulate(CLI::App& program);

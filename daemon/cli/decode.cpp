@@ -10,7 +10,8 @@ namespace boldloop {
 namespace {
 
 struct DecodeOptions {
-  std::string model, bold, events, features;
+  std::string model, bold, features;
+  std::vector<std::string> events;
   bool decisions = false;
 };
 
@@ -49,38 +50,48 @@ void run_decode(const DecodeOptions& options, const Assignments& user) {
   about(options.bold, [&] { decoder.check_protocol(run->info.grid, run->info.tr_s); });
   std::optional<AtomicFile> features;
   if (!options.features.empty()) {
-    protect_files(options.features, {options.model, options.bold, options.events});
+    protect_files(options.features, {options.model});
+    protect_files(options.features, options.events);
+    protect_scan(options.features);
     features.emplace(options.features);
   }
 
   // Printed at the end, so that a damaged file never leaves a table that looks whole.
   const auto columns = result_columns(classes, options.decisions);
   std::string table = fmt::format("volume\ttime_s\tstatus\t{}\tlabel\n", fmt::join(columns, "\t"));
-  int labelled = 0, correct = 0, unaligned = 0, kept = 0;
+  int labelled = 0, correct = 0, usable = 0;
+  Status last_status = Status::kDiscarded;
   for (int index = 0; index < run->info.volume_count; ++index) {
     Stopwatch stopwatch;
     const Status status = decoder.decode(run->next(), index, stopwatch);
     const Classifier& result = decoder.classifier();
     const int label = decoder.label(index).class_index;
-    const bool is_ok = status == Status::kOk;
+    const bool is_answered = has_prediction(status);
     table +=
         fmt::format("{}\t{:.10g}\t{}\t{}\t{}\n", index, index * inputs.model.tr_s, name_of(status),
-                    fmt::join(is_ok ? result_cells(result, classes, options.decisions)
-                                    : std::vector<std::string>(columns.size(), "n/a"),
+                    fmt::join(is_answered ? result_cells(result, classes, options.decisions)
+                                          : std::vector<std::string>(columns.size(), "n/a"),
                               "\t"),
                     label == kNoClass ? "n/a" : tsv_cell(classes[label]));
-    if (features && is_ok) features->write(libsvm_line(label, result.standardised()));
+    if (features && status == Status::kOk)
+      features->write(libsvm_line(label, result.standardised()));
     if (status == Status::kDiscarded) continue;
-    ++kept;
-    if (status == Status::kUnaligned) ++unaligned;
+    last_status = status;
+    if (is_answered || status == Status::kWarmup) ++usable;
     if (label != kNoClass) ++labelled;
-    if (is_ok && result.predicted() == label) ++correct;
+    if (is_answered && result.predicted() == label) ++correct;
   }
-  if (kept > 0 && unaligned == kept) {
+  if (usable == 0) {
     throw InputError(
-        "{}: no volume matches the reference in {}. Check that the model is of this participant "
-        "and session.",
-        options.bold, options.model);
+        "{}: no volume could be decoded; the last is \"{}\". Check run.discard_volumes, and that "
+        "the reference in {} is of this participant and session.",
+        options.bold, name_of(last_status), options.model);
+  }
+  if (inputs.events && labelled == 0) {
+    spdlog::warn(
+        "{}: labels no volume of this run. Check that it is this run's, and that its times count "
+        "from the first stored volume.",
+        inputs.events->source);
   }
   if (features) features->commit();
   print(table);

@@ -1,21 +1,33 @@
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "cli/command.h"
 #include "cli/shared/inputs.h"
 #include "cli/shared/model_report.h"
 #include "decode/model_file.h"
+#include "plugins/formats/stored_run.h"
 #include "volume/mask.h"
-#include "volume/nifti.h"
+#include "volume/nifti_writer.h"
 
 namespace boldloop {
 namespace {
 
 struct InspectOptions {
-  std::string model, reference, mask;
+  std::string model, bold, reference, mask;
+  std::vector<std::string> events;
   bool json = false;
 };
 
-void run_inspect(const InspectOptions& options) {
+std::string run_as_text(const RunInfo& info) {
+  return fmt::format("Format: {}{}{}\nImages: {} volumes of {}\nTR: {}\nSlice times: {}\n{}",
+                     info.vendor, info.vendor.empty() ? "" : " ", info.format, info.volume_count,
+                     describe(info.grid),
+                     info.tr_s > 0 ? fmt::format("{:g} s", info.tr_s) : "unknown",
+                     info.slice_times_s.empty() ? "unknown" : "known",
+                     info.damage.empty() ? "" : "Damage: " + info.damage + "\n");
+}
+
+void inspect_model(const InspectOptions& options) {
   const Model model = read_model(options.model);
   if (!options.reference.empty()) {
     protect_files(options.reference, {options.model, options.mask});
@@ -35,17 +47,40 @@ void run_inspect(const InspectOptions& options) {
     print(fmt::format("  {} = {}\n", key, value));
 }
 
+void run_inspect(const InspectOptions& options, const Settings& settings) {
+  if (!options.events.empty()) {
+    print(to_tsv(read_events(options.events, settings.run.tr_s, settings)));
+  } else if (!options.bold.empty()) {
+    print(run_as_text(open_stored_run(options.bold, settings)->info));
+  } else if (!options.model.empty()) {
+    inspect_model(options);
+  } else {
+    throw InputError("there is nothing to inspect. Give a model, --bold or --events.");
+  }
+}
+
 }  // namespace
 
 void add_inspect(CLI::App& program) {
-  const Command command(program, "inspect", "Describe a model", "model --save-mask mask.nii.gz");
+  const Command command(program, "inspect",
+                        "Describe a model, a run, or events as boldloop reads them",
+                        "model --save-mask mask.nii.gz");
   const auto options = std::make_shared<InspectOptions>();
-  command->add_option("model", options->model, "From train")->type_name("MODEL")->required();
-  command->add_option("--save-reference", options->reference, "Write its reference volume")
-      ->type_name("IMAGE");
-  command->add_option("--save-mask", options->mask, "Write its mask")->type_name("IMAGE");
-  command->add_flag("--json", options->json, "Print the description as JSON");
-  command.on_run([options](const Assignments&) { run_inspect(*options); });
+  auto* model = command->add_option("model", options->model, "From train")->type_name("MODEL");
+  auto* bold =
+      command->add_option("--bold", options->bold, "A run")->type_name("RUN")->excludes(model);
+  command->add_option("--events", options->events, "A run's events, printed as BIDS")
+      ->type_name("FILE")
+      ->excludes(model)
+      ->excludes(bold);
+  command->add_option("--save-reference", options->reference, "Write the model's reference volume")
+      ->type_name("IMAGE")
+      ->needs(model);
+  command->add_option("--save-mask", options->mask, "Write the model's mask")
+      ->type_name("IMAGE")
+      ->needs(model);
+  command->add_flag("--json", options->json, "Describe the model as JSON")->needs(model);
+  command.on_run([options](const Assignments& user) { run_inspect(*options, with({}, user)); });
 }
 
 }  // namespace boldloop

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "cli/command.h"
-#include "plugins/registry.h"
+#include "plugins/registry/registry.h"
 #include "proto/feedback.pb.h"
 
 namespace boldloop {

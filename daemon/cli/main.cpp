@@ -18,7 +18,7 @@ int run_program(int argc, char** argv) {
   program.require_subcommand(0, 1);
   for (const auto add :
        {add_demo, add_train, add_decode, add_serve, add_replay, add_listen, add_ctl, add_preprocess,
-        add_inspect, add_config, add_simulate, add_bench}) {
+        add_convert, add_check, add_inspect, add_config, add_simulate, add_bench}) {
     add(program);
   }
   try {

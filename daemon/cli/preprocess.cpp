@@ -5,7 +5,7 @@
 #include "cli/shared/inputs.h"
 #include "preprocess/motion.h"
 #include "preprocess/spatial.h"
-#include "volume/nifti.h"
+#include "volume/nifti_writer.h"
 
 namespace boldloop {
 namespace {
@@ -37,27 +37,30 @@ void run_preprocess(const PreprocessOptions& options, const Settings& settings) 
       throw InputError(
           "--motion needs motion correction. Leave it out, or set preprocess.motion = true.");
     }
-    protect_files(options.motion, {options.bold});
+    protect_scan(options.motion);
     motion_file.emplace(options.motion);
   }
   const auto run = open_run(options.bold, settings);
-  Volume volume = first_kept_volume(*run, settings.run.discard_volumes);
-  const Reference reference = about(options.bold, [&] { return make_reference(volume); });
+  refuse_damage(*run);
+  int first_index = 0;
+  const PackedVolume first = first_kept_volume(*run, settings.run.discard_volumes, &first_index);
+  const Reference reference = about(options.bold, [&] { return make_reference(first, settings); });
   RunInfo kept = run->info;
-  kept.volume_count -= settings.run.discard_volumes;
+  kept.volume_count -= first_index;
 
-  NiftiWriter writer(options.output, kept, VoxelType::kFloat32);
+  NiftiWriter writer(options.output, kept, {});
   SpatialStages stages(reference, settings, whole_grid(kept.grid));
   std::vector<std::optional<Motion>> motions(kept.volume_count);
+  Volume volume;
   for (int i = 0; i < kept.volume_count; ++i) {
-    if (i > 0) unpack(run->next(), volume);
+    unpack(i == 0 ? first : run->next(), volume);
     Stopwatch stopwatch;
     const Status status = stages.push(volume, stopwatch);
     if (status == Status::kOk) {
       motions[i] = to_motion(stages.pose(), kept.grid);
     } else {
       spdlog::warn("{}: volume {} is {}, and is written as well as it could be placed.",
-                   options.bold, i + settings.run.discard_volumes, name_of(status));
+                   options.bold, first_index + i, name_of(status));
     }
     writer.write(stages.values());
   }

@@ -5,16 +5,24 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/shared/inputs.h"
+#include "serve/forward.h"
 
 namespace boldloop {
 namespace {
 
 struct ReplayArguments {
-  std::string bold, url;
+  std::string bold, from, url;
   ReplayOptions replay;
 };
 
 void run_replay(const ReplayArguments& options, const Settings& settings) {
+  if (!options.from.empty()) {
+    forward(options.from, options.url, settings);
+    return;
+  }
+  if (options.bold.empty()) throw InputError("there is nothing to send. Give --bold or --from.");
+  if (!options.replay.faults.empty() && !options.url.starts_with("folder:"))
+    throw InputError("--faults is for a folder. Give --to folder:DIR.");
   // Damage should show now, and not as a run that breaks off.
   const auto trial = open_run(options.bold, settings);
   for (int i = 0; i < trial->info.volume_count; ++i) trial->next();
@@ -23,7 +31,7 @@ void run_replay(const ReplayArguments& options, const Settings& settings) {
   spdlog::info("sending {} volumes, TR {:g} s, to {}", run->info.volume_count, run->info.tr_s,
                options.url);
   about(options.bold, [&] { replay(*run, options.url, options.replay); });
-  spdlog::info("the daemon has all {} volumes", run->info.volume_count);
+  spdlog::info("sent all {} volumes", run->info.volume_count);
 }
 
 }  // namespace
@@ -32,7 +40,16 @@ void add_replay(CLI::App& program) {
   const Command command(program, "replay", "Play the scanner: send a stored run to the daemon",
                         "--bold run-3.nii.gz --to zmq://127.0.0.1:5555 --speed 10");
   const auto options = std::make_shared<ReplayArguments>();
-  command->add_option("--bold", options->bold, "The run")->type_name("RUN")->required();
+  auto* bold = command->add_option("--bold", options->bold, "The run")->type_name("RUN");
+  command
+      ->add_option("--from", options->from,
+                   "In place of a run: a source to forward over ZeroMQ, such as folder:DIR")
+      ->type_name("URL")
+      ->excludes(bold);
+  command
+      ->add_option("--faults", options->replay.faults, "For a folder: ways in which to misbehave")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"all", "grow", "rename", "shuffle", "twice", "unfinished", "junk"}));
   command->add_option("--to", options->url, "The daemon's source")->type_name("URL")->required();
   command->add_option("--speed", options->replay.speed, "Times real time; 0 for no pauses")
       ->capture_default_str()

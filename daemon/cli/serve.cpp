@@ -14,8 +14,8 @@ namespace boldloop {
 namespace {
 
 struct ServeOptions {
-  std::string model, events, source, control;
-  std::vector<std::string> sinks;
+  std::string model, source, control;
+  std::vector<std::string> events, sinks;
 };
 
 // A terminal that is paused or closed must not hold up the feedback. The oldest lines are dropped.

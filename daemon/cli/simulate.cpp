@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "cli/shared/simulated.h"
-#include "volume/nifti.h"
+#include "volume/nifti_writer.h"
 
 namespace boldloop {
 namespace {
@@ -30,7 +30,8 @@ void run_simulate(const SimulateOptions& options) {
   const Simulation simulation(options.simulation);
   tbb::parallel_for(0, options.runs, [&](int run) {
     const auto reader = simulation.open(run);
-    NiftiWriter writer(path_of(run, "bold.nii.gz"), reader->info, VoxelType::kInt16);
+    NiftiWriter writer(path_of(run, "bold.nii.gz"), reader->info,
+                       {.grid = {}, .type = VoxelType::kInt16, .bytes = {}});
     for (int i = 0; i < reader->info.volume_count; ++i) writer.write(reader->next());
     writer.commit();
     write_file(path_of(run, "events.tsv"), to_tsv(Simulation::events(run)));

@@ -48,12 +48,12 @@ Label Decoder::label(int volume_index) const {
 Status Decoder::decode(const PackedVolume& volume, int volume_index, Stopwatch& stopwatch) {
   const Status status =
       pipeline_.push(volume, volume_index, label(volume_index).is_rest, stopwatch);
-  if (status != Status::kOk) return status;
+  if (!has_prediction(status)) return status;
   const Eigen::ArrayXf* features = pipeline_.features(0);
   if (features == nullptr) return Status::kWarmup;
   classifier_.classify(*features);
   stopwatch.lap(Step::kClassify);
-  return classifier_.decisions().allFinite() ? Status::kOk : Status::kBadValues;
+  return classifier_.decisions().allFinite() ? status : Status::kBadValues;
 }
 
 }  // namespace boldloop

@@ -19,11 +19,13 @@ class Decoder {
 
   void reset() { pipeline_.reset(); }
 
-  // Allocates nothing. If the status is ok, classifier() holds the result.
+  // Allocates nothing. If the status has a prediction, classifier() holds the result.
   Status decode(const PackedVolume& volume, int volume_index, Stopwatch& stopwatch);
 
   [[nodiscard]] const Classifier& classifier() const { return classifier_; }
   [[nodiscard]] Label label(int volume_index) const;
+  // Up to the end of the last event; 0 without a schedule.
+  [[nodiscard]] int scheduled_count() const { return schedule_ ? schedule_->volume_count() : 0; }
   [[nodiscard]] BaselineKind baseline() const { return trained_->baseline; }
   [[nodiscard]] const Model& model() const { return *model_; }
 

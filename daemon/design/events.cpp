@@ -1,92 +1,125 @@
 #include "design/events.h"
 
-#include <spdlog/spdlog.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 
 #include "base/error.h"
-#include "base/table.h"
 #include "base/text.h"
+#include "design/event_formats.h"
 
 namespace boldloop {
 namespace {
 
 constexpr std::size_t kMaxNameBytes = 200;
+constexpr std::size_t kMaxFilesForRun = 256;
 constexpr double kMaxEventSeconds = 1e9;
+// Read as seconds, these would be a run of hours in which events are minutes long or apart.
+constexpr double kMillisecondStep = 100;
+constexpr double kMillisecondOnset = 10'000;
 
-bool is_absent(const std::string& cell) { return fold_case(cell) == "n/a"; }
-
-std::size_t required_column(const Table& table, std::string_view name) {
-  if (const auto column = table.column(name)) return *column;
-  throw InputError(
-      "the header on line {} has no \"{}\" column. Name the columns onset, duration and "
-      "trial_type.",
-      table.header.line, name);
-}
-
-double seconds_in(const std::string& cell, std::string_view column) {
-  const auto value = parse_number(cell);
-  if (value && std::abs(*value) < kMaxEventSeconds) return *value;
-  throw InputError("the {} \"{:.40}\" is not a time. Give a plain number of seconds.", column,
-                   is_plain_text(cell) ? cell : "?");
-}
-
-std::string name_in(const std::string& cell) {
-  if (cell.size() > kMaxNameBytes || cell.find('\n') != std::string::npos) {
-    throw InputError(
-        "the trial_type is longer than {} bytes or spans lines. Shorten it, and check for a stray "
-        "quotation mark.",
-        kMaxNameBytes);
-  }
-  if (!is_plain_text(cell)) {
-    throw InputError("the trial_type is not plain UTF-8 text. Save the file as UTF-8.");
-  }
-  return is_absent(cell) ? "" : cell;
-}
-
-std::vector<Event> events_in(const Table& table, const Path& path) {
-  const auto onset = required_column(table, "onset");
-  const auto duration = required_column(table, "duration");
-  const auto trial_type = required_column(table, "trial_type");
-  std::vector<Event> events;
-  std::vector<int> untimed_lines;
-  for (const TableRow& row : table.rows) {
-    const auto& cells = row.cells;
-    if (cells == table.header.cells || cells[0].starts_with('#')) continue;
-    // BIDS allows this, as for a response that never came.
-    if (is_absent(cells[onset]) || is_absent(cells[duration])) {
-      untimed_lines.push_back(row.line);
-      continue;
+std::vector<Path> events_files(const std::vector<std::string>& sources) {
+  std::vector<Path> files;
+  std::error_code ignored;
+  for (const std::string& source : sources) {
+    std::vector<std::string> names{source};
+    if (!std::filesystem::exists(source, ignored))
+      boost::split(names, source, [](char c) { return c == ','; });
+    for (const std::string& name : names) {
+      if (!std::filesystem::is_directory(name, ignored)) files.emplace_back(name);
+      for (const auto& entry : std::filesystem::directory_iterator(name, ignored)) {
+        if (!entry.path().filename().string().starts_with('.')) files.push_back(entry.path());
+      }
     }
-    about(fmt::format("line {}", row.line), [&] {
-      events.push_back({seconds_in(cells[onset], "onset"), seconds_in(cells[duration], "duration"),
-                        name_in(cells[trial_type])});
-      if (events.back().duration_s < 0) throw InputError("the duration is negative. Correct it.");
-    });
   }
-  if (!untimed_lines.empty()) {
-    spdlog::warn("{}: left out {} events whose onset or duration is n/a, the first on line {}.",
-                 path.string(), untimed_lines.size(), untimed_lines.front());
+  if (files.size() > kMaxFilesForRun)
+    throw InputError("{}: is over {} files. Give one run's events.", sources.front(),
+                     kMaxFilesForRun);
+  std::ranges::sort(files);
+  return files;
+}
+
+std::vector<Event> parse_events(const Path& path, bool is_one_of_many, double tr_s,
+                                const Settings& settings) {
+  const std::string text = read_text(path);
+  if (is_one_of_many && trim(text).empty()) return {};
+  EventList events = parse_opennft_events(text, tr_s, settings.run.discard_volumes);
+  if (!events) events = parse_brainvoyager_events(text, tr_s);
+  if (!events) events = parse_event_table(text, path.string(), settings);
+  if (events && is_one_of_many)
+    throw InputError("holds a whole run's events. Give one such file for each run.");
+  if (!events) events = parse_fsl_events(text, trim(path.stem().string()));
+  if (events) return *events;
+  throw InputError(
+      "has no header row with an \"{}\" column, and is not an FSL, BrainVoyager or OpenNFT file. "
+      "Give a text table in UTF-8, or name its columns with events.onset_column and the like.",
+      settings.events.onset_column);
+}
+
+void refuse_milliseconds(const std::vector<Event>& events) {
+  const double last_s = events.back().onset_s;
+  const double longest_s = std::ranges::max(events, {}, &Event::duration_s).duration_s;
+  const double mean_step_s = (last_s - events.front().onset_s) / static_cast<double>(events.size());
+  if (last_s >= kMillisecondOnset && std::max(longest_s, mean_step_s) >= kMillisecondStep) {
+    throw InputError(
+        "its last onset is {:g}, which looks like milliseconds. Give seconds, or set "
+        "events.time_unit = \"ms\".",
+        last_s);
   }
-  if (std::ranges::all_of(events, &std::string::empty, &Event::name)) {
-    throw InputError("lists no events with a trial_type. Add a named row for each block.");
-  }
-  std::ranges::stable_sort(events, {}, &Event::onset_s);
-  return events;
 }
 
 }  // namespace
 
-Events read_events(const Path& path) {
-  return about(path.string(), [&] {
-    const auto table = find_table(read_text(path), "onset");
-    if (!table) {
-      throw InputError(
-          "has no header row with an \"onset\" column. Give a text table, in UTF-8, with the "
-          "columns onset, duration and trial_type.");
+void check_event(const Event& event) {
+  if (std::abs(event.onset_s) > kMaxEventSeconds || event.duration_s > kMaxEventSeconds) {
+    throw InputError(
+        "a time is over {:g} s. Count from the first stored volume, or set events.start_s.",
+        kMaxEventSeconds);
+  }
+  if (event.duration_s < 0) throw InputError("the duration is negative. Correct it.");
+  if (event.name.size() > kMaxNameBytes || event.name.find('\n') != std::string::npos) {
+    throw InputError(
+        "the name is longer than {} bytes or spans lines. Shorten it, and check for a stray "
+        "quotation mark.",
+        kMaxNameBytes);
+  }
+  if (!is_plain_text(event.name))
+    throw InputError("the name is not plain UTF-8 text. Save the file as UTF-8.");
+}
+
+bool holds_one_class(const Path& path) {
+  std::error_code ignored;
+  return is_regular_file(path, ignored) && about(path.string(), [&] {
+           const std::string text = read_text(path);
+           return std::ranges::none_of(text, [](char c) {
+             return std::isalpha(static_cast<unsigned char>(c)) != 0 && c != 'e';
+           });
+         });
+}
+
+Events read_events(const std::vector<std::string>& sources, double tr_s, const Settings& settings) {
+  Events events{fmt::to_string(fmt::join(sources, ", ")), {}};
+  const std::vector<Path> files = events_files(sources);
+  for (const Path& path : files) {
+    const auto list =
+        about(path.string(), [&] { return parse_events(path, files.size() > 1, tr_s, settings); });
+    events.list.insert(events.list.end(), list.begin(), list.end());
+  }
+  for (const std::string& rest : settings.labels.rest) {
+    const std::string key = fold_case(rest);
+    for (Event& event : events.list) {
+      if (fold_case(event.name) == key) event.name = kRestName;
     }
-    return Events{path.string(), events_in(*table, path)};
+  }
+  std::ranges::stable_sort(events.list, {}, &Event::onset_s);
+  about(events.source, [&] {
+    if (std::ranges::all_of(events.list, &std::string::empty, &Event::name)) {
+      throw InputError("lists no events with a name. Add a row for each block.");
+    }
+    refuse_milliseconds(events.list);
   });
+  return events;
 }
 
 std::string to_tsv(const Events& events) {

@@ -3,9 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
+#include "base/settings.h"
 
 namespace boldloop {
+
+// Rest is a gap between events, or an event of this name.
+inline constexpr std::string_view kRestName = "rest";
 
 struct Event {
   double onset_s;  // From the first stored volume.
@@ -18,8 +21,12 @@ struct Events {
   std::vector<Event> list;
 };
 
-// A BIDS events file: the columns onset, duration and trial_type.
-Events read_events(const Path& path);
+// One run's events, in any format, recognised by content. They may be spread over several files,
+// given as a list, a folder, or names joined by commas. Some formats count in volumes.
+Events read_events(const std::vector<std::string>& sources, double tr_s, const Settings& settings);
+
+// Whether the file lists only one class's events, as FSL's do.
+bool holds_one_class(const Path& path);
 
 std::string to_tsv(const Events& events);
 

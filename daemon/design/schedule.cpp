@@ -1,5 +1,7 @@
 #include "design/schedule.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -13,9 +15,6 @@ namespace {
 
 // Past this, drift outgrows a baseline that is frozen until the next rest.
 constexpr double kLongestTaskSeconds = 180;
-// No block lasts this long, and even a 0.5 s trial does when it is written in milliseconds.
-constexpr double kMillisecondDuration = 500;
-constexpr double kMillisecondOnset = 10'000;
 
 // The first volume at or after a time. The allowance keeps 3 * 0.7 from falling short of 2.1.
 int first_volume_from(double time_s, double tr_s) {
@@ -23,24 +22,11 @@ int first_volume_from(double time_s, double tr_s) {
   return static_cast<int>(std::clamp<double>(volume, 0, kMaxRunVolumes));
 }
 
-void refuse_milliseconds(const Events& events) {
-  const double last_s = std::ranges::max(events.list, {}, &Event::onset_s).onset_s;
-  const double longest_s = std::ranges::max(events.list, {}, &Event::duration_s).duration_s;
-  const double mean_step_s = last_s / static_cast<double>(events.list.size());
-  if (last_s >= kMillisecondOnset && std::max(longest_s, mean_step_s) >= kMillisecondDuration) {
-    throw InputError(
-        "{}: its last onset is {:g}, which looks like milliseconds. Give onsets and durations in "
-        "seconds from the first stored volume.",
-        events.source, last_s);
-  }
-}
-
 }  // namespace
 
 Schedule::Schedule(const Events& events, std::span<const std::string> classes, double tr_s,
                    double lag_s)
     : tr_s_(tr_s) {
-  refuse_milliseconds(events);
   std::map<std::string, int> indices;
   for (int i = 0; const std::string& name : classes) indices[fold_case(name)] = i++;
   const auto class_of = [&](const std::string& key) {
@@ -61,13 +47,28 @@ Schedule::Schedule(const Events& events, std::span<const std::string> classes, d
     edges.push_back({first_volume_from(start_s + event.duration_s, tr_s), class_of(key), -1});
   }
   std::ranges::stable_sort(edges, {}, &Edge::volume);
+  std::ptrdiff_t contested_count = 0;
   std::map<int, int> open;  // Events in progress, by class.
   for (const Edge& edge : edges) {
     const bool has_one_class = open.size() - open.count(kNoClass) == 1;
     const Label task{has_one_class ? open.rbegin()->first : kNoClass, false};
+    if (open.size() - open.count(kNoClass) > 1)
+      contested_count += edge.volume - std::ssize(labels_);
     labels_.resize(edge.volume, open.empty() ? rest_ : task);
     open[edge.class_index] += edge.change;
     if (open[edge.class_index] == 0) open.erase(edge.class_index);
+  }
+  if (std::ranges::all_of(labels_, &Label::is_rest)) {
+    throw InputError(
+        "{}: no event covers a volume, so the whole run would count as rest. Give each its "
+        "duration, or set events.duration_s.",
+        events.source);
+  }
+  if (contested_count > 0) {
+    spdlog::warn(
+        "{}: events of different classes overlap in {} volumes, which get no label. Check that the "
+        "durations are durations, in seconds.",
+        events.source, contested_count);
   }
 }
 

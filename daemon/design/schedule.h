@@ -8,9 +8,6 @@
 
 namespace boldloop {
 
-// Rest is a gap between events, or an event of this name.
-inline constexpr std::string_view kRestName = "rest";
-
 inline constexpr int kNoClass = -1;
 
 struct Label {
@@ -25,6 +22,9 @@ class Schedule {
   Schedule(const Events& events, std::span<const std::string> classes, double tr_s, double lag_s);
 
   [[nodiscard]] Label at(int volume_index) const;
+
+  // The number of volumes up to the end of the last event.
+  [[nodiscard]] int volume_count() const { return static_cast<int>(labels_.size()); }
 
   // Whether rest comes often enough, from this volume to the last event, to carry a baseline.
   [[nodiscard]] bool has_regular_rest(int first_volume) const;

@@ -15,9 +15,12 @@ Baseline::Baseline(BaselineKind kind, const Settings& settings, double tr_s,
       mean_(Eigen::ArrayXf::Zero(voxel_count)),
       change_(Eigen::ArrayXf::Zero(voxel_count)) {}
 
-void Baseline::push(const Eigen::Ref<const Eigen::ArrayXf>& values, bool is_rest) {
+void Baseline::compare(const Eigen::Ref<const Eigen::ArrayXf>& values) {
   has_change_ = volume_count_ > 0;
   if (has_change_) change_ = (values - mean_) / mean_.abs().max(floor_);
+}
+
+void Baseline::learn(const Eigen::Ref<const Eigen::ArrayXf>& values, bool is_rest) {
   if (kind_ == BaselineKind::kRest && !is_rest) return;
   // A plain mean at first, so that the first volume's noise does not linger.
   const float weight = std::max(weight_, 1.0F / static_cast<float>(++volume_count_));

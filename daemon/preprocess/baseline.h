@@ -26,9 +26,10 @@ class Baseline {
 
   void reset() { volume_count_ = 0; }
 
-  void push(const Eigen::Ref<const Eigen::ArrayXf>& values, bool is_rest);
+  void compare(const Eigen::Ref<const Eigen::ArrayXf>& values);
+  void learn(const Eigen::Ref<const Eigen::ArrayXf>& values, bool is_rest);
 
-  // Both describe the volume last pushed. A run's first volume has nothing to be compared with.
+  // Both describe the volume last compared. A run's first volume has nothing to be compared with.
   [[nodiscard]] bool has_change() const { return has_change_; }
   [[nodiscard]] const Eigen::ArrayXf& change() const { return change_; }
 

@@ -5,6 +5,7 @@
 
 #include "preprocess/baseline.h"
 #include "preprocess/spatial.h"
+#include "preprocess/spikes.h"
 
 namespace boldloop {
 
@@ -18,16 +19,17 @@ class Pipeline {
 
   void reset();
 
-  // Volumes come in rising order. One that fails leaves no trace in the baselines.
+  // Volumes come in rising order. One that is not ok leaves no trace in the baselines.
   Status push(const PackedVolume& packed, int volume_index, bool is_rest, Stopwatch& stopwatch);
 
-  // For the volume last pushed. Null while that baseline warms up, or if push() was not ok.
+  // For the volume last pushed. Null while that baseline warms up, or if it has no prediction.
   [[nodiscard]] const Eigen::ArrayXf* features(std::size_t baseline) const;
 
  private:
   int discard_volumes_;
   Volume volume_;
   SpatialStages spatial_;
+  SpikeDetector spikes_;
   std::vector<Baseline> baselines_;
   Status status_ = Status::kDiscarded;
 };

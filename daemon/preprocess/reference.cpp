@@ -1,11 +1,17 @@
 #include "preprocess/reference.h"
 
 #include "base/error.h"
+#include "preprocess/site_stages.h"
 #include "volume/mask.h"
 
 namespace boldloop {
 
-Reference make_reference(Volume volume) {
+Reference make_reference(const PackedVolume& first, const Settings& settings) {
+  Volume volume = unpacked(first);
+  if (!SiteStages(settings).process(volume)) {
+    throw InputError(
+        "a site stage rejected its first kept volume, the reference. Raise run.discard_volumes.");
+  }
   Mask brain = brain_mask(volume);
   if (brain.empty()) {
     throw InputError(

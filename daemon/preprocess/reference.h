@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/settings.h"
 #include "volume/volume.h"
 
 namespace boldloop {
@@ -11,7 +12,7 @@ struct Reference {
 };
 
 // Refuses a volume that shows no brain.
-Reference make_reference(Volume volume);
+Reference make_reference(const PackedVolume& first, const Settings& settings);
 
 // Refuses a run whose voxels or TR differ from those that a model is, or was, trained on.
 void check_same_protocol(const Grid& grid, double tr_s, const Grid& expected, double expected_tr_s,

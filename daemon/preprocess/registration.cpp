@@ -110,8 +110,11 @@ bool Registration::align(const PaddedVolume& volume, const Grid& grid) {
   if (fit.step_mm >= kSettledMm || !(fit.mismatch <= kSuspectGrowth * mismatch_)) {
     fit = search(volume, grid, pose_);
   }
-  // The last pose may itself be what is wrong.
+  // The last pose may itself be what is wrong, and so may the position in the header.
   if (!matches(fit)) fit = search(volume, grid, Eigen::Isometry3d::Identity());
+  const Eigen::Translation3d to_centre(grid.centre_mm() - grid_.centre_mm());
+  if (!matches(fit) && !to_centre.vector().isZero(1))
+    fit = search(volume, grid, Eigen::Isometry3d(to_centre));
   if (!matches(fit)) return false;
   pose_ = fit.pose;
   mismatch_ = fit.mismatch;

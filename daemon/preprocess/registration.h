@@ -25,6 +25,11 @@ class Registration {
   // From where tissue is in the reference to where it is now, in world coordinates.
   [[nodiscard]] const Eigen::Isometry3d& pose() const { return pose_; }
 
+  // The volume last aligned, at the landmarks.
+  [[nodiscard]] auto samples() const {
+    return samples_.head(levels_.back().landmarks.points.count());
+  }
+
  private:
   struct Level {
     double fwhm_mm;

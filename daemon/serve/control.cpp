@@ -8,7 +8,7 @@ namespace boldloop {
 pb::ControlReply ask_daemon(const std::string& url, const std::string& action) {
   constexpr std::chrono::seconds kPatience(3);
   ZmqSocket zmq(zmq::socket_type::dealer, kMaxControlBytes);
-  zmq.connect(url);
+  zmq.connect(parse_address(url, "zmq"));
   pb::ControlRequest request;
   request.set_action(action);
   zmq.socket.send(zmq::buffer(request.SerializeAsString()), zmq::send_flags::dontwait);

@@ -1,11 +1,10 @@
 #include "serve/daemon.h"
 
-#include <malloc.h>
-
 #include <thread>
 
-#include "plugins/registry.h"
-#include "plugins/transport/zmq_router.h"
+#include "base/memory.h"
+#include "plugins/registry/registry.h"
+#include "plugins/transport/zmq_server.h"
 #include "serve/control.h"
 #include "session/session.h"
 
@@ -23,12 +22,6 @@ Session::Sinks open_sinks(const std::vector<std::string>& urls) {
   return sinks;
 }
 
-// Otherwise each volume's buffer is fresh from the kernel, and every page of it faults.
-void keep_freed_memory() {
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe)
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);  // NOLINT(concurrency-mt-unsafe)
-}
-
 }  // namespace
 
 struct Daemon::Parts {
@@ -36,7 +29,7 @@ struct Daemon::Parts {
   boost::asio::signal_set signals{loop};
   Session session;
   std::unique_ptr<Source> source;
-  std::optional<ZmqRouter> control;
+  std::optional<ZmqServer> control;
 
   Parts(Decoder decoder, const Settings& settings, const std::vector<std::string>& sink_urls)
       : session(std::move(decoder), settings, open_sinks(sink_urls)) {}
@@ -69,16 +62,19 @@ Daemon::Daemon(Decoder decoder, const Settings& settings, const std::string& sou
                const std::vector<std::string>& sink_urls)
     : parts_(std::make_unique<Parts>(std::move(decoder), settings, sink_urls)) {
   keep_freed_memory();
-  parts_->source = open_source(source_url, parts_->loop, parts_->session);
+  parts_->source = open_source(source_url, {parts_->loop, parts_->session, settings});
 }
 
 Daemon::~Daemon() = default;
 
 void Daemon::open_control(const std::string& url) {
-  parts_->control.emplace(url, kMaxControlBytes, parts_->loop, [this](const auto& request) {
-    parts_->control->reply(request.envelope,
-                           parts_->answer(request.body.to_string()).SerializeAsString());
-  });
+  parts_->control.emplace(
+      zmq::socket_type::router, parse_address(url, "zmq"), kMaxControlBytes, parts_->loop,
+      [this](const auto& request) {
+        parts_->control->reply(
+            request.envelope,
+            parts_->answer(request.frames.front().to_string()).SerializeAsString());
+      });
 }
 
 void Daemon::stop_on_signals() {

@@ -3,7 +3,7 @@
 #include <future>
 #include <thread>
 
-#include "plugins/registry.h"
+#include "plugins/registry/registry.h"
 #include "serve/daemon.h"
 #include "serve/replay.h"
 

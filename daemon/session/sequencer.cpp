@@ -13,6 +13,11 @@ Sequencer::Verdict Sequencer::offer(Arrival& arrival) {
       !held_.contains(index - 1)) {
     return Verdict::kTooFarAhead;
   }
+  constexpr int kOrdinaryJumpVolumes = 10;
+  const int jump = index - next_;
+  const auto silence = arrival.time - std::exchange(last_arrival_, arrival.time);
+  if (held_.empty() && next_ > 0 && jump > kOrdinaryJumpVolumes && silence < jump * tr_ / 2)
+    suspect_ = {index, next_};
   const std::size_t bytes = arrival.volume.bytes.size();
   held_.emplace(index, std::move(arrival));
   const bool is_full = held_.size() > kMaxHeldVolumes || held_.size() * bytes > kMaxHeldBytes;
@@ -32,15 +37,25 @@ void Sequencer::release_up_to(int end) {
   }
 }
 
+bool Sequencer::holds_only_suspect() const {
+  return suspect_ && held_.size() == 1 && held_.contains(suspect_->first);
+}
+
 std::optional<Clock::time_point> Sequencer::deadline() const {
   if (held_.empty()) return std::nullopt;
+  if (holds_only_suspect()) return held_.begin()->second.time + (2 * tr_);
   const auto arrived = [](const auto& entry) { return entry.second.time; };
   return arrived(*std::ranges::min_element(held_, {}, arrived)) + wait_;
 }
 
 void Sequencer::pass_time(Clock::time_point now) {
   for (auto due = deadline(); due && *due <= now; due = deadline()) {
-    release_up_to(held_.begin()->first);
+    if (holds_only_suspect() && suspect_.value_or(std::pair(0, 0)).second < next_) {
+      outputs_.on_misnumbered(
+          held_.extract(held_.begin()).mapped());  // The run went on without it.
+    } else {
+      release_up_to(held_.begin()->first);
+    }
   }
 }
 

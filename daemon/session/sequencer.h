@@ -23,13 +23,17 @@ class Sequencer {
   struct Outputs {
     std::function<void(const Arrival&)> on_volume;
     std::function<void(int index)> on_gap;
+    std::function<void(const Arrival&)> on_misnumbered;
   };
 
-  // A volume waits this long for an earlier one.
-  Sequencer(Clock::duration wait, Outputs outputs) : wait_(wait), outputs_(std::move(outputs)) {}
+  // A volume waits `wait` for an earlier one.
+  Sequencer(Clock::duration tr, Clock::duration wait, Outputs outputs)
+      : tr_(tr), wait_(wait), outputs_(std::move(outputs)) {}
 
   // Moves from `arrival` only if it is taken.
   Verdict offer(Arrival& arrival);
+
+  [[nodiscard]] int answered_count() const { return next_; }
 
   // When pass_time() has next to be called.
   [[nodiscard]] std::optional<Clock::time_point> deadline() const;
@@ -40,11 +44,16 @@ class Sequencer {
 
  private:
   void release_up_to(int end);
+  [[nodiscard]] bool holds_only_suspect() const;
 
-  Clock::duration wait_;
+  Clock::duration tr_, wait_;
   Outputs outputs_;
   int next_ = 0;
   int last_refused_ = -kMaxJumpVolumes;
+  Clock::time_point last_arrival_;
+  // A volume that came far too early for its number, and what was next then. Unless others follow
+  // it, it must not turn the volumes before it into gaps.
+  std::optional<std::pair<int, int>> suspect_;
   std::map<int, Arrival> held_;
   std::set<int> gaps_;
 };

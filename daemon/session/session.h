@@ -28,7 +28,7 @@ class Session final : public SourceListener {
   // Ends the present run, if any, with its summary.
   void end_run(int volume_count = 0);
 
-  [[nodiscard]] bool is_running() const { return sequencer_.has_value(); }
+  [[nodiscard]] bool is_running() const { return sequencer_ && !is_silent_; }
   [[nodiscard]] pb::RunSummary summary() const { return tally_.summary(); }
   [[nodiscard]] int notice_count() const { return notice_count_; }
   [[nodiscard]] const Decoder& decoder() const { return decoder_; }
@@ -36,6 +36,10 @@ class Session final : public SourceListener {
 
  private:
   Sequencer& begin_run(const std::string& run_id);
+  [[nodiscard]] bool restarts_run(const Arrival& arrival) const;
+  [[nodiscard]] Clock::time_point silence_deadline() const;
+  void report_silence(int answered_count);
+  void publish_summary();
   void offer(Sequencer& sequencer, Arrival& arrival);
   [[nodiscard]] std::string find_mismatch(const Arrival& arrival) const;
   void refuse(const Arrival& arrival, std::string_view status, std::string_view cause);
@@ -51,6 +55,11 @@ class Session final : public SourceListener {
   std::optional<Sequencer> sequencer_;
   RunTally tally_{0, "", 0};
   Status last_status_ = Status::kOk;
+  // Most protocols never say that a run is over. A silent run gets its summary but may go on.
+  bool is_silent_ = false;
+  Clock::time_point last_arrival_;
+  int expected_count_ = 0;
+  std::optional<std::size_t> first_volume_hash_;
   std::deque<std::string> superseded_run_ids_;
   int notice_count_ = 0;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "base/clock.h"
@@ -17,6 +18,10 @@ struct Arrival {
   double tr_s = 0;  // 0 if the sender gave none.
   PackedVolume volume;
   Clock::time_point time;  // When its last byte could first be seen.
+  int expected_count = 0;  // Volumes planned for the run; 0 if unknown.
+  // NOLINTNEXTLINE(readability-redundant-member-init): it may be left out of an initialiser.
+  std::string origin{};                             // Vendor and format, for people.
+  std::optional<double> acquired_s = std::nullopt;  // Since midnight, on the scanner's clock.
   Acknowledge acknowledge = [](std::string_view, std::string_view) {};
 };
 
@@ -27,7 +32,7 @@ class SourceListener {
 
   virtual void on_volume(Arrival arrival) = 0;
   virtual void on_run_end(const std::string& run_id, int volume_count) = 0;
-  // Input that was no volume at all.
+  // Input that was no volume at all. `detail` must not name the patient.
   virtual void on_notice(std::string_view status, std::string_view detail) = 0;
 };
 
@@ -39,5 +44,12 @@ class Source {
   // With any port that the system chose filled in.
   [[nodiscard]] virtual std::string url() const = 0;
 };
+
+// Refuses a name that could not go into a log or message as it is.
+void check_run_id(std::string_view text);
+
+// Passes a protocol's complaints on as notices. `subject` must be a literal.
+std::function<void(std::string_view problem)> report_bad_messages(SourceListener& listener,
+                                                                  std::string_view subject);
 
 }  // namespace boldloop

@@ -30,13 +30,14 @@ RunFeatures read_features(const Model& model, ScheduledRun& run, int run_index,
     Stopwatch stopwatch;
     const Status status = pipeline.push(volume, index, label.is_rest, stopwatch);
     on_volume();
-    if (status == Status::kDiscarded) continue;
-    if (status != Status::kOk) ++failed_count;
+    if (index < model.settings.run.discard_volumes) continue;
+    if (!has_prediction(status) && status != Status::kMissing) ++failed_count;
     if (index == info.volume_count / 2 || index + 1 == info.volume_count) {
       result.fingerprint += std::hash<std::string>()(volume.bytes);
     }
     if (label.class_index == kNoClass) continue;
-    result.info.push_back({label.class_index, run_index, index * model.tr_s});
+    result.info.push_back(
+        {label.class_index, run_index, index * model.tr_s, status != Status::kOk});
     for (std::size_t i = 0; i < baselines.size(); ++i) {
       const Eigen::ArrayXf* features = pipeline.features(i);
       result.by_baseline[i].push_back(features != nullptr ? *features : Eigen::ArrayXf());

@@ -63,7 +63,7 @@ TrainedDecoder train_decoder(const Samples& samples, const Settings& settings,
   std::vector<int> predicted(samples.info.size());
   // The pass after the last fold is the one on all samples.
   tbb::parallel_for(std::size_t{0}, folds.list.size() + 1, [&](std::size_t i) {
-    const Fold fold = i < folds.list.size() ? folds.list[i] : Fold{samples.all(), {}};
+    const Fold fold = i < folds.list.size() ? folds.list[i] : Fold{samples.unflagged(), {}};
     TrainedDecoder decoder =
         fit_decoder(samples, fold.train, settings, search_grid(samples, fold.train, settings));
     Classifier classifier(decoder.weights, samples.class_count);

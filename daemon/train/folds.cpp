@@ -55,7 +55,7 @@ std::vector<Fold> split(const Samples& samples, const Subset& subset,
         return are_neighbours(samples.info[sample], samples.info[test]);
       };
       const auto next = std::ranges::lower_bound(fold.test, sample);
-      return !(next != fold.test.end() && is_near(*next)) &&
+      return !samples.info[sample].is_flagged && !(next != fold.test.end() && is_near(*next)) &&
              !(next != fold.test.begin() && is_near(*(next - 1)));
     });
     if ((class_sizes(samples.classes_of(fold.train), samples.class_count) == 0).any()) return {};

@@ -10,6 +10,12 @@ Subset Samples::all() const {
   return subset;
 }
 
+Subset Samples::unflagged() const {
+  Subset subset = all();
+  std::erase_if(subset, [&](int sample) { return info[sample].is_flagged; });
+  return subset;
+}
+
 std::vector<int> Samples::classes_of(const Subset& subset) const {
   std::vector<int> classes;
   classes.reserve(subset.size());

@@ -12,6 +12,7 @@ struct SampleInfo {
   int class_index;
   int run;
   double time_s;
+  bool is_flagged = false;  // Tested like any other, but never trained on.
 };
 
 // Labelled volumes, in the order in which they were scanned.
@@ -21,6 +22,7 @@ struct Samples {
   std::vector<Eigen::ArrayXf> features;
 
   [[nodiscard]] Subset all() const;
+  [[nodiscard]] Subset unflagged() const;
   [[nodiscard]] std::vector<int> classes_of(const Subset& subset) const;
 };
 

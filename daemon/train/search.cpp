@@ -23,8 +23,8 @@ struct KernelPath {
   std::vector<Eigen::MatrixXf> decisions;  // For each C: pairs by held-out samples.
 };
 
-std::vector<double> given_or_powers(const std::vector<double>& given, double unit, int first,
-                                    int last) {
+std::vector<double> given_or_powers(std::vector<double> given, double unit, int first, int last) {
+  std::ranges::sort(given);
   if (!given.empty()) return given;
   std::vector<double> values;
   for (int power = first; power <= last; power += 2) values.push_back(std::ldexp(unit, power));

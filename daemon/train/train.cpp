@@ -1,6 +1,7 @@
 #include "train/train.h"
 
 #include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <set>
@@ -55,6 +56,12 @@ Mask choose_mask(const TrainingData& data, const Reference& reference) {
         "it is in this session's scanner coordinates.",
         data.mask->name);
   }
+  if (mask.size() > 2 * reference.brain.size()) {
+    spdlog::warn(
+        "{}: selects {} voxels, far more than the brain's {}. Any non-zero voxel counts, so "
+        "threshold it first.",
+        data.mask->name, mask.size(), reference.brain.size());
+  }
   return mask;
 }
 
@@ -104,20 +111,40 @@ std::vector<BaselineKind> choose_baselines(std::span<const ScheduledRun> runs, c
            run.schedule.at(kMaxRunVolumes).class_index == kNoClass;
   });
   if (can_follow_rest) return {BaselineKind::kRest, BaselineKind::kRunning};
+  spdlog::info(
+      "training only for a running baseline: rest is a class, or some run lacks regular rest. If "
+      "events such as fixation are rest, list them in labels.rest.");
   return {BaselineKind::kRunning};
+}
+
+void warn_of_doubtful_results(const Model& model) {
+  // One block's luck in a short session is worth about this much.
+  constexpr double kMargin = 0.1;
+  const double accuracy = model.decoders.front().training.balanced_accuracy();
+  if (accuracy < (1.0 / static_cast<double>(model.classes.size())) + kMargin) {
+    spdlog::warn(
+        "a balanced accuracy of {:.3f} is little or no better than chance, so this model is unfit "
+        "for feedback. Check that each run has its own events file, and check the lag, TR and "
+        "mask.",
+        accuracy);
+  }
 }
 
 }  // namespace
 
 Model train_model(const TrainingData& data, const Settings& settings,
                   const ProgressListener& on_progress) {
+  if (settings.svm.kernel == "linear" && !settings.svm.gamma.empty()) {
+    throw InputError(
+        "svm.gamma has no meaning for the linear kernel. Leave it out, or set svm.kernel.");
+  }
   Model model;
   model.settings = settings;
   model.classes = choose_classes(data);
   const auto first = data.runs.front()();
   model.tr_s = first->info.tr_s;
-  Volume reference = first_kept_volume(*first, settings.run.discard_volumes);
-  model.reference = about(first->info.name, [&] { return make_reference(std::move(reference)); });
+  const PackedVolume reference = first_kept_volume(*first, settings.run.discard_volumes);
+  model.reference = about(first->info.name, [&] { return make_reference(reference, settings); });
   model.mask = choose_mask(data, model.reference);
 
   std::vector<ScheduledRun> runs;
@@ -138,8 +165,8 @@ Model train_model(const TrainingData& data, const Settings& settings,
       model, runs, baselines, [&] { on_progress("preprocessing", kReadingShare / volume_count); });
   for (std::size_t i = 0; i < baselines.size(); ++i) {
     const Samples& samples = sets[i].samples;
-    require_every_class(class_sizes(samples.classes_of(samples.all()), samples.class_count), model,
-                        data);
+    require_every_class(class_sizes(samples.classes_of(samples.unflagged()), samples.class_count),
+                        model, data);
     TrainedDecoder decoder = about(events_sources(data), [&] {
       return train_decoder(samples, settings, [&](double share) {
         on_progress("cross-validating",
@@ -151,6 +178,7 @@ Model train_model(const TrainingData& data, const Settings& settings,
     for (int& voxel : decoder.voxels) voxel = model.mask[voxel];
     model.decoders.push_back(std::move(decoder));
   }
+  warn_of_doubtful_results(model);
   return model;
 }
 

@@ -2,172 +2,158 @@
 
 #include <nifti2_io.h>
 
-#include <cstring>
-
-#include "base/error.h"
+#include "base/bytes.h"
+#include "base/gzip.h"
 
 namespace boldloop {
 namespace {
 
 constexpr std::int64_t kMaxHeaderBytes = 64 << 20;
-constexpr int kMaxNifti1Volumes = 32'767;
 
-using NiftiImage = std::unique_ptr<nifti_image, decltype(&nifti_image_free)>;
 using NiftiMatrix = Eigen::Matrix<double, 4, 4, Eigen::RowMajor>;
+
+[[noreturn]] void refuse_header() {
+  throw InputError("its NIfTI header is truncated or damaged. Copy the file again.");
+}
+
+// The size that a header states for itself; 0 if that is none of NIfTI's.
+std::size_t stated_size(std::string_view bytes, bool is_big_endian) {
+  const std::size_t size =
+      bytes.size() < 4 ? 0 : ByteReader(bytes, is_big_endian).read<std::uint32_t>();
+  return size == sizeof(nifti_1_header) || size == sizeof(nifti_2_header) ? size : 0;
+}
+
+std::size_t stated_size(std::string_view bytes) {
+  return stated_size(bytes, false) + stated_size(bytes, true);
+}
+
+Grid grid_of(const nifti_image& image) {
+  const Eigen::Array<std::int64_t, 3, 1> size(image.nx, image.ndim > 1 ? image.ny : 1,
+                                              image.ndim > 2 ? image.nz : 1);
+  const nifti_dmat44& matrix = image.sform_code > 0 ? image.sto_xyz : image.qto_xyz;
+  Eigen::Affine3d to_world(NiftiMatrix::Map(&matrix.m[0][0]));
+  if (image.sform_code <= 0 && image.qform_code <= 0) {
+    // With no orientation stored, take Analyze's convention, as nibabel and SPM do.
+    to_world = Eigen::Scaling(-std::abs(image.dx), std::abs(image.dy), std::abs(image.dz)) *
+               Eigen::Translation3d((1 - size.cast<double>()) / 2);
+  }
+  if (image.xyz_units == NIFTI_UNITS_METER) to_world.prescale(1e3);
+  if (image.xyz_units == NIFTI_UNITS_MICRON) to_world.prescale(1e-3);
+  return checked_grid(size, to_world);
+}
+
+double time_unit_s(const nifti_image& image) {
+  if (image.time_units == NIFTI_UNITS_MSEC) return 1e-3;
+  return image.time_units == NIFTI_UNITS_USEC ? 1e-6 : 1;
+}
+
+double tr_s_of(const nifti_image& image) {
+  // Libraries write a step of 1, or anything in a 3D image, when they were told no unit.
+  if (image.time_units == 0 && (image.dt == 1 || image.ndim < 4)) return 0;
+  // Undoes the header's single precision, which would move volumes across an event's edge.
+  return std::round(image.dt * time_unit_s(image) * 1e6) / 1e6;
+}
+
+std::vector<double> slice_times_of(const nifti_image& image) {
+  const int code = image.slice_code;
+  if (image.slice_dim != 3 || !(image.slice_duration > 0) || code < NIFTI_SLICE_SEQ_INC ||
+      code > NIFTI_SLICE_ALT_DEC2)
+    return {};
+  const bool descends = code % 2 == 0;
+  const int step = code >= NIFTI_SLICE_ALT_INC ? 2 : 1;
+  const int first = code >= NIFTI_SLICE_ALT_INC2 ? 1 : 0;
+  std::vector<double> times(image.nz);
+  for (int turn = 0, pass = 0; pass < step; ++pass) {
+    for (std::int64_t k = (first + pass) % step; k < image.nz; k += step) {
+      times[descends ? image.nz - 1 - k : k] = turn++ * image.slice_duration * time_unit_s(image);
+    }
+  }
+  return times;
+}
+
+template <typename Header>
+NiftiHeader convert_header(std::string_view bytes, nifti_image* (*to_image)(Header, const char*)) {
+  if (bytes.size() < sizeof(Header)) refuse_header();
+  const auto raw = ByteReader(bytes).read<Header>();
+  const std::unique_ptr<nifti_image, decltype(&nifti_image_free)> image(to_image(raw, nullptr),
+                                                                        nifti_image_free);
+  if (!image || image->iname_offset < 0 || image->iname_offset > kMaxHeaderBytes) refuse_header();
+  for (int axis = 5; axis <= image->ndim; ++axis) {
+    if (image->dim[axis] > 1) throw InputError("has more than four dimensions. Split it.");
+  }
+  NiftiHeader header{
+      .info = {"", grid_of(*image),
+               checked_volume_count(image->ndim > 3 ? static_cast<double>(image->nt) : 1)},
+      .volume = {},
+      .is_swapped = stated_size(bytes, true) > 0,
+      .is_pair = raw.magic[1] != '+',
+      .voxel_offset = image->iname_offset};
+  // nifti_clib turns a time step of 0 into 1, which would pass for a TR.
+  if (raw.pixdim[4] != 0 && !std::isnan(raw.pixdim[4])) header.info.tr_s = tr_s_of(*image);
+  header.info.slice_times_s = slice_times_of(*image);
+  header.info.format = raw.magic[0] == 'n' ? "NIfTI" : "Analyze";
+  header.volume.grid = header.info.grid;
+  header.volume.type = checked_voxel_type(image->datatype);
+  header.volume.set_scaling(image->scl_slope, image->scl_inter);
+  if (raw.magic[0] != 'n') {  // SPM keeps Analyze's scale where NIfTI later put it.
+    const auto slope =
+        ByteReader(bytes.substr(offsetof(nifti_1_header, scl_slope)), header.is_swapped)
+            .read<float>();
+    header.volume.set_scaling(std::isfinite(slope) ? slope : 0, 0);
+  }
+  return header;
+}
 
 // nifti_clib parses the header, but does not read the voxels: it fills a short file with zeros.
 class NiftiReader final : public RunReader {
  public:
-  explicit NiftiReader(const Path& path) : stream_(path) {
-    const NiftiImage image = read_header();
-    info = {path.string(), grid_of(*image), volume_count_of(*image), tr_s_of(*image)};
-    volume_.grid = info.grid;
-    volume_.type = checked_voxel_type(image->datatype);
-    volume_.set_scaling(image->scl_slope, image->scl_inter);
-    is_swapped_ = image->byteorder != nifti_short_order() && image->nbyper > 1;
+  explicit NiftiReader(const Path& path) : stream_(std::make_unique<InputStream>(path)) {
+    std::string bytes;
+    if (!stream_->fill(bytes, kNiftiHeaderBytes) ||
+        !stream_->fill(bytes, stated_size(bytes), bytes.size()))
+      refuse_header();
+    header_ = parse_nifti_header(bytes);
+    info = header_.info;
+    info.name = path.string();
+    if (header_.is_pair) {
+      stream_ = std::make_unique<InputStream>(companion(path, {".img", ".img.gz"}));
+      bytes.clear();
+    }
+    if (!stream_->fill(bytes, header_.voxel_offset, bytes.size())) refuse_header();
   }
 
   const PackedVolume& next() override {
+    PackedVolume& volume = header_.volume;
     about(info.name, [&] {
-      const std::size_t size = voxel_bytes(volume_.type);
-      if (!fill(volume_.bytes, info.grid.voxel_count() * size)) {
+      if (!stream_->fill(volume.bytes, volume.size_bytes())) {
         throw InputError("is truncated: it holds {} whole volumes of {}. Copy the file again.",
                          read_count_, info.volume_count);
       }
-      if (++read_count_ == info.volume_count) stream_.verify_end();
-      if (is_swapped_) {
-        nifti_swap_Nbytes(info.grid.voxel_count(), static_cast<int>(size), volume_.bytes.data());
-      }
+      if (++read_count_ == info.volume_count) stream_->verify_end();
     });
-    return volume_;
+    if (header_.is_swapped) volume.swap_bytes();
+    return volume;
   }
 
  private:
-  // Grows with the data, so that a header's claim alone allocates nothing.
-  bool fill(std::string& bytes, std::size_t size, std::size_t filled = 0) {
-    while (filled < size) {
-      const std::size_t end = std::min(size, filled + (4 << 20));
-      if (bytes.size() < end) bytes.resize(end);
-      filled += stream_.read({bytes.data() + filled, end - filled});
-      if (filled < end) return false;
-    }
-    return true;
-  }
-
-  template <typename Header>
-  NiftiImage convert(std::string& bytes, nifti_image* (*to_image)(Header, const char*)) {
-    Header header{};
-    if (!fill(bytes, sizeof header, bytes.size())) return {nullptr, nifti_image_free};
-    std::memcpy(&header, bytes.data(), sizeof header);
-    if (header.magic[1] != '+') return {nullptr, nifti_image_free};
-    // nifti_clib turns a time step of 0 into 1, which would pass for a TR.
-    has_time_step_ = header.pixdim[4] != 0 && !std::isnan(header.pixdim[4]);
-    return {to_image(header, nullptr), nifti_image_free};
-  }
-
-  NiftiImage read_header() {
-    std::string bytes;
-    const bool is_whole = fill(bytes, sizeof(nifti_1_header));
-    const int version = is_whole ? nifti_header_version(bytes.data(), bytes.size()) : -1;
-    NiftiImage image(nullptr, nifti_image_free);
-    if (version == 1) image = convert(bytes, nifti_convert_n1hdr2nim);
-    if (version == 2) image = convert(bytes, nifti_convert_n2hdr2nim);
-    if (!image || image->iname_offset > kMaxHeaderBytes ||
-        !fill(bytes, image->iname_offset, bytes.size())) {
-      throw InputError(
-          "is not a NIfTI image, or its header is truncated or damaged. Give a whole .nii or "
-          ".nii.gz file.");
-    }
-    return image;
-  }
-
-  static Grid grid_of(const nifti_image& image) {
-    const nifti_dmat44& matrix = image.sform_code > 0 ? image.sto_xyz : image.qto_xyz;
-    Eigen::Affine3d to_world(NiftiMatrix::Map(&matrix.m[0][0]));
-    if (image.xyz_units == NIFTI_UNITS_METER) to_world.prescale(1e3);
-    if (image.xyz_units == NIFTI_UNITS_MICRON) to_world.prescale(1e-3);
-    return checked_grid({image.nx, image.ndim > 1 ? image.ny : 1, image.ndim > 2 ? image.nz : 1},
-                        to_world);
-  }
-
-  static int volume_count_of(const nifti_image& image) {
-    for (int axis = 5; axis <= image.ndim; ++axis) {
-      if (image.dim[axis] > 1) throw InputError("has more than four dimensions. Split it.");
-    }
-    const std::int64_t count = image.ndim > 3 ? image.nt : 1;
-    if (count < 1 || count > kMaxRunVolumes) {
-      throw InputError("claims {} volumes, but the limit is {}. Check its header.", count,
-                       kMaxRunVolumes);
-    }
-    return static_cast<int>(count);
-  }
-
-  [[nodiscard]] double tr_s_of(const nifti_image& image) const {
-    // Libraries write a step of 1 with no unit when they were told nothing.
-    if (image.ndim < 4 || !has_time_step_ || (image.dt == 1 && image.time_units == 0)) return 0;
-    double unit_s = 1;
-    if (image.time_units == NIFTI_UNITS_MSEC) unit_s = 1e-3;
-    if (image.time_units == NIFTI_UNITS_USEC) unit_s = 1e-6;
-    // Undoes the header's single precision, which would move volumes across an event's edge.
-    return std::round(image.dt * unit_s * 1e6) / 1e6;
-  }
-
-  InputStream stream_;
-  PackedVolume volume_;
-  bool is_swapped_ = false;
-  bool has_time_step_ = false;
+  std::unique_ptr<InputStream> stream_;
+  NiftiHeader header_;
   int read_count_ = 0;
 };
 
 }  // namespace
 
+bool looks_like_nifti(std::string_view first_bytes) { return stated_size(first_bytes) > 0; }
+
+NiftiHeader parse_nifti_header(std::string_view bytes) {
+  if (!looks_like_nifti(bytes)) refuse_header();
+  return stated_size(bytes) == sizeof(nifti_1_header)
+             ? convert_header(bytes, nifti_convert_n1hdr2nim)
+             : convert_header(bytes, nifti_convert_n2hdr2nim);
+}
+
 std::unique_ptr<RunReader> open_nifti(const Path& path) {
   return about(path.string(), [&] { return std::make_unique<NiftiReader>(path); });
-}
-
-NiftiWriter::NiftiWriter(const Path& path, const RunInfo& info, VoxelType type) : stream_(path) {
-  if (!path.string().ends_with(".nii") && !path.string().ends_with(".nii.gz")) {
-    throw InputError("{}: images are written as NIfTI. End the name in .nii or .nii.gz.",
-                     path.string());
-  }
-  const Grid& grid = info.grid;
-  const bool is_series = info.volume_count > 1 || info.tr_s > 0;
-  const std::array<std::int64_t, 8> dims{
-      is_series ? 4 : 3, grid.size.x(), grid.size.y(), grid.size.z(), info.volume_count, 1, 1, 1};
-  const NiftiImage image(nifti_make_new_nim(dims.data(), static_cast<int>(type), 0),
-                         nifti_image_free);
-  nifti_image& n = *image;
-  NiftiMatrix::Map(&n.sto_xyz.m[0][0]) = grid.to_world.matrix();
-  nifti_dmat44_to_quatern(n.sto_xyz, &n.quatern_b, &n.quatern_c, &n.quatern_d, &n.qoffset_x,
-                          &n.qoffset_y, &n.qoffset_z, &n.dx, &n.dy, &n.dz, &n.qfac);
-  n.sform_code = n.qform_code = NIFTI_XFORM_SCANNER_ANAT;
-  n.dt = info.tr_s;
-  n.xyz_units = NIFTI_UNITS_MM;
-  n.time_units = NIFTI_UNITS_SEC;
-  n.nt = info.volume_count;
-  n.nu = n.nv = n.nw = 1;
-
-  const auto write_header = [&]<typename Header>(int (*to_header)(const nifti_image*, Header*)) {
-    const std::string no_extensions(4, '\0');
-    n.iname_offset = static_cast<std::int64_t>(sizeof(Header) + no_extensions.size());
-    Header header{};
-    if (to_header(&n, &header) != 0) throw std::logic_error("the NIfTI header could not be made");
-    stream_.write({reinterpret_cast<const char*>(&header), sizeof header});
-    stream_.write(no_extensions);
-  };
-  if (info.volume_count <= kMaxNifti1Volumes) {
-    n.nifti_type = NIFTI_FTYPE_NIFTI1_1;
-    write_header(nifti_convert_nim2n1hdr);
-  } else {
-    n.nifti_type = NIFTI_FTYPE_NIFTI2_1;
-    write_header(nifti_convert_nim2n2hdr);
-  }
-}
-
-void write_nifti(const Path& path, const Volume& volume) {
-  NiftiWriter writer(path, {path.string(), volume.grid, 1}, VoxelType::kFloat32);
-  writer.write(volume.voxels);
-  writer.commit();
 }
 
 }  // namespace boldloop

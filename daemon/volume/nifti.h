@@ -1,30 +1,25 @@
 #pragma once
 
-#include "base/gzip.h"
+#include "base/files.h"
 #include "volume/run.h"
 
 namespace boldloop {
 
-// A single-file NIfTI-1 or NIfTI-2 image, gzipped or not, in either byte order.
-std::unique_ptr<RunReader> open_nifti(const Path& path);
+inline constexpr std::size_t kNiftiHeaderBytes = 348;
 
-// Writes NIfTI-1 (NIfTI-2 if the run is too long for that), which appears under its name at
-// commit().
-class NiftiWriter {
- public:
-  NiftiWriter(const Path& path, const RunInfo& info, VoxelType type);
-
-  // Volumes must be of the type given above.
-  void write(const PackedVolume& volume) { stream_.write(volume.bytes); }
-  void write(const Eigen::Ref<const Eigen::ArrayXf>& voxels) {
-    stream_.write({reinterpret_cast<const char*>(voxels.data()), voxels.size() * sizeof(float)});
-  }
-  void commit() { stream_.commit(); }
-
- private:
-  OutputStream stream_;
+// NIfTI-1, NIfTI-2 and Analyze 7.5, in either byte order.
+struct NiftiHeader {
+  RunInfo info;
+  PackedVolume volume;  // Without voxels.
+  bool is_swapped = false;
+  bool is_pair = false;  // The voxels are in an .img file.
+  std::int64_t voxel_offset = 0;
 };
 
-void write_nifti(const Path& path, const Volume& volume);
+bool looks_like_nifti(std::string_view first_bytes);
+NiftiHeader parse_nifti_header(std::string_view bytes);
+
+// Gzipped or not. For a pair of files, give the header.
+std::unique_ptr<RunReader> open_nifti(const Path& path);
 
 }  // namespace boldloop

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "base/settings.h"
 #include "volume/volume.h"
 
 namespace boldloop {
@@ -15,6 +16,12 @@ struct RunInfo {
   Grid grid;
   int volume_count = 0;
   double tr_s = 0;  // 0 if the files give none.
+  // NOLINTBEGIN(readability-redundant-member-init): these may be left out of an initialiser.
+  std::vector<double> slice_times_s{};  // Along the third axis; empty if unknown.
+  std::string vendor{}, format{};
+  std::string damage{};  // Why volumes are missing, with the remedy; empty if none is.
+  // NOLINTEND(readability-redundant-member-init)
+  bool has_one_scaling = true;  // Every volume has the same voxel type, slope and intercept.
 };
 
 // A stored run, one volume at a time.
@@ -34,7 +41,13 @@ using RunOpener = std::function<std::unique_ptr<RunReader>()>;
 // The TR to use: `configured_s` unless that is 0. Refuses a missing or implausible one.
 double checked_tr_s(double stored_s, double configured_s);
 
-// Reads up to the first volume after the discarded ones, and refuses a run that has none.
-Volume first_kept_volume(RunReader& run, int discard_volumes);
+int checked_volume_count(double count);
+
+// With the voxel sizes and axes of the settings, where they give any, about the same centre.
+Grid configured_grid(Grid grid, const Settings& settings);
+
+// Reads up to the first volume that is neither discarded nor missing, and refuses a run that has
+// none. `index` gets its number.
+PackedVolume first_kept_volume(RunReader& run, int discard_volumes, int* index = nullptr);
 
 }  // namespace boldloop

@@ -1,9 +1,12 @@
 #include "volume/volume.h"
 
+#include <nifti2_io.h>
+
 #include <bit>
 #include <span>
 
 #include "base/error.h"
+#include "proto/volume.pb.h"
 
 namespace boldloop {
 namespace {
@@ -69,6 +72,50 @@ void unpack(const PackedVolume& packed, Volume& volume) {
                static_cast<float>(packed.slope), static_cast<float>(packed.intercept),
                std::span(volume.voxels.data(), volume.voxels.size()));
   });
+}
+
+void PackedVolume::swap_bytes() {
+  const auto size = static_cast<int>(voxel_bytes(type));
+  if (size > 1) nifti_swap_Nbytes(std::ssize(bytes) / size, size, bytes.data());
+}
+
+PackedVolume pack(const Volume& volume) {
+  return {.grid = volume.grid,
+          .bytes = {reinterpret_cast<const char*>(volume.voxels.data()),
+                    volume.voxels.size() * sizeof(float)}};
+}
+
+Volume unpacked(const PackedVolume& packed) {
+  Volume volume;
+  unpack(packed, volume);
+  return volume;
+}
+
+PackedVolume as_float(const PackedVolume& packed) { return pack(unpacked(packed)); }
+
+void to_proto(PackedVolume volume, pb::Volume& message) {
+  to_proto(volume.grid, *message.mutable_grid());
+  message.set_voxel_type(static_cast<pb::VoxelType>(volume.type));
+  message.set_voxels(std::move(volume.bytes));
+  message.set_slope(volume.slope);
+  message.set_intercept(volume.intercept);
+}
+
+PackedVolume take_volume(pb::Volume& message) {
+  PackedVolume volume{.grid = from_proto(message.grid()),
+                      .type = checked_voxel_type(message.voxel_type()),
+                      .bytes = std::move(*message.mutable_voxels())};
+  volume.set_scaling(message.slope(), message.intercept());
+  if (!volume.is_missing()) check_whole(volume);
+  return volume;
+}
+
+void check_whole(const PackedVolume& volume) {
+  if (volume.bytes.size() != volume.size_bytes()) {
+    throw InputError(
+        "it has {} bytes of voxels, but its grid and type need {}. Send whole volumes.",
+        volume.bytes.size(), volume.size_bytes());
+  }
 }
 
 }  // namespace boldloop

@@ -6,6 +6,10 @@
 
 namespace boldloop {
 
+namespace pb {
+class Volume;
+}
+
 struct Volume {
   Grid grid;
   Eigen::ArrayXf voxels;
@@ -35,13 +39,33 @@ struct PackedVolume {
   VoxelType type = VoxelType::kFloat32;
   double slope = 1;
   double intercept = 0;
-  std::string bytes;
+  std::string bytes;  // Empty for a volume that is missing.
+
+  [[nodiscard]] bool is_missing() const { return bytes.empty(); }
+  [[nodiscard]] std::size_t size_bytes() const { return grid.voxel_count() * voxel_bytes(type); }
+  [[nodiscard]] bool is_scaled_like(const PackedVolume& other) const {
+    return type == other.type && slope == other.slope && intercept == other.intercept;
+  }
+
+  void swap_bytes();
 
   // As in NIfTI, a slope of 0 stands for no scaling.
   void set_scaling(double new_slope, double new_intercept);
 };
 
+// Refuses voxels that do not fill the grid.
+void check_whole(const PackedVolume& volume);
+
 // Reuses the memory of `volume`.
 void unpack(const PackedVolume& packed, Volume& volume);
+
+Volume unpacked(const PackedVolume& packed);
+PackedVolume pack(const Volume& volume);
+// The same values as unscaled 32-bit floats.
+PackedVolume as_float(const PackedVolume& packed);
+
+// Both move the voxels. The second refuses a grid or type that is unusable.
+void to_proto(PackedVolume volume, pb::Volume& message);
+PackedVolume take_volume(pb::Volume& message);
 
 }  // namespace boldloop

@@ -16,7 +16,19 @@ Address parse_address(const std::string& url, std::string_view scheme) {
                      scheme, kMaxPort);
   }
   const std::string host = parts[2];
-  return {host.empty() || host == "localhost" ? "127.0.0.1" : host, std::stoi(parts[3])};
+  return {parts[1], host.empty() || host == "localhost" ? "127.0.0.1" : host, std::stoi(parts[3])};
+}
+
+void refuse_to_listen(const Address& address, std::string_view cause) {
+  throw InputError(
+      "{}: cannot listen there ({}). Choose a free port, and an IP address of this machine.",
+      address.url(), cause);
+}
+
+void fail_unanswered(const Address& address, double patience_s) {
+  throw std::runtime_error(fmt::format(
+      "{}: no answer for {:g} s. Start boldloop serve with this address as its --source.",
+      address.url(), patience_s));
 }
 
 }  // namespace boldloop

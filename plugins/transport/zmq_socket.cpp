@@ -1,14 +1,12 @@
 #include "plugins/transport/zmq_socket.h"
 
 #include "base/error.h"
-#include "plugins/transport/address.h"
 
 namespace boldloop {
 namespace {
 
-std::string tcp_endpoint(const std::string& url) {
-  const auto [host, port] = parse_address(url, "zmq");
-  return fmt::format("tcp://{}:{}", host, port);
+std::string tcp_endpoint(const Address& address) {
+  return Address{"tcp", address.host, address.port}.url();
 }
 
 }  // namespace
@@ -18,30 +16,29 @@ ZmqSocket::ZmqSocket(zmq::socket_type type, std::int64_t max_frame_bytes) : sock
   socket.set(zmq::sockopt::linger, 0);
 }
 
-void ZmqSocket::bind(const std::string& url) {
+void ZmqSocket::bind(const Address& address) {
+  scheme_ = address.scheme;
   // Time for the last messages to leave at a stop, but not for ever if a peer has stalled.
   socket.set(zmq::sockopt::linger, 500);
   try {
-    socket.bind(tcp_endpoint(url));
+    socket.bind(tcp_endpoint(address));
   } catch (const zmq::error_t& error) {
-    throw InputError(
-        "{}: cannot listen there ({}). Choose a free port, and an address of this machine.", url,
-        error.what());
+    refuse_to_listen(address, error.what());
   }
 }
 
-void ZmqSocket::connect(const std::string& url) {
+void ZmqSocket::connect(const Address& address) {
   socket.set(zmq::sockopt::reconnect_ivl, 20);
   try {
-    socket.connect(tcp_endpoint(url));
+    socket.connect(tcp_endpoint(address));
   } catch (const zmq::error_t& error) {
-    throw InputError("{}: cannot connect there ({}). Give the daemon's host and port.", url,
-                     error.what());
+    throw InputError("{}: cannot connect there ({}). Give the daemon's host and port.",
+                     address.url(), error.what());
   }
 }
 
 std::string ZmqSocket::url() const {
-  return socket.get(zmq::sockopt::last_endpoint).replace(0, 3, "zmq");
+  return socket.get(zmq::sockopt::last_endpoint).replace(0, 3, scheme_);
 }
 
 bool ZmqSocket::receive(zmq::message_t& frame, std::chrono::milliseconds timeout) {

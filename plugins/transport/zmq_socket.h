@@ -3,6 +3,8 @@
 #include <string>
 #include <zmq.hpp>
 
+#include "plugins/transport/address.h"
+
 namespace boldloop {
 
 // A socket with its own I/O thread, so that a large volume never holds up a small result.
@@ -11,9 +13,8 @@ class ZmqSocket {
   // A peer that sends a frame above `max_frame_bytes` is disconnected.
   ZmqSocket(zmq::socket_type type, std::int64_t max_frame_bytes);
 
-  // Both take zmq://HOST:PORT.
-  void bind(const std::string& url);
-  void connect(const std::string& url);
+  void bind(const Address& address);
+  void connect(const Address& address);
 
   [[nodiscard]] std::string url() const;
 
@@ -22,6 +23,9 @@ class ZmqSocket {
 
   zmq::context_t context;
   zmq::socket_t socket;
+
+ private:
+  std::string scheme_;
 };
 
 }  // namespace boldloop

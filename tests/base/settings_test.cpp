@@ -11,7 +11,7 @@ TEST(Settings, PrintedConfigurationReadsBack) {
                 parse_assignment("preprocess.motion = False")});
   const Settings read = with({}, read_config(scratch_file("a.toml", describe_settings(changed))));
   EXPECT_EQ(read.svm.kernel, "rbf");
-  EXPECT_THAT(read.svm.c, testing::ElementsAre(0.5, 4));
+  EXPECT_THAT(read.svm.c, testing::ElementsAre(4, 0.5));
   EXPECT_FALSE(read.preprocess.motion);
   EXPECT_EQ(model_settings(read), model_settings(changed));
 }

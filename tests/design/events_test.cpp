@@ -6,7 +6,7 @@ namespace boldloop {
 namespace {
 
 std::string events_read_from(std::string_view bytes) {
-  return to_tsv(read_events(scratch_file("events.txt", bytes)));
+  return to_tsv(read_events({scratch_file("events.txt", bytes)}, 2, {}));
 }
 
 }  // namespace

@@ -15,6 +15,9 @@ RC_GTEST_PROP(Schedule, FollowsTheLabellingRule, ()) {
     events.list.push_back(
         {row[0] / 10.0, row[1] / 10.0, std::array{"a", "B", "cue", "Rest"}.at(row[2])});
   }
+  // Far from the rest, so that the schedule is never one that is refused as empty.
+  rows.push_back({520, 20, 2});
+  events.list.push_back({52, 2, "cue"});
   const Schedule schedule(events, classes, tr / 10.0, lag / 10.0);
   for (int k = 0; k < 600; ++k) {
     std::array<bool, 4> is_on{};

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("harness")
-from harness import Process, Session, boldloop  # noqa: E402
+from harness import Process, Room, Session, boldloop  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -46,3 +46,8 @@ def start():
     for each in started:
         each.process.kill()
         each.process.wait()
+
+
+@pytest.fixture
+def room(start, model, simulated):
+    return Room(start, model, simulated.bold[-1], simulated.events[-1])

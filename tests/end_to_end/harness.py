@@ -8,7 +8,7 @@ import threading
 import nibabel as nib
 import numpy as np
 
-from peers import BINARY
+from peers import BINARY, free_url
 
 
 def boldloop(*arguments, status=0):
@@ -45,16 +45,17 @@ def accuracy(rows):
 
 def probabilities(rows):
     return np.array([[float(value) for key, value in row.items() if key.startswith("p_")]
-                     for row in rows if row["status"] == "ok"])
+                     for row in rows if row["predicted"] != "n/a"])
 
 
-def assert_same_results(predictions, rows):
+def assert_same_results(predictions, rows, tolerance=1e-8):
+    """The default tolerance is that of the table's eight decimals."""
     assert [(p["volume"], p["status"], p["predicted"] or "n/a", p["label"] or "n/a")
             for p in predictions] == [(int(r["volume"]), r["status"], r["predicted"], r["label"])
                                       for r in rows]
     for prediction, row in zip(predictions, rows):
         for name, value in prediction["probabilities"].items():
-            assert abs(value - float(row[f"p_{name}"])) < 1e-8  # The table has eight decimals.
+            assert abs(value - float(row[f"p_{name}"])) < tolerance
 
 
 def save_like(source, path, change=lambda voxels: voxels):
@@ -86,18 +87,37 @@ class Process:
         self.process = subprocess.Popen([BINARY, *map(str, arguments)], text=True,
                                         stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         self.lines = queue.Queue()
-        threading.Thread(target=lambda: list(map(self.lines.put, self.process.stdout)),
-                         daemon=True).start()
+        threading.Thread(target=self.read, daemon=True).start()
+
+    def read(self):
+        for line in self.process.stdout:
+            self.lines.put(line)
+        self.lines.put("")
 
     def line(self):
         return self.lines.get(timeout=30)
 
     def wait_for(self, words):
-        while words not in self.line():
-            pass
+        seen = ""
+        while words not in seen:
+            seen += (line := self.line())
+            assert line, seen
 
     def message(self):
         return json.loads(self.line())
+
+    def predictions(self, count):
+        """The next predictions, and the notices among them."""
+        messages = {"prediction": [], "notice": [], "summary": []}
+        while len(messages["prediction"]) < count:
+            message = self.message()
+            messages[message["type"]].append(message)
+        return messages["prediction"], messages["notice"]
+
+    def notice(self, words):
+        while words not in (message := self.message()).get("detail", ""):
+            pass
+        return message
 
     def run(self):
         """A listener's predictions, notices and summary, up to the end of the next run."""
@@ -109,3 +129,33 @@ class Process:
 
     def status(self):
         return self.process.wait(timeout=60)
+
+
+class Room:
+    """The daemon, a listener and the scanner, on fresh ports."""
+
+    def __init__(self, start, model, bold, events):
+        self.start, self.model, self.bold, self.events = start, model, bold, events
+        self.source, self.sink, self.control = free_url(), free_url(), free_url()
+        self.listener = start("listen", "--from", self.sink)
+
+    def use(self, scheme):
+        """Takes volumes by another protocol, and returns its port."""
+        self.source = self.source.replace("zmq", scheme)
+        return int(self.source.split(":")[-1])
+
+    def serve(self, *options):
+        daemon = self.start("serve", "--model", self.model, "--events", self.events, "--source",
+                            self.source, "--sink", self.sink, "--control", self.control, *options)
+        daemon.wait_for("ready")
+        return daemon
+
+    def replay(self, *options, speed=0):
+        return self.start("replay", "--bold", self.bold, "--to", self.source, "--speed", speed,
+                          *options)
+
+    def offline(self, *options):
+        return decode(self.model, self.bold, self.events, *options)
+
+    def status(self):
+        return json.loads(boldloop("ctl", "--control", self.control, "status", "--json").stdout)

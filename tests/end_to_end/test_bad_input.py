@@ -141,11 +141,13 @@ def test_no_input_is_overwritten(simulated):
     bold = simulated.bold[0]
     assert "overwrite" in refusal("preprocess", "--bold", bold, "-o", bold)
     assert "overwrite" in refusal("train", *simulated.inputs(slice(2)), "-o", bold)
+    assert "is a scan" in refusal("train", *simulated.inputs(slice(1, 3)), "-o", bold)
     assert "exists" in refusal("simulate", "-o", bold.parent)
 
 
 @pytest.mark.parametrize("command", ["train", "decode", "serve", "replay", "listen", "ctl", "demo",
-                                     "preprocess", "inspect", "config", "simulate", "bench"])
+                                     "preprocess", "inspect", "config", "simulate", "bench",
+                                     "convert", "check"])
 def test_every_command_has_help_and_checks_its_settings(command):
     text = boldloop(command, "--help").stdout
     assert f"Example:\n  boldloop {command} " in text and "--config" in text and "--set" in text

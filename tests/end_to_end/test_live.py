@@ -4,38 +4,8 @@ import signal
 import pytest
 import zmq
 
-from harness import accuracy, assert_same_results, boldloop, decode, refusal, save_like, settings
+from harness import Room, accuracy, assert_same_results, boldloop, refusal, save_like, settings
 from peers import free_url, schema, tcp, volume_messages
-
-
-class Room:
-    """The daemon, a listener and the scanner, on fresh ports."""
-
-    def __init__(self, start, model, session):
-        self.start, self.model = start, model
-        self.bold, self.events = session.bold[-1], session.events[-1]
-        self.source, self.sink, self.control = free_url(), free_url(), free_url()
-        self.listener = start("listen", "--from", self.sink)
-
-    def serve(self, *options):
-        daemon = self.start("serve", "--model", self.model, "--events", self.events, "--source",
-                            self.source, "--sink", self.sink, "--control", self.control, *options)
-        daemon.wait_for("ready")
-        return daemon
-
-    def replay(self, speed=0):
-        return self.start("replay", "--bold", self.bold, "--to", self.source, "--speed", speed)
-
-    def offline(self):
-        return decode(self.model, self.bold, self.events)
-
-    def status(self):
-        return json.loads(boldloop("ctl", "--control", self.control, "status", "--json").stdout)
-
-
-@pytest.fixture
-def room(start, model, simulated):
-    return Room(start, model, simulated)
 
 
 @pytest.fixture
@@ -60,7 +30,7 @@ def end_of(run_id, count):
 
 def test_a_real_run_is_decoded_live(start, decnef, tmp_path):
     decnef.train(tmp_path / "model", *settings("run.discard_volumes=5", "labels.lag_s=4"))
-    room = Room(start, tmp_path / "model", decnef)
+    room = Room(start, tmp_path / "model", decnef.bold[-1], decnef.events[-1])
     room.serve()
     assert room.replay().status() == 0
     predictions, _, summary = room.listener.run()
@@ -179,6 +149,26 @@ def test_a_run_on_another_grid_is_refused_volume_by_volume(room, tmp_path):
     assert room.replay().status() == 0
 
 
+def test_a_restarted_sender_begins_a_new_run_even_under_its_old_name(room, scanner, simulated):
+    room.serve()
+    scanner(*volume_messages(simulated.bold[0], "a")[:9])
+    scanner(*volume_messages(room.bold, "a"), end_of("a", 78))
+    assert room.listener.run()[2]["volumes"] == 9
+    assert_same_results(room.listener.run()[0], room.offline())
+
+
+def test_a_stall_raises_an_alarm_and_the_run_can_go_on(room, scanner):
+    room.serve()
+    volumes = volume_messages(room.bold, "a")
+    scanner(*volumes[:30])
+    before, notices, summary = room.listener.run()
+    assert [notice["status"] for notice in notices] == ["stalled"] and summary["volumes"] == 30
+    scanner(*volumes[30:], end_of("a", 78))
+    after, _, summary = room.listener.run()
+    assert_same_results(before + after, room.offline())
+    assert (summary["run"], summary["volumes"]) == (1, 78)
+
+
 def test_a_new_run_ends_an_abandoned_one(room, scanner):
     room.serve()
     first = volume_messages(room.bold, "a")
@@ -203,7 +193,7 @@ def test_status_and_a_clean_stop(room, scanner, stop):
 
 def test_addresses_that_cannot_work(room):
     room.serve()
-    for source, words in ((room.source, "free port"), ("http://127.0.0.1:1", "zmq:"),
+    for source, words in ((room.source, "free port"), ("http://127.0.0.1:1", "zmq://"),
                           ("zmq://127.0.0.1", "HOST:PORT")):
         assert words in refusal("serve", "--model", room.model, "--source", source,
                                 "--sink", free_url(), "--control", free_url())

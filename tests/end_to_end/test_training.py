@@ -22,6 +22,25 @@ def test_changing_a_later_volume_changes_no_earlier_output(simulated, model, tmp
         assert before[:40] == after[:40] and before[40] != after[40]
 
 
+def test_a_damaged_volume_is_flagged_and_spoils_no_other(decnef, tmp_path):
+    def dim_a_slice(voxels):
+        voxels[:, :, 10, 52] //= 2
+        return voxels
+
+    decnef.train(tmp_path / "model", *settings("run.discard_volumes=5"))
+    damaged = save_like(decnef.bold[-1], tmp_path / "damaged.nii", dim_a_slice)
+    before, after = (decode(tmp_path / "model", bold, decnef.events[-1])
+                     for bold in (decnef.bold[-1], damaged))
+    assert [row["volume"] for row in after if row["status"] == "artifact"] == ["52"]
+    assert after[52]["predicted"] != "n/a" and accuracy(after) >= accuracy(before) - 0.01
+
+
+def test_a_model_at_chance_says_so(simulated, tmp_path):
+    result = boldloop("train", "--bold", *simulated.bold[:4], "--events", simulated.events[0],
+                      "-o", tmp_path / "model")
+    assert "no better than chance" in result.stderr
+
+
 def test_the_names_in_a_schedule_change_no_prediction(simulated, model, tmp_path):
     renamed = tmp_path / "renamed.tsv"
     renamed.write_text(re.sub("car|face|house", "cat", simulated.events[-1].read_text()))

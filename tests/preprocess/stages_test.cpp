@@ -11,7 +11,8 @@ TEST(Baseline, ComparesEachVolumeWithEarlierRestAlone) {
   settings.baseline.rest_s = -2 / std::log(0.6);  // A weight of 0.4 at a TR of 2 s.
   Baseline baseline(BaselineKind::kRest, settings, 2, 1, 100);
   const auto change_at = [&](float value, bool is_rest) {
-    baseline.push(Eigen::ArrayXf::Constant(1, value), is_rest);
+    baseline.compare(Eigen::ArrayXf::Constant(1, value));
+    baseline.learn(Eigen::ArrayXf::Constant(1, value), is_rest);
     return baseline.has_change() ? baseline.change()[0] : -1;
   };
   EXPECT_EQ(change_at(500, false), -1);
@@ -23,12 +24,12 @@ TEST(Baseline, ComparesEachVolumeWithEarlierRestAlone) {
 }
 
 TEST(Registration, FindsAJumpAndAGainWithEveryInstructionSet) {
-  const Volume head = first_kept_volume(*Simulation({}).open(0), 0);
+  const Volume head = unpacked(Simulation({}).open(0)->next());
   const Motion truth{{3, -2.5, 2}, {-0.05, 0.04, 0.05}};
-  const Volume moved{head.grid, 1.7F * transformed(head, to_pose(truth, head.grid), 0)};
+  Volume moved{head.grid, 1.7F * transformed(head, to_pose(truth, head.grid), 0)};
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
-    SpatialStages stages(make_reference(head), {}, {0});
+    SpatialStages stages(make_reference(pack(head), {}), {}, {0});
     Stopwatch stopwatch;
     EXPECT_EQ(stages.push(moved, stopwatch), Status::kOk);
     // The sum of all six errors.

@@ -7,13 +7,15 @@ namespace {
 
 struct Recorder {
   std::vector<int> order;
-  std::set<int> gaps;
-  Sequencer sequencer{from_s(1),
+  std::set<int> gaps, misnumbered;
+  Sequencer sequencer{from_s(2),
+                      from_s(1),
                       {[this](const Arrival& arrival) { order.push_back(arrival.index); },
                        [this](int index) {
                          order.push_back(index);
                          gaps.insert(index);
-                       }}};
+                       },
+                       [this](const Arrival& arrival) { misnumbered.insert(arrival.index); }}};
 
   Sequencer::Verdict offer(int index, double time_s) {
     Arrival arrival;
@@ -32,8 +34,9 @@ RC_GTEST_PROP(Sequencer, AnswersEveryNumberOnceAndInOrder, ()) {
   double time_s = 0;
   for (const int index : *rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 40))) {
     time_s += *rc::gen::element(0.0, 0.1, 2.0);
-    if (recorder.offer(index, time_s) == Sequencer::Verdict::kTaken)
-      RC_ASSERT(taken.insert(index).second);
+    const auto verdict = recorder.offer(index, time_s);
+    for (const int refused : std::exchange(recorder.misnumbered, {})) taken.erase(refused);
+    if (verdict == Sequencer::Verdict::kTaken) RC_ASSERT(taken.insert(index).second);
   }
   recorder.sequencer.finish(40);
   RC_ASSERT(std::ssize(recorder.order) == 40);
@@ -51,6 +54,16 @@ TEST(Sequencer, WaitsForAVolumeButNotForEver) {
   EXPECT_EQ(recorder.offer(2, 3.1), Sequencer::Verdict::kLate);
   EXPECT_EQ(recorder.offer(3, 3.2), Sequencer::Verdict::kDuplicate);
   EXPECT_THAT(recorder.gaps, testing::ElementsAre(2));
+}
+
+TEST(Sequencer, OneWrongNumberCostsNoOtherVolume) {
+  Recorder recorder;
+  recorder.offer(0, 0);
+  recorder.offer(200, 1);
+  for (int index = 1; index < 5; ++index)
+    EXPECT_EQ(recorder.offer(index, 2 * index + 0.5), Sequencer::Verdict::kTaken);
+  EXPECT_THAT(recorder.gaps, testing::IsEmpty());
+  EXPECT_THAT(recorder.misnumbered, testing::ElementsAre(200));
 }
 
 TEST(Sequencer, BelievesALongJumpOnlyWhenItGoesOn) {

@@ -5,7 +5,7 @@
 namespace boldloop {
 
 TEST(BrainMask, KeepsTheBrainAndLeavesEyesAndScalp) {
-  const Volume head = first_kept_volume(*Simulation({}).open(0), 0);
+  const Volume head = unpacked(Simulation({}).open(0)->next());
   const Volume mask = mask_image(brain_mask(head), head.grid);
   const auto at = [&](const Volume& volume, const Eigen::Array3i& mm) {
     return volume.voxels[head.grid.index_of(nearest_voxel(head.grid.to_world.inverse(), mm))];

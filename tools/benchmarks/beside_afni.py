@@ -2,9 +2,9 @@
 import argparse
 import os
 import statistics
-import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import nibabel as nib
@@ -12,12 +12,10 @@ import numpy as np
 import zmq
 
 import afni
+import beside_pydicom
 import known_motion
-from peers import BINARY, free_url, schema, tcp, volume_messages
-
-
-def boldloop(*arguments: str | Path) -> None:
-    subprocess.run([BINARY, *arguments], check=True, capture_output=True)
+from daemon import boldloop, serving, time_answers
+from peers import free_url, tcp, volume_messages
 
 
 def volreg_ms(run: Path, discard: int, scratch: Path) -> float:
@@ -39,32 +37,14 @@ def volreg_ms(run: Path, discard: int, scratch: Path) -> float:
 def live_ms(model: Path, run: Path, events: Path,
             interval_s: float) -> tuple[list[float], list[float]]:
     """Each volume's latency as the daemon reports it, and from this process's send to receive."""
-    source, sink = free_url(), free_url()
+    source = free_url()
     frames = [message.SerializeToString() for message in volume_messages(run, "bench")]
-    reported, outside = [], []
-    with zmq.Context() as context, subprocess.Popen(
-            [BINARY, "serve", "--model", model, "--events", events, "--source", source,
-             "--sink", sink, "--control", free_url()], stderr=subprocess.DEVNULL) as daemon:
-        try:
-            scanner, display = context.socket(zmq.DEALER), context.socket(zmq.SUB)
-            display.subscribe(b"")
-            display.rcvtimeo = 30_000
-            scanner.connect(tcp(source))
-            display.connect(tcp(sink))
-            for frame in frames:
-                time.sleep(interval_s)
-                start = time.perf_counter()
-                scanner.send(frame, copy=False)
-                answer = display.recv()
-                elapsed_ms = 1000 * (time.perf_counter() - start)
-                prediction = schema("feedback").Feedback.FromString(answer).prediction
-                if prediction.status == "ok":
-                    reported.append(prediction.latency_ms["total"])
-                    outside.append(elapsed_ms)
-        finally:
-            daemon.terminate()
-            context.destroy(linger=0)
-    return reported, outside
+    with serving(model, events, source) as (context, display):
+        scanner = context.socket(zmq.DEALER)
+        scanner.connect(tcp(source))
+        timed = time_answers(display, interval_s,
+                             [partial(scanner.send, frame, copy=False) for frame in frames])
+    return [stages["total"] for stages, _ in timed], [outside for _, outside in timed]
 
 
 def print_errors(run: Path, discard: int, scratch: Path) -> None:
@@ -111,6 +91,7 @@ def main() -> None:
         scratch = Path(name)
         if data := os.environ.get("BOLDLOOP_TEST_DATA"):
             compare(Path(data) / "decnef", 5, interval_s, scratch)
+            beside_pydicom.compare(Path(data) / "mosaic-motion", interval_s, scratch)
         else:
             print("BOLDLOOP_TEST_DATA is not set, so only simulated runs are timed.")
         for size in ("64x64x34", "104x104x72"):

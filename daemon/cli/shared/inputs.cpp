@@ -4,28 +4,38 @@
 
 #include "base/error.h"
 #include "decode/model_file.h"
-#include "volume/nifti.h"
-#include "volume/sidecar.h"
+#include "plugins/formats/scan_file.h"
+#include "plugins/formats/stored_run.h"
 
 namespace boldloop {
 
-std::unique_ptr<RunReader> open_images(const Path& path) { return open_nifti(path); }
-
 std::unique_ptr<RunReader> open_run(const Path& path, const Settings& settings) {
-  auto run = open_images(path);
-  double& tr_s = run->info.tr_s;
-  if (settings.run.tr_s == 0) tr_s = tr_s_with_sidecar(path, tr_s);
-  tr_s = about(path.string(), [&] { return checked_tr_s(tr_s, settings.run.tr_s); });
+  auto run = open_stored_run(path, settings);
+  about(path.string(), [&] { checked_tr_s(run->info.tr_s, 0); });
+  if (!run->info.damage.empty()) spdlog::warn("{}: {}", path.string(), run->info.damage);
   return run;
 }
 
+void refuse_damage(const RunReader& run) {
+  if (!run.info.damage.empty()) throw InputError("{}: {}", run.info.name, run.info.damage);
+}
+
+void protect_scan(const Path& output) {
+  std::error_code ignored;
+  if (is_regular_file(output, ignored) &&
+      about(output.string(), [&] { return kind_of(header_of(output)); }) != FileKind::kUnknown) {
+    throw InputError("{}: is a scan, and this command would overwrite it. Choose another name.",
+                     output.string());
+  }
+}
+
 NamedImage read_mask(const Path& path) {
-  const auto image = open_images(path);
+  const auto image = open_stored_run(path, {});
   if (image->info.volume_count != 1) {
     throw InputError("{}: has {} volumes, and a mask has one. Give a 3D image.", path.string(),
                      image->info.volume_count);
   }
-  return {path.string(), first_kept_volume(*image, 0)};
+  return {path.string(), unpacked(first_kept_volume(*image, 0))};
 }
 
 void protect_files(const Path& output, const std::vector<std::string>& others) {
@@ -42,11 +52,12 @@ void protect_files(const Path& output, const std::vector<std::string>& others) {
   }
 }
 
-DecodingInputs::DecodingInputs(const std::string& model_path, const std::string& events_path,
+DecodingInputs::DecodingInputs(const std::string& model_path,
+                               const std::vector<std::string>& events_paths,
                                const Assignments& user)
     : model(read_model(model_path)),
       settings(about(model_path, [&] { return over_model(model.settings, user); })) {
-  if (!events_path.empty()) events = read_events(events_path);
+  if (!events_paths.empty()) events = read_events(events_paths, model.tr_s, settings);
 }
 
 Decoder DecodingInputs::make_decoder() const {
@@ -54,9 +65,10 @@ Decoder DecodingInputs::make_decoder() const {
   if (decoder.baseline() == BaselineKind::kRest) {
     spdlog::info("decoding against the rest periods of {}", events.value_or(Events{}).source);
   } else {
-    spdlog::info(
-        "decoding against a running baseline{}",
-        model.decoders.size() > 1 ? "; --events with rest periods is usually more accurate" : "");
+    const std::string_view advice = events
+                                        ? ", because the events lack regular rest"
+                                        : "; --events with rest periods is usually more accurate";
+    spdlog::info("decoding against a running baseline{}", model.decoders.size() > 1 ? advice : "");
   }
   return decoder;
 }

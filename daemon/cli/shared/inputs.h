@@ -7,18 +7,23 @@
 
 namespace boldloop {
 
-// A run with a checked TR, or, from open_images(), with none.
+// A run with a checked TR.
 std::unique_ptr<RunReader> open_run(const Path& path, const Settings& settings);
-std::unique_ptr<RunReader> open_images(const Path& path);
+
+// For commands whose output has no way to show a gap.
+void refuse_damage(const RunReader& run);
 
 NamedImage read_mask(const Path& path);
 
 // Refuses to write over one of the other files that the command names.
 void protect_files(const Path& output, const std::vector<std::string>& others);
 
+// Refuses to write anything but an image over a scan.
+void protect_scan(const Path& output);
+
 // A model, the user's settings on top of its own, and the schedule if there is one.
 struct DecodingInputs {
-  DecodingInputs(const std::string& model_path, const std::string& events_path,
+  DecodingInputs(const std::string& model_path, const std::vector<std::string>& events_paths,
                  const Assignments& user);
 
   // Says which of the model's decoders it took.

@@ -15,7 +15,7 @@ class ZmqSink final : public Sink {
   explicit ZmqSink(const std::string& url) : zmq_(zmq::socket_type::pub, kMaxFeedbackBytes) {
     // A subscriber loses messages only once it is a whole run of the longest kind behind.
     zmq_.socket.set(zmq::sockopt::sndhwm, kMaxRunVolumes);
-    zmq_.bind(url);
+    zmq_.bind(parse_address(url, "zmq"));
   }
 
   void publish(const pb::Feedback& message) override {
@@ -36,7 +36,7 @@ class ZmqSubscriber final : public Subscriber {
  public:
   explicit ZmqSubscriber(const std::string& url) : zmq_(zmq::socket_type::sub, kMaxFeedbackBytes) {
     zmq_.socket.set(zmq::sockopt::subscribe, "");
-    zmq_.connect(url);
+    zmq_.connect(parse_address(url, "zmq"));
   }
 
   bool receive(pb::Feedback& message, std::chrono::milliseconds timeout) override {

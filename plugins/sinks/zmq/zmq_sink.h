@@ -1,6 +1,7 @@
 #pragma once
 
-#include "plugins/registry.h"
+#include "plugins/transport/peers.h"
+#include "session/sink.h"
 
 namespace boldloop {
 

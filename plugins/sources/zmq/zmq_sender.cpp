@@ -1,8 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include <array>
-#include <map>
-#include <random>
+#include <list>
 #include <utility>
 
 #include "base/error.h"
@@ -15,40 +14,43 @@ namespace {
 
 constexpr std::size_t kMaxUnacknowledged = 32;
 constexpr std::int64_t kMaxAcknowledgementBytes = 1 << 16;
-constexpr int kEndKey = kMaxRunVolumes;  // Sorts after every volume.
+constexpr int kEndKey = -1;
 
 // TCP loses a message only with its connection, so that is when to send again.
 class ZmqSender final : public Sender {
  public:
-  ZmqSender(const std::string& url, const SenderOptions& options)
-      : url_(url),
-        options_(options),
-        run_id_(fmt::format("replay-{:08x}{:08x}", std::random_device()(), std::random_device()())),
+  ZmqSender(const std::string& url, SenderOptions options)
+      : address_(parse_address(url, "zmq")),
+        options_(std::move(options)),
+        run_id_("replay-" + random_id()),
         zmq_(zmq::socket_type::dealer, kMaxAcknowledgementBytes),
         disconnections_(zmq_.context, zmq::socket_type::pair) {
     zmq_.socket.set(zmq::sockopt::immediate, true);  // Queues nothing while there is no daemon.
     zmq_socket_monitor(zmq_.socket.handle(), "inproc://disconnections", ZMQ_EVENT_DISCONNECTED);
     disconnections_.connect("inproc://disconnections");
-    zmq_.connect(url);
+    zmq_.connect(address_);
   }
 
   ~ZmqSender() override { zmq_socket_monitor(zmq_.socket.handle(), nullptr, 0); }
 
-  void send(int index, const PackedVolume& volume, Clock::time_point due) override {
+  void wait_until(Clock::time_point time) override {
+    do exchange(time);
+    while (Clock::now() < time);
+  }
+
+  void send(int index, const PackedVolume& volume) override {
+    if (volume.is_missing()) return;
     pb::ScannerMessage message;
     pb::Volume& body = *message.mutable_volume();
+    to_proto(volume, body);
     body.set_index(index);
-    body.set_tr_s(options_.tr_s);
-    to_proto(volume.grid, *body.mutable_grid());
-    body.set_voxel_type(static_cast<pb::VoxelType>(volume.type));
-    body.set_voxels(volume.bytes);
-    body.set_slope(volume.slope);
-    body.set_intercept(volume.intercept);
-    zmq::message_t frame = encode(message);
-    while (Clock::now() < due) exchange(due);
+    body.set_tr_s(options_.run.tr_s);
+    body.set_expected_count(options_.run.volume_count);
     wait_until_at_most(kMaxUnacknowledged - 1);
-    keep(index, std::move(frame));
+    keep(index, encode(message));
   }
+
+  [[nodiscard]] std::size_t unacknowledged_count() const override { return kept_.size(); }
 
   void finish(int volume_count) override {
     wait_until_at_most(0);
@@ -63,11 +65,17 @@ class ZmqSender final : public Sender {
   }
 
  private:
+  struct Kept {
+    int key;
+    zmq::message_t frame;
+    bool is_on_its_way = false;
+  };
+
   zmq::message_t encode(pb::ScannerMessage& message) const {
     message.set_run_id(run_id_);
-    if (message.ByteSizeLong() > kMaxVolumeMessageBytes) {
+    if (message.ByteSizeLong() > kMaxMessageBytes) {
       throw InputError("a volume passes the limit of {} MiB for a message. Check the image.",
-                       kMaxVolumeMessageBytes >> 20);
+                       kMaxMessageBytes >> 20);
     }
     zmq::message_t frame(message.ByteSizeLong());
     message.SerializeToArray(frame.data(), static_cast<int>(frame.size()));
@@ -76,18 +84,20 @@ class ZmqSender final : public Sender {
 
   void keep(int key, zmq::message_t frame) {
     if (kept_.empty()) last_progress_ = Clock::now();
-    kept_.emplace(key, std::move(frame));
+    kept_.push_back({key, std::move(frame)});
     send_kept();
   }
 
   void send_kept() {
-    for (zmq::message_t event; disconnections_.recv(event, zmq::recv_flags::dontwait);)
-      next_key_ = 0;
-    for (auto kept = kept_.lower_bound(next_key_); kept != kept_.end(); ++kept) {
+    for (zmq::message_t event; disconnections_.recv(event, zmq::recv_flags::dontwait);) {
+      for (Kept& kept : kept_) kept.is_on_its_way = false;
+    }
+    for (Kept& kept : kept_) {
+      if (kept.is_on_its_way) continue;
       zmq::message_t copy;
-      copy.copy(kept->second);  // Shares the bytes.
+      copy.copy(kept.frame);  // Shares the bytes.
       if (!zmq_.socket.send(copy, zmq::send_flags::dontwait)) return;
-      next_key_ = kept->first + 1;
+      kept.is_on_its_way = true;
     }
   }
 
@@ -95,8 +105,9 @@ class ZmqSender final : public Sender {
     pb::Acknowledgement reply;
     for (zmq::message_t frame; zmq_.receive(frame, {});) {
       if (!reply.ParseFromArray(frame.data(), static_cast<int>(frame.size())) ||
-          reply.run_id() != run_id_ ||
-          kept_.erase(reply.has_volume() ? static_cast<int>(reply.volume()) : kEndKey) == 0) {
+          reply.run_id() != run_id_ || kept_.remove_if([&](const Kept& kept) {
+            return kept.key == (reply.has_volume() ? static_cast<int>(reply.volume()) : kEndKey);
+          }) == 0) {
         continue;
       }
       last_progress_ = Clock::now();
@@ -111,17 +122,14 @@ class ZmqSender final : public Sender {
   void check_patience() {
     const auto silence = Clock::now() - last_progress_;
     if (kept_.empty() || silence < std::chrono::seconds(1)) return;
-    if (silence > from_s(options_.patience_s)) {
-      throw std::runtime_error(fmt::format(
-          "{}: no answer for {:g} s. Start boldloop serve with this address as its --source.", url_,
-          options_.patience_s));
-    }
-    if (!std::exchange(has_said_waiting_, true)) spdlog::info("waiting for the daemon at {}", url_);
+    if (silence > from_s(options_.patience_s)) fail_unanswered(address_, options_.patience_s);
+    if (!std::exchange(has_said_waiting_, true))
+      spdlog::info("waiting for the daemon at {}", address_.url());
   }
 
   // Does what can be done now, after waiting until something happens or `limit` comes.
   void exchange(Clock::time_point limit) {
-    const bool has_unsent = kept_.lower_bound(next_key_) != kept_.end();
+    const bool has_unsent = !kept_.empty() && !kept_.back().is_on_its_way;
     const auto wanted = static_cast<short>(ZMQ_POLLIN | (has_unsent ? ZMQ_POLLOUT : 0));
     std::array<zmq::pollitem_t, 2> items{
         {{zmq_.socket.handle(), 0, wanted, 0}, {disconnections_.handle(), 0, ZMQ_POLLIN, 0}}};
@@ -136,13 +144,12 @@ class ZmqSender final : public Sender {
     while (kept_.size() > count) exchange(Clock::now() + std::chrono::seconds(1));
   }
 
-  std::string url_;
+  Address address_;
   SenderOptions options_;
   std::string run_id_;
   ZmqSocket zmq_;
   zmq::socket_t disconnections_;
-  std::map<int, zmq::message_t> kept_;  // Until acknowledged.
-  int next_key_ = 0;                    // Earlier ones are on their way.
+  std::list<Kept> kept_;  // Until acknowledged, in the order given.
   Clock::time_point last_progress_;
   bool has_said_waiting_ = false;
   int refused_count_ = 0;

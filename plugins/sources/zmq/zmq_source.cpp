@@ -3,18 +3,11 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "plugins/transport/zmq_router.h"
+#include "plugins/transport/zmq_server.h"
 #include "proto/volume.pb.h"
 
 namespace boldloop {
 namespace {
-
-constexpr std::size_t kMaxRunIdBytes = 128;
-
-bool is_run_id(std::string_view text) {
-  return !text.empty() && text.size() <= kMaxRunIdBytes &&
-         std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
-}
 
 int checked_volume_number(unsigned number, unsigned highest) {
   if (number > highest) {
@@ -25,42 +18,32 @@ int checked_volume_number(unsigned number, unsigned highest) {
 }
 
 PackedVolume take_voxels(pb::Volume& message) {
-  PackedVolume volume{.grid = from_proto(message.grid()),
-                      .type = checked_voxel_type(message.voxel_type()),
-                      .bytes = std::move(*message.mutable_voxels())};
-  volume.set_scaling(message.slope(), message.intercept());
-  const std::size_t expected = volume.grid.voxel_count() * voxel_bytes(volume.type);
-  if (volume.bytes.size() != expected) {
-    throw InputError(
-        "it has {} bytes of voxels, but its grid and type need {}. Send whole volumes.",
-        volume.bytes.size(), expected);
-  }
+  PackedVolume volume = take_volume(message);
+  check_whole(volume);
   return volume;
 }
 
 class ZmqSource final : public Source {
  public:
-  ZmqSource(const std::string& url, boost::asio::io_context& loop, SourceListener& listener)
-      : listener_(&listener),
-        router_(url, kMaxVolumeMessageBytes, loop, [this](const auto& request) { take(request); }) {
-  }
+  ZmqSource(const std::string& url, const SourceContext& context)
+      : listener_(&context.listener),
+        router_(zmq::socket_type::router, parse_address(url, "zmq"), kMaxMessageBytes, context.loop,
+                [this](const auto& request) { take(request); }) {}
 
   [[nodiscard]] std::string url() const override { return router_.url(); }
 
  private:
-  void take(const ZmqRouter::Request& request) {
+  void take(const ZmqServer::Request& request) {
     pb::Acknowledgement about_message;
     try {
       pb::ScannerMessage message;
-      if (request.has_extra_frames ||
-          !message.ParseFromArray(request.body.data(), static_cast<int>(request.body.size())) ||
+      if (request.frames.size() != 1 ||
+          !message.ParseFromArray(request.frames[0].data(),
+                                  static_cast<int>(request.frames[0].size())) ||
           message.body_case() == pb::ScannerMessage::BODY_NOT_SET) {
         throw InputError("a message cannot be read. Send one ScannerMessage in one frame.");
       }
-      if (!is_run_id(message.run_id())) {
-        throw InputError("a message has no usable run_id. Give 1 to {} printable ASCII characters.",
-                         kMaxRunIdBytes);
-      }
+      check_run_id(message.run_id());
       about_message.set_run_id(message.run_id());
       if (message.has_volume()) about_message.set_volume(message.volume().index());
       deliver(message, request.time, acknowledger(request, about_message));
@@ -82,13 +65,19 @@ class ZmqSource final : public Source {
     }
     pb::Volume& volume = *message.mutable_volume();
     listener_->on_volume(about(fmt::format("volume {} of run \"{}\"", volume.index(), run_id), [&] {
-      return Arrival{run_id,        checked_volume_number(volume.index(), kMaxRunVolumes - 1),
-                     volume.tr_s(), take_voxels(volume),
-                     time,          std::move(acknowledge)};
+      return Arrival{run_id,
+                     checked_volume_number(volume.index(), kMaxRunVolumes - 1),
+                     volume.tr_s(),
+                     take_voxels(volume),
+                     time,
+                     static_cast<int>(std::min<unsigned>(volume.expected_count(), kMaxRunVolumes)),
+                     "boldloop's ZeroMQ messages",
+                     std::nullopt,
+                     std::move(acknowledge)};
     }));
   }
 
-  Acknowledge acknowledger(const ZmqRouter::Request& request, pb::Acknowledgement reply) {
+  Acknowledge acknowledger(const ZmqServer::Request& request, pb::Acknowledgement reply) {
     return [this, envelope = request.envelope, reply = std::move(reply)](
                std::string_view status, std::string_view detail) mutable {
       reply.set_status(std::string(status));
@@ -98,14 +87,13 @@ class ZmqSource final : public Source {
   }
 
   SourceListener* listener_;
-  ZmqRouter router_;
+  ZmqServer router_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> open_zmq_source(const std::string& url, boost::asio::io_context& loop,
-                                        SourceListener& listener) {
-  return std::make_unique<ZmqSource>(url, loop, listener);
+std::unique_ptr<Source> open_zmq_source(const std::string& url, const SourceContext& context) {
+  return std::make_unique<ZmqSource>(url, context);
 }
 
 }  // namespace boldloop

@@ -10,24 +10,24 @@
 
 namespace boldloop {
 
-// A ROUTER socket served by the event loop. It must live as long as the loop runs.
-class ZmqRouter {
+// A ROUTER or PAIR socket served by the event loop. It must live as long as the loop runs.
+class ZmqServer {
  public:
-  // The sender's identity, and the empty frame that a REQ socket adds.
+  // On a ROUTER: the sender's identity, and the empty frame that a REQ socket adds.
   using Envelope = std::vector<std::string>;
 
   struct Request {
     Envelope envelope;
-    zmq::message_t body;
-    bool has_extra_frames = false;
+    std::vector<zmq::message_t> frames;  // At least one. Those past the third are dropped.
+    std::size_t size_bytes = 0;
     Clock::time_point time;
   };
 
-  ZmqRouter(const std::string& url, std::int64_t max_frame_bytes, boost::asio::io_context& loop,
-            std::function<void(const Request&)> on_request);
-  ZmqRouter(const ZmqRouter&) = delete;
-  ZmqRouter& operator=(const ZmqRouter&) = delete;
-  ~ZmqRouter();
+  ZmqServer(zmq::socket_type type, const Address& address, std::int64_t max_frame_bytes,
+            boost::asio::io_context& loop, std::function<void(const Request&)> on_request);
+  ZmqServer(const ZmqServer&) = delete;
+  ZmqServer& operator=(const ZmqServer&) = delete;
+  ~ZmqServer();
 
   // Never waits. A reply to a peer that has gone, or is not reading, is dropped.
   void reply(const Envelope& envelope, const std::string& body);
@@ -40,6 +40,7 @@ class ZmqRouter {
   void collect();
   void serve_one();
 
+  bool has_envelopes_;
   ZmqSocket zmq_;
   boost::asio::posix::stream_descriptor descriptor_;
   std::function<void(const Request&)> on_request_;

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace boldloop {
+
+struct BidsQuery {
+  std::string root, participant, task, session;
+  int echo = 0;
+};
+
+// The magnitude BOLD images of one participant, task and session, in the order of their runs.
+std::vector<Path> find_bids_runs(const BidsQuery& query);
+
+// The files with this ending, such as "events.tsv", that apply to an image by BIDS's inheritance
+// principle, from the most general to the most specific. None if its name is not a BIDS one.
+std::vector<Path> inherited_files(const Path& image, std::string_view ending);
+
+}  // namespace boldloop

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "plugins/formats/piece.h"
+
+namespace boldloop {
+
+bool looks_like_dicom(std::string_view first_bytes);
+
+// Refuses a file that is not whole. GDCM may abort on a damaged one, so call this through a
+// DicomDecoder.
+Pieces parse_dicom(std::string_view bytes, Depth depth);
+
+}  // namespace boldloop

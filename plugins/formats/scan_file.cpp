@@ -1,0 +1,121 @@
+#include "plugins/formats/scan_file.h"
+
+#include <boost/algorithm/string.hpp>
+#include <regex>
+
+#include "base/error.h"
+#include "base/gzip.h"
+#include "plugins/formats/brik.h"
+#include "plugins/formats/dicom/parse.h"
+#include "plugins/formats/parrec.h"
+#include "volume/nifti.h"
+
+namespace boldloop {
+namespace {
+
+// A file of one volume is numbered by its name: the last long number in it, or else the last one.
+// What is left of the name, with the folder, is the series.
+void number_by_name(const Path& path, Piece& piece) {
+  // SPM repeats the number: f-0005-00012-000012-01.nii.
+  static const std::array forms{std::regex(R"((.*-)\d{5}-(\d{6})(-\d\d\..*))"),
+                                std::regex(R"((.*\D|)(\d{3,9})(\D.*|))"),
+                                std::regex(R"((.*\D|)(\d{1,9})(\D*))")};
+  const std::string name = path.filename().string();
+  std::smatch parts;
+  if (std::ranges::none_of(forms,
+                           [&](const auto& form) { return std::regex_match(name, parts, form); }))
+    return;
+  piece.set_series(series_key((path.parent_path() / (parts.str(1) + '#' + parts.str(3))).string()));
+  piece.set_numbering(Piece::NAME);
+  piece.mutable_image()->set_index(std::stoi(parts[2]));
+}
+
+Pieces volume_file_pieces(RunReader& run, const Path& path, Depth depth) {
+  const RunInfo& info = run.info;
+  Pieces pieces;
+  std::size_t size_bytes = 0;
+  for (int index = 0; index < info.volume_count; ++index) {
+    PackedVolume volume = run.next();
+    size_bytes += volume.bytes.size();
+    if (size_bytes > kMaxScanFileBytes) {
+      throw InputError("holds more than the limit of {} MiB. Give it as a run of its own.",
+                       kMaxScanFileBytes >> 20);
+    }
+    if (depth == Depth::kHeaders) volume.bytes = std::string();
+    Piece& piece = pieces.emplace_back();
+    to_proto(std::move(volume), *piece.mutable_image());
+    piece.mutable_image()->set_index(index);
+    piece.mutable_image()->set_tr_s(info.tr_s);
+    piece.mutable_slice_times_s()->Assign(info.slice_times_s.begin(), info.slice_times_s.end());
+    piece.set_format(info.format);
+    piece.set_series(series_key(path.string()));
+    piece.set_key_recurs(true);
+    if (info.volume_count == 1) number_by_name(path, piece);
+    if (info.volume_count > 1) piece.mutable_image()->set_expected_count(info.volume_count);
+  }
+  return pieces;
+}
+
+}  // namespace
+
+FileKind kind_of(const Path& path) {
+  std::string first(kNiftiHeaderBytes, '\0');
+  first.resize(InputStream(path).read(first));
+  if (looks_like_dicom(first)) return FileKind::kDicom;
+  if (looks_like_nifti(first)) return FileKind::kNifti;
+  if (looks_like_par(first)) return FileKind::kPar;
+  return looks_like_afni_head(first) ? FileKind::kAfniHead : FileKind::kUnknown;
+}
+
+Path header_of(const Path& path) {
+  const std::string name = boost::to_lower_copy(path.filename().string());
+  for (const auto& [voxels, header] :
+       {std::pair(".img", ".hdr"), {".rec", ".par"}, {".brik", ".head"}}) {
+    if (!name.ends_with(voxels) && !name.ends_with(std::string(voxels) + ".gz")) continue;
+    if (const auto found = find_companion(path, {header, std::string(header) + ".gz"}))
+      return *found;
+  }
+  return path;
+}
+
+bool is_temporary(const Path& path) {
+  const std::string name = boost::to_lower_copy(path.filename().string());
+  return name.starts_with('.') ||
+         std::ranges::any_of(std::array{".tmp", ".temp", ".part", ".partial", ".filepart", "~"},
+                             [&](const char* ending) { return name.ends_with(ending); });
+}
+
+std::string safe_name(const Path& path) {
+  std::string name = path.filename().string();
+  if (const auto at = name.find(".MR."); at != std::string::npos) name.replace(0, at, "*");
+  std::ranges::replace_if(name, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return name;
+}
+
+std::unique_ptr<RunReader> open_volume_file(const Path& path) {
+  const FileKind kind = about(path.string(), [&] { return kind_of(path); });
+  if (kind == FileKind::kNifti) return open_nifti(path);
+  return kind == FileKind::kAfniHead ? open_brik(path) : nullptr;
+}
+
+Pieces read_scan_file(const Path& path, DicomDecoder& dicom, Depth depth) {
+  switch (kind_of(path)) {
+    case FileKind::kDicom:
+      return dicom.read(path, depth);
+    case FileKind::kPar:
+      return read_parrec(path, depth);
+    case FileKind::kUnknown:
+      throw InputError(
+          "is not a DICOM, NIfTI, Analyze, PAR or AFNI image, or is truncated. Check the export.");
+    default:
+      try {
+        if (const auto run = open_volume_file(path)) return volume_file_pieces(*run, path, depth);
+        throw InputError("changed while it was read. Copy it again.");
+      } catch (const InputError& error) {
+        throw InputError("{}",
+                         boost::erase_first_copy(std::string(error.what()), path.string() + ": "));
+      }
+  }
+}
+
+}  // namespace boldloop

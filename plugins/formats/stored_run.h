@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/settings.h"
+#include "volume/run.h"
+
+namespace boldloop {
+
+// A run in any format: one image file, or a folder of scanner files. The settings choose among
+// series and echoes, and replace dummies. Its TR may be missing or implausible.
+std::unique_ptr<RunReader> open_stored_run(const Path& path, const Settings& settings);
+
+}  // namespace boldloop

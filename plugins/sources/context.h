@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "base/settings.h"
+#include "plugins/transport/peers.h"
+#include "session/source.h"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace boldloop {
+
+// The loop and the listener outlive the source.
+struct SourceContext {
+  boost::asio::io_context& loop;
+  SourceListener& listener;
+  Settings settings;
+};
+
+}  // namespace boldloop

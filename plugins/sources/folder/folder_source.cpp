@@ -1,0 +1,209 @@
+#include "plugins/sources/folder/folder_source.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <ranges>
+#include <thread>
+
+#include "base/error.h"
+#include "plugins/formats/scan_file.h"
+#include "plugins/sources/folder/tree_watcher.h"
+#include "plugins/sources/intake.h"
+
+namespace boldloop {
+namespace {
+
+using Sign = TreeWatcher::Sign;
+
+// A file that cannot be read is tried again whenever it changes. After the first of these it is
+// reported and looked at less often, and after the second only an event brings it back.
+constexpr std::chrono::seconds kReportAfter(2);
+constexpr std::chrono::minutes kForgetAfter(10);
+constexpr std::chrono::milliseconds kRetryInterval(4), kSlowRetryInterval(500);
+
+// Windows gives a file its full size first, and fills it in afterwards. Until then it ends in
+// zeros, as a whole image also may. So a file with more of them than usual must first lie still.
+constexpr std::size_t kZeroAllowanceBytes = 4096;
+constexpr std::chrono::milliseconds kStillFor(300), kStillWithHoleFor(5000);
+
+struct FileEnd {
+  std::size_t zero_bytes = 0;
+  bool has_hole = false;
+};
+
+FileEnd end_of(const Path& path, std::size_t size) {
+  const File file = open_file(path);
+  const int descriptor = fileno(file.get());
+  FileEnd end;
+  std::array<char, 1 << 14> chunk{};
+  for (std::size_t at = size; at > 0 && at + end.zero_bytes == size;) {
+    const std::size_t count = std::min(at, chunk.size());
+    at -= count;
+    if (pread(descriptor, chunk.data(), count, static_cast<off_t>(at)) !=
+        static_cast<ssize_t>(count))
+      break;
+    end.zero_bytes += count - 1 - std::string_view(chunk.data(), count).find_last_not_of('\0');
+  }
+  const off_t hole = lseek(descriptor, 0, SEEK_HOLE);
+  end.has_hole = hole >= 0 && std::cmp_less(hole, size);
+  return end;
+}
+
+Path checked_root(const std::string& url) {
+  std::error_code error;
+  Path root = std::filesystem::canonical(url.substr(url.find(':') + 1), error);
+  if (error || !is_directory(root, error) || access(root.c_str(), R_OK | X_OK) != 0) {
+    throw InputError("{}: is not a folder that can be read. Create or mount it first.", url);
+  }
+  return root;
+}
+
+// Watches and reads on a thread of its own, because a share can block for seconds.
+class FolderSource final : public Source {
+ public:
+  FolderSource(const std::string& url, const SourceContext& context)
+      : root_(checked_root(url)), watcher_(root_), intake_(context) {
+    dicom_.start();
+    thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  }
+
+  [[nodiscard]] std::string url() const override { return "folder:" + root_.string(); }
+
+ private:
+  struct Unread {
+    Sign sign = Sign::kListed;
+    std::optional<FileStamp> stamp;
+    Clock::time_point changed_time, next_look;
+    std::string problem;  // Empty if it has yet to be tried as it is now.
+    bool is_reported = false;
+  };
+
+  void watch(const std::stop_token& stop) {
+    for (bool was_there = true; !stop.stop_requested();) {
+      for (const auto& [path, sign] : watcher_.wait()) {
+        if (is_temporary(path)) continue;
+        // A file that has only been created is about to be written to.
+        unread_[path] = {
+            sign,
+            {},
+            Clock::now(),
+            Clock::now() + (sign == Sign::kCreated ? kRetryInterval : Clock::duration()),
+            ""};
+      }
+      if (std::exchange(was_there, watcher_.is_root_there()) && !watcher_.is_root_there()) {
+        intake_.post_notice("stalled",
+                            "the export folder has disappeared. Mount or create it again.");
+      }
+      for (auto file = unread_.begin(); file != unread_.end() && !stop.stop_requested();) {
+        file = look_at(file->first, file->second, stop) ? unread_.erase(file) : std::next(file);
+      }
+    }
+  }
+
+  // Returns whether the file is done with.
+  bool look_at(const Path& path, Unread& file, const std::stop_token& stop) {
+    const auto now = Clock::now();
+    if (now < file.next_look) return false;
+    const auto stamp = stamp_of(path);
+    std::error_code ignored;
+    if (!stamp || !is_regular_file(path, ignored)) return true;
+    if (std::exchange(file.stamp, stamp) != stamp) {
+      file.changed_time = now;
+      file.problem.clear();
+    }
+    try {
+      if (file.problem.empty() && is_filled(path, file, stamp->size)) {
+        take(header_of(path), now, stop);
+        return true;
+      }
+    } catch (const InputError& error) {
+      file.problem = error.what();
+    }
+    const auto still_for = now - file.changed_time;
+    if (!file.problem.empty() && still_for >= kReportAfter &&
+        !std::exchange(file.is_reported, true)) {
+      // One file of a pair fails until the other is whole, and is read along with that one.
+      if (!read_or_nothing(header_of(path), Depth::kHeaders).empty()) {
+        file.problem.clear();
+        return false;
+      }
+      intake_.post_notice("ignored", fmt::format("{}: {}", safe_name(path), file.problem));
+    }
+    file.next_look = now + (still_for < kReportAfter ? kRetryInterval : kSlowRetryInterval);
+    return still_for > kForgetAfter;
+  }
+
+  bool is_filled(const Path& path, const Unread& file, std::size_t size) {
+    if (file.sign == Sign::kRenamed) return true;
+    const FileEnd end = end_of(path, size);
+    if (end.zero_bytes <= usual_zero_bytes_ + kZeroAllowanceBytes &&
+        (usual_has_hole_ || !end.has_hole))
+      return true;
+    if (file.sign == Sign::kClosed && !end.has_hole) return true;
+    if (Clock::now() - file.changed_time <
+        (end.has_hole && !usual_has_hole_ ? kStillWithHoleFor : kStillFor))
+      return false;
+    if (end.zero_bytes < size) {
+      usual_zero_bytes_ = end.zero_bytes;
+      usual_has_hole_ = end.has_hole;
+    }
+    return true;
+  }
+
+  void take(const Path& path, Clock::time_point time, const std::stop_token& stop) {
+    Pieces pieces = read_scan_file(path, dicom_, Depth::kVoxels);
+
+    if (pieces.front().has_image() && std::exchange(is_first_series_, false))
+      catch_up(path, pieces.front(), stop);
+    intake_.post(std::move(pieces), time, stop);
+  }
+
+  // The daemon may have been started in mid-run. Its earlier files then come just before by name.
+  void catch_up(const Path& path, const Piece& live, const std::stop_token& stop) {
+    constexpr int kMaxStrangers = 8;
+    if (live.image().index() == 0 && live.instance() <= 1) return;
+    std::vector<Path> earlier;
+    int strangers = 0;
+    for (auto file = watcher_.previous_file(path); file && strangers < kMaxStrangers;
+         file = watcher_.previous_file(*file)) {
+      const Pieces pieces = read_or_nothing(*file, Depth::kHeaders);
+      const bool is_of_run = !pieces.empty() && pieces.front().series() == live.series();
+      strangers = is_of_run ? 0 : strangers + 1;
+      if (is_of_run) earlier.push_back(*file);
+    }
+    for (const Path& file : earlier | std::views::reverse) {
+      // Their age makes them stale, so that they feed the baseline but earn no feedback.
+      const auto age = std::chrono::system_clock::now().time_since_epoch() -
+                       std::chrono::nanoseconds(stamp_of(file).value_or(FileStamp{}).modified_ns);
+      intake_.post(read_or_nothing(file, Depth::kVoxels), Clock::now() - std::max(age, {}), stop);
+    }
+  }
+
+  Pieces read_or_nothing(const Path& path, Depth depth) {
+    try {
+      std::error_code ignored;
+      return is_regular_file(path, ignored) ? read_scan_file(path, dicom_, depth) : Pieces();
+    } catch (const InputError&) {
+      return {};
+    }
+  }
+
+  Path root_;
+  TreeWatcher watcher_;
+  DicomDecoder dicom_;
+  Intake intake_;
+  std::map<Path, Unread> unread_;
+  std::size_t usual_zero_bytes_ = 0;
+  bool usual_has_hole_ = false;
+  bool is_first_series_ = true;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_folder_source(const std::string& url, const SourceContext& context) {
+  return std::make_unique<FolderSource>(url, context);
+}
+
+}  // namespace boldloop

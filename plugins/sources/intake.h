@@ -1,0 +1,55 @@
+#pragma once
+
+#include <list>
+#include <semaphore>
+#include <stop_token>
+
+#include "plugins/formats/series.h"
+#include "plugins/sources/context.h"
+#include "plugins/transport/asio.h"
+
+namespace boldloop {
+
+// Turns pieces, as they come, into runs of whole volumes: one for each series that is wanted.
+// It lives on the event loop's thread.
+class Intake {
+ public:
+  explicit Intake(const SourceContext& context);
+
+  void add(Piece piece, Clock::time_point time);
+  // For protocols that say when a series is over.
+  void finish(std::uint64_t series);
+  // Each text is said once, so that a series of a thousand files is not ignored a thousand times.
+  void notify(std::string_view status, const std::string& detail);
+
+  // From other threads. The first waits while the loop is far behind.
+  void post(Pieces pieces, Clock::time_point time, const std::stop_token& stop);
+  void post_notice(std::string status, std::string detail);
+
+ private:
+  struct Entry {
+    Series series;
+    std::string run_id;
+    Clock::time_point first_time, last_time;
+    std::map<unsigned, Clock::time_point> gathered_times;  // By the number that the piece gave.
+    bool is_ignored = false;
+  };
+
+  Entry& entry_for(const Piece& piece, Clock::time_point time);
+  [[nodiscard]] bool is_unwanted_half(const Entry& entry) const;
+  [[nodiscard]] bool is_ripe(const Entry& entry, Clock::time_point now) const;
+  [[nodiscard]] bool has_twin(const Entry& entry) const;
+  void settle(Entry& entry);
+  void deliver(Entry& entry);
+  void review();
+
+  SourceContext context_;
+  boost::asio::steady_timer timer_;
+  bool is_timer_set_ = false;
+  std::list<Entry> entries_;  // The newest first.
+  int restart_count_ = 0;
+  std::set<std::string> said_;
+  std::counting_semaphore<> room_{256};
+};
+
+}  // namespace boldloop

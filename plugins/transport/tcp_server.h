@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+
+#include "plugins/transport/address.h"
+#include "plugins/transport/asio.h"
+
+namespace boldloop {
+
+// One connection's protocol, apart from the socket. An InputError closes the connection.
+class StreamParser {
+ public:
+  virtual ~StreamParser() = default;
+
+  // Takes one message from the front of `bytes` and returns its size, or 0 if it is not all there.
+  virtual std::size_t take(std::string_view bytes, std::string& reply) = 0;
+
+  // Called once, however the connection ends.
+  virtual void on_close() {}
+};
+
+// Bound and listening. Refuses an address that it cannot have.
+boost::asio::ip::tcp::acceptor listen_on(const Address& address, boost::asio::io_context& loop);
+std::string url_of(const boost::asio::ip::tcp::acceptor& acceptor, std::string_view scheme);
+
+// Serves connections on the event loop. It must live as long as the loop runs.
+class TcpServer {
+ public:
+  // With more connections than this, the oldest is closed.
+  static constexpr std::size_t kMaxConnections = 16;
+
+  TcpServer(const Address& address, boost::asio::io_context& loop,
+            std::function<std::unique_ptr<StreamParser>()> make_parser,
+            std::function<void(std::string_view problem)> on_problem);
+
+  [[nodiscard]] std::string url() const { return url_of(acceptor_, scheme_); }
+
+ private:
+  struct Connection;
+
+  void accept();
+  void read(const std::shared_ptr<Connection>& connection);
+  void close(const std::shared_ptr<Connection>& connection, std::string_view problem);
+
+  std::string scheme_;
+  boost::asio::ip::tcp::acceptor acceptor_;
+  std::function<std::unique_ptr<StreamParser>()> make_parser_;
+  std::function<void(std::string_view)> on_problem_;
+  std::list<std::shared_ptr<Connection>> connections_;
+};
+
+}  // namespace boldloop

@@ -1,0 +1,103 @@
+import csv
+import json
+import shutil
+
+import pytest
+
+from dicoms import write_all
+from harness import Session, boldloop, decode, read_tsv, refusal, settings
+
+
+@pytest.fixture
+def blocks(simulated):
+    return [(int(row["onset"]), int(row["duration"]), row["trial_type"])
+            for row in read_tsv(simulated.events[-1].read_text())]
+
+
+def brainvoyager(blocks, unit, span):
+    conditions = "".join(f"\r\n{name.title()}\r\n1\r\n {span(onset, duration)}\r\nColor: 9 9 9\r\n"
+                         for onset, duration, name in blocks)
+    return (f"\r\nFileVersion: 2\r\nResolutionOfTime:   {unit}\r\nExperiment: onset test\r\n"
+            f"BackgroundColor: 0 0 0\r\nNrOfConditions: {len(blocks)}\r\n{conditions}")
+
+
+WRITERS = {
+    "volumes.prt": (lambda b: brainvoyager(b, "Volumes", lambda o, d: f"{o // 2 + 1} {(o + d) // 2}"),
+                    []),
+    "msec.prt": (lambda b: brainvoyager(b, "msec", lambda o, d: f"{o}000\t{o + d}000"), []),
+    "opennft.json": (lambda b: json.dumps({"ConditionIndex": [
+        {"ConditionName": "BAS", "OnOffsets": [1, 3]},
+        *({"ConditionName": name, "OnOffsets": [[onset // 2 + 1 - 3, (onset + duration) // 2 - 3]]}
+          for onset, duration, name in b)]}), []),
+    "excel.csv": (lambda b: "My study;;\r\n;;\r\nOnset;DURATION;Trial Type\r\n" + "".join(
+        f"{onset},0;{duration},00; {name.upper()} \r\n" for onset, duration, name in b), []),
+    "log.csv": (lambda b: "stim.started,key,image\n,space,\n" + "".join(
+        f"{1000 * onset + 7500},,{name}\n{1000 * (onset + 24) + 7500},,Cross\n"
+        for onset, _, name in b),
+        ["events.onset_column=stim.started", "events.name_column=image", "events.time_unit=ms",
+         "events.duration_s=24", "events.start_s=7.5", "labels.rest=cross"]),
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_gives_the_clean_files_result(simulated, model, blocks, tmp_path, name,
+                                                  encoding):
+    write, keys = WRITERS[name]
+    (tmp_path / name).write_bytes(write(blocks).encode(encoding))
+    bold, discard = simulated.bold[-1], "run.discard_volumes=3"
+    assert (decode(model, bold, tmp_path / name, *settings(discard, *keys))
+            == decode(model, bold, simulated.events[-1], *settings(discard)))
+
+
+def test_fsl_files_as_a_folder_a_list_or_joined(data):
+    folder = data / "haxby2001" / "run-01_fsl"
+    expected = boldloop("inspect", "--events", Session(data / "haxby2001").events[0]).stdout
+    files = sorted(folder.iterdir())
+    for given in ([folder], files, [",".join(map(str, files))]):
+        assert boldloop("inspect", "--events", *given).stdout == expected
+
+
+def test_published_events_files_read_as_in_pythons_csv(data):
+    files = sorted((data / "events").iterdir())
+    assert len(files) == 11
+    for path in files:
+        def events(rows):
+            return sorted((float(row["onset"]), float(row["duration"]),
+                           row["trial_type"].strip().replace("n/a", "")) for row in rows
+                          if "n/a" not in (row["onset"], row["duration"]))
+
+        assert (events(read_tsv(boldloop("inspect", "--events", path).stdout))
+                == events(csv.DictReader(path.open(), delimiter="\t")))
+
+
+@pytest.mark.parametrize("content, words", [
+    ("12000 24000 1\n48000 24000 1\n", "milliseconds"),
+    ("onset,duration,trial_type\n12,0,face\n48,0,cat\n", "no event covers a volume"),
+    ("ResolutionOfTime: Volumes\nNrOfConditions: 2\nface\n2\n1 5\n", "ends before"),
+    ("NrOfConditions: 1\nface\n1\n1 5\n9 12\nColor: 1 1 1\n", "line 5 comes after"),
+    ('{"RepetitionTime": 2}', "not an OpenNFT protocol"),
+    ("time,kind\n1,face\n", "events.onset_column")])
+def test_what_cannot_be_events_is_refused(simulated, model, tmp_path, content, words):
+    (tmp_path / "events").write_text(content)
+    assert words in refusal("decode", "--model", model, "--bold", simulated.bold[-1],
+                            "--events", tmp_path / "events")
+
+
+def test_training_takes_a_bids_data_set(simulated, model, tmp_path):
+    for session in ("a", "b"):
+        func = write_all(tmp_path / "sub-01" / f"ses-{session}" / "func", {})
+        for k, run in enumerate((1, 2, 9, 10)):
+            stem = f"sub-01_ses-{session}_task-see_run-{run}"
+            shutil.copy(simulated.bold[k], func / f"{stem}_bold.nii.gz")
+            shutil.copy(simulated.bold[4], func / f"{stem}_part-phase_bold.nii.gz")
+            # The first run inherits its events from the top.
+            shutil.copy(simulated.events[k],
+                        func / f"{stem}_events.tsv" if k else tmp_path / "task-see_events.tsv")
+    query = ["train", "--bids", tmp_path, "--participant", "01", "-o", tmp_path / "model", "--task"]
+    assert "Its tasks are: see" in refusal(*query, "hear")
+    assert "--session" in refusal(*query, "see")
+    boldloop(*query, "see", "--session", "b")
+    assert (tmp_path / "model").read_bytes() == model.read_bytes()
+    (tmp_path / "task-see_bold.json").write_text('{"RepetitionTime": 3}')
+    assert "task-see_bold.json" in refusal(*query, "see", "--session", "b")

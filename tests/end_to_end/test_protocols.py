@@ -1,0 +1,184 @@
+"""Each network source, against bytes laid out here from the protocol's own description."""
+import json
+import socket
+import struct
+import subprocess
+import time
+
+import nibabel as nib
+import numpy as np
+import pytest
+import zmq
+
+from dicoms import slice_files, write_all
+from harness import assert_same_results
+from peers import free_url
+
+COUNT = 12
+
+
+@pytest.fixture
+def scan(room):
+    image = nib.load(room.bold)
+    return np.asarray(image.dataobj)[..., :COUNT], image.affine
+
+
+def connect(port):
+    for _ in range(500):
+        try:
+            return socket.create_connection(("127.0.0.1", port), timeout=30)
+        except ConnectionRefusedError:
+            time.sleep(0.01)
+    raise TimeoutError(port)
+
+
+def send(port, content):
+    with connect(port) as connection:
+        connection.sendall(content)
+
+
+def assert_decoded(room, tolerance=1e-8):
+    assert_same_results(room.listener.predictions(COUNT)[0], room.offline()[:COUNT], tolerance)
+
+
+@pytest.mark.parametrize("scheme", ["afni", "fieldtrip", "murfi", "pyneal", "dicom"])
+def test_replay_speaks_it_even_to_a_daemon_that_starts_last(room, scheme):
+    port = room.use(scheme)
+    replay = room.replay()
+    daemon = room.serve()
+    for run in (1, 2):
+        assert replay.status() == 0
+        predictions = room.listener.predictions(78)[0]
+        assert_same_results(predictions, room.offline(), 1e-4)
+        assert {p["run"] for p in predictions} == {run}
+        send(port, b"GET / HTTP/1.1\r\n\r\n\0" * 40)
+        time.sleep(0.1)  # A PAIR socket takes one peer at a time.
+        replay = room.replay() if run == 1 else None
+    daemon.process.terminate()
+    assert daemon.status() == 0
+
+
+@pytest.mark.parametrize("kind", ["3D+t", "2D+zt", "oblique, two channels"])
+def test_afni(room, scan, kind):
+    voxels, affine = scan
+    port, data_port = room.use("afni"), int(free_url().split(":")[-1])
+    room.serve()
+    x, y, z = -affine[:3, 3]
+    commands = ["TR 2", "XYMATRIX 48 48", "ZNUM 28", "XYFOV 200 0", f"ZDELTA {affine[2, 2]}",
+                "XYZAXES L-R P-A I-S", f"XYZFIRST {x}L {-y}A {z}", "DATUM short",
+                "DRIVE_AFNI QUIT", "PREFIX ../x"]
+    images = [voxels[..., t].tobytes("F") for t in range(COUNT)]
+    if kind == "2D+zt":
+        commands.append("BYTEORDER MSB_FIRST")
+        images = [voxels[:, :, k, t].astype(">i2").tobytes("F") for t in range(COUNT)
+                  for k in [*range(0, 28, 2), *range(1, 28, 2)]]
+    else:
+        commands.append("ACQUISITION_TYPE 3D+t")
+    if "oblique" in kind:
+        lps = " ".join(map(str, (np.diag([-1, -1, 1, 1]) @ affine).ravel()))
+        commands += ["XYZFIRST 0 0 0", f"OBLIQUE_XFORM {lps}", "NUM_CHAN 2", "ECHO_TIMES 10 30"]
+        images = [image for image in images for _ in range(2)]
+    marker = b"Et Earello Endorenna utulien!!".ljust(len(images[0]))
+    run = "\n".join(commands).encode() + b"\0" + b"".join(images)
+    send(port, f"tcp:localhost:{data_port}\0".encode())
+    send(data_port, run + marker + run)
+    for number in (1, 2):
+        predictions, _, summary = room.listener.run()
+        assert_same_results(predictions, room.offline()[:COUNT], 1e-4)
+        assert summary["run"] == number
+
+
+def test_afni_never_runs_what_the_stream_names(room, tmp_path):
+    port = room.use("afni")
+    room.serve()
+    send(port, f"tcp:localhost:{port + 1}\ntouch {tmp_path}/ran\0".encode())
+    assert room.listener.notice("names a program")["status"] == "bad_message"
+    send(port, b"shm:name:1M\0")
+    assert room.listener.notice("TCP") and not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_fieldtrip(room, scan, order):
+    voxels, affine = scan
+    port = room.use("fieldtrip")
+    room.serve()
+
+    def ask(command, payload=b""):
+        with connect(port) as connection:
+            connection.sendall(struct.pack(order + "HHI", 1, command, len(payload)) + payload)
+            reply = connection.makefile("rb")
+            version, answer, size = struct.unpack(order + "HHI", reply.read(8))
+            assert version == 1
+            return answer, reply.read(size)
+
+    def put_data(block):
+        content = block.astype(order + "i2").tobytes("F")
+        return ask(0x102, struct.pack(order + "4I", channels, block.shape[3], 6, len(content))
+                   + content)[0]
+
+    channels = voxels[..., 0].size
+    nifti = nib.Nifti1Pair(voxels[..., 0], affine).header.binaryblock
+    chunks = struct.pack(order + "II", 6, 4) + b"text" + struct.pack(order + "II", 5, 348) + nifti
+    assert put_data(voxels[..., :1]) == 0x105
+    assert ask(0x101, struct.pack(order + "3If2I", channels, 0, 0, 0.5, 6, len(chunks))
+               + chunks)[0] == 0x104
+    assert put_data(voxels[..., :1]) == put_data(voxels[..., 1:]) == 0x104
+    answer, header = ask(0x201)
+    assert answer == 0x204
+    assert struct.unpack(order + "3If2I", header) == (channels, COUNT, 0, 0.5, 6, 0)
+    assert_decoded(room)
+
+
+@pytest.mark.parametrize("is_mosaic", [False, True])
+def test_murfi_with_doubled_volumes(room, scan, is_mosaic):
+    voxels, affine = scan
+    port = room.use("murfi")
+    room.serve()
+    for t, is_moco in np.ndindex(COUNT, 2):
+        volume = voxels[..., -1 if is_moco else t]
+        if is_mosaic:
+            tiles = np.pad(volume, [(0, 0), (0, 0), (0, 8)]).reshape(48, 48, 6, 6, order="F")
+            volume = tiles.transpose(0, 2, 1, 3)
+        header = struct.pack(
+            "@5si64s64s16s256s16s??4d3i16f4i?5s6d", b"ERTI", 4, b"1.2.3", b"EPI", b"3Dt", b"",
+            b"int16_t", True, is_mosaic, *np.diag(affine)[:3], 0, 48, 48, 28, *affine.ravel(),
+            2000, 0, t + 1, COUNT, is_moco, b"XYZT", *[0] * 6)
+        sizes = struct.pack("ii", len(header), volume.nbytes) if is_mosaic else b""
+        send(port, sizes + header + volume.tobytes("F"))
+    predictions, notices, _ = room.listener.run()
+    assert_same_results(predictions, room.offline()[:COUNT])
+    assert [notice["status"] for notice in notices] == ["ignored"]  # And no stall at its end.
+
+
+def test_pyneal(room, scan):
+    voxels, affine = scan
+    port = room.use("pyneal")
+    room.serve()
+    with zmq.Context() as context, context.socket(zmq.PAIR) as sender:
+        sender.linger, sender.rcvtimeo = 0, 30_000
+        sender.connect(f"tcp://127.0.0.1:{port}")
+        sender.send_string("hello from pyneal_scanner ")
+        assert sender.recv_string() == "hello from pyneal_scanner "
+        sender.send_multipart([b"{}", b"x"])
+        assert sender.recv_string().startswith("refused")
+        for t in range(COUNT):
+            sender.send_json({"volIdx": t, "dtype": "float64", "shape": voxels.shape[:3],
+                              "affine": json.dumps(affine.tolist()), "TR": "2.0"}, zmq.SNDMORE)
+            sender.send(np.ascontiguousarray(voxels[..., t], "f8"))
+            assert sender.recv_string() == f"received volIdx {t}"
+    assert_decoded(room, 1e-4)
+
+
+@pytest.mark.parametrize("options", [[], ["--propose-implicit"], ["--propose-lossless"]])
+def test_dcmtks_storescu(room, tmp_path, options):
+    port = str(room.use("dicom"))
+    daemon = room.serve()
+    files = slice_files(room.bold, "ge", COUNT)
+    folder = write_all(tmp_path / "in", files)
+    subprocess.run(["echoscu", "127.0.0.1", port], check=True)
+    subprocess.run(["storescu", *options, "127.0.0.1", port, *files], cwd=folder, check=True)
+    assert_decoded(room, 1e-3)
+    with connect(int(port)):  # A peer that says nothing must not hold up the stop.
+        daemon.process.terminate()
+        assert daemon.status() == 0
+    assert "Quillfeather" not in "".join(daemon.lines.queue)

@@ -1,0 +1,52 @@
+"""Runs the daemon, and times its answers by a clock outside it."""
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import zmq
+
+from peers import BINARY, free_url, schema, tcp
+
+
+def boldloop(*arguments: str | Path) -> None:
+    subprocess.run([BINARY, *arguments], check=True, capture_output=True)
+
+
+@contextmanager
+def serving(model: Path, events: Path, source: str, **variables: str) -> Iterator[tuple[Any, Any]]:
+    """A ZeroMQ context, and a socket that is subscribed to a daemon that is ready."""
+    sink = free_url()
+    with zmq.Context() as context, subprocess.Popen(
+            [BINARY, "serve", "--model", model, "--events", events, "--source", source,
+             "--sink", sink, "--control", free_url()], stderr=subprocess.PIPE, text=True,
+            env={**os.environ, **variables}) as daemon:
+        try:
+            display = context.socket(zmq.SUB)
+            display.subscribe(b"")
+            display.rcvtimeo = 30_000
+            display.connect(tcp(sink))
+            next(line for line in daemon.stderr or [] if "ready" in line)
+            yield context, display
+        finally:
+            daemon.terminate()
+            context.destroy(linger=0)
+
+
+def time_answers(display: Any, interval_s: float,
+                 deliveries: list[Callable[[], object]]) -> list[tuple[dict[str, float], float]]:
+    """For each volume that was ok: its stages, and the time from its delivery to its answer."""
+    timed = []
+    for deliver in deliveries:
+        time.sleep(interval_s)
+        start = time.perf_counter()
+        deliver()
+        answer = display.recv()
+        elapsed_ms = 1000 * (time.perf_counter() - start)
+        prediction = schema("feedback").Feedback.FromString(answer).prediction
+        if prediction.status == "ok":
+            timed.append((dict(prediction.latency_ms), elapsed_ms))
+    return timed
