@@ -57,6 +57,10 @@ std::vector<Path> find_bids_runs(const BidsQuery& query) {
   };
   const std::string participant = label(query.participant, "sub-");
   const Path home = Path(query.root) / ("sub-" + participant);
+  if (std::error_code ignored; !is_directory(home, ignored)) {
+    throw InputError("{}: does not exist. Give --participant as it is spelt after sub-.",
+                     home.string());
+  }
   std::vector<Path> candidates = files_in(home / "func");
   for (const Path& session : files_in(home))
     std::ranges::copy(files_in(session / "func"), std::back_inserter(candidates));

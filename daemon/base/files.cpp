@@ -60,8 +60,8 @@ std::optional<Path> find_companion(const Path& path, const std::vector<std::stri
   for (const std::string& ending : endings) {
     for (const std::string& spelling :
          {ending, boost::ireplace_last_copy(boost::to_upper_copy(ending), ".GZ", ".gz")}) {
-      if (std::error_code ignored; is_regular_file(Path(base) += spelling, ignored))
-        return Path(base) += spelling;
+      Path candidate = base.string() + spelling;
+      if (std::error_code ignored; is_regular_file(candidate, ignored)) return candidate;
     }
   }
   return std::nullopt;

@@ -17,7 +17,9 @@ struct ConvertOptions {
 void run_convert(const ConvertOptions& options, const Settings& settings) {
   const Path sidecar = sidecar_path(options.output);
   protect_files(options.output, {options.run});
-  if (const auto own = find_companion(options.run, {".json"})) protect_files(sidecar, {*own});
+  const auto own = find_companion(options.run, {".json"});
+  if (std::error_code ignored; own && !std::filesystem::is_directory(options.run, ignored))
+    protect_files(sidecar, {*own});
   const auto run = open_stored_run(options.run, settings);
   refuse_damage(*run);
   RunInfo info = run->info;

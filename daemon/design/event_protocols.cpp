@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <cmath>
+#include <ranges>
+#include <regex>
 #include <sstream>
 
 #include "base/error.h"
@@ -51,9 +53,12 @@ Event volume_block(double first, double last, double tr_s, const std::string& na
 EventList parse_fsl_events(const std::string& text, const std::string& name) {
   const auto lines = lines_with_text(text);
   const auto is_row = [](const TextLine& line) { return numbers_on(line.text).size() == 3; };
-  const auto first = std::ranges::find_if(lines, is_row);
-  // A title may stand above, but a header with a fourth column would name the classes.
-  if (first == lines.end() || first - lines.begin() > 3) return std::nullopt;
+  if (std::ranges::none_of(lines | std::views::take(4), is_row)) return std::nullopt;
+  // A title may stand above. A line that ends like a row is a row, so that a faulty one shows.
+  static const std::regex row_end(R"([ \t;,][\d.,]{1,30}[ \t;,]{1,30}[-\d.,]{1,30}$)");
+  const auto first = std::ranges::find_if(lines, [&](const TextLine& line) {
+    return is_row(line) || std::regex_search(line.text, row_end);
+  });
   std::vector<Event> events;
   for (const TextLine& line : std::ranges::subrange(first, lines.end())) {
     if (line.text.starts_with('#')) continue;

@@ -1,5 +1,7 @@
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -8,7 +10,8 @@
 namespace boldloop {
 namespace {
 
-bool is_absent(const std::string& cell) { return fold_case(cell) == "n/a"; }
+// In BIDS, and in PsychoPy's logs.
+bool is_absent(const std::string& cell) { return fold_case(cell) == "n/a" || cell == "None"; }
 
 std::size_t required_column(const Table& table, const std::string& name, std::string_view key) {
   if (const auto column = table.column(name)) return *column;
@@ -54,9 +57,15 @@ EventList parse_event_table(const std::string& text, const std::string& source,
       events.push_back(
           {(time_in(cells[onset], "onset") / per_second) - format.start_s,
            has_durations ? time_in(cells[duration], "duration") / per_second : format.duration_s,
-           is_absent(cells[name]) ? "" : cells[name]});
+           fold_case(cells[name]) == "n/a" ? "" : cells[name]});
       check_event(events.back());
     });
+  }
+  const auto is_short = [](const Event& event) { return event.onset_s + event.duration_s < 1; };
+  if (per_second > 1 && !events.empty() && std::ranges::all_of(events, is_short)) {
+    throw InputError(
+        "in milliseconds, every event is over within a second. Check events.time_unit, and remove "
+        "any thousands separators.");
   }
   if (!untimed_lines.empty()) {
     spdlog::warn("{}: left out {} events whose onset or duration is n/a, the first on line {}.",

@@ -19,7 +19,7 @@ double local_seconds_since_midnight() {
   const auto now = std::chrono::system_clock::now();
   const std::time_t whole = std::chrono::system_clock::to_time_t(now);
   std::tm local{};
-  localtime_r(&whole, &local);
+  if (localtime_r(&whole, &local) == nullptr) return 0;
   return (3600 * local.tm_hour) + (60 * local.tm_min) + local.tm_sec +
          (to_ms(now - std::chrono::system_clock::from_time_t(whole)) / 1000);
 }

@@ -136,8 +136,8 @@ class FileSetRun final : public RunReader {
     };
     if (candidates.empty()) {
       if (!damage_.empty()) throw InputError("{}", damage_);
-      throw InputError("holds no functional run{}{}. Give a run's file or folder.",
-                       notes_.empty() ? "" : ": ", fmt::join(notes_, "; "));
+      if (notes_.empty()) throw InputError("is empty. Give a run's file or folder.");
+      throw InputError("holds no usable run. It ignored {}", fmt::join(notes_, "; "));
     }
 
     const bool has_number = prefer("", [&](const Candidate& each) {
@@ -180,6 +180,8 @@ class FileSetRun final : public RunReader {
     const auto gap = std::ranges::adjacent_find(
         volumes, [](const auto& a, const auto& b) { return b.index > a.index + 1; });
     info.damage = damage_;
+    if (const std::string doubt = chosen.series.numbering_doubt(); !doubt.empty())
+      spdlog::warn("{}: {}", info.name, doubt);
     if (gap != volumes.end() && damage_.empty()) {
       info.damage = fmt::format("volume {} (from 0) is missing or lacks slices. Export it again.",
                                 gap->index + 1);
@@ -188,7 +190,7 @@ class FileSetRun final : public RunReader {
       spdlog::warn("{}: the scanner's first {} volumes are not there.", info.name,
                    volumes.front().index);
     if (info.damage.empty() && chosen.series.has_partial_volume())
-      spdlog::warn("{}: left out a volume at its end that is not whole.", info.name);
+      spdlog::warn("{}: left out a first or last volume that is not whole.", info.name);
   }
 
   // A file's pieces are kept until each has been used, so that no file is read twice.

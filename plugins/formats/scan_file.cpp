@@ -27,7 +27,30 @@ void number_by_name(const Path& path, Piece& piece) {
     return;
   piece.set_series(series_key((path.parent_path() / (parts.str(1) + '#' + parts.str(3))).string()));
   piece.set_numbering(Piece::NAME);
-  piece.mutable_image()->set_index(std::stoi(parts[2]));
+  const int number = std::stoi(parts[2]);
+  piece.mutable_image()->set_index(number);
+  constexpr int kEarlyNumbers = 16;  // Only a series' first pieces are asked.
+  const auto width = parts.str(2).starts_with('0') ? parts.length(2) : 1;
+  for (int first = std::min(1, number); first >= 0 && number < kEarlyNumbers; --first) {
+    std::error_code ignored;
+    if (exists(path.parent_path() /
+                   fmt::format("{}{:0{}}{}", parts.str(1), first, width, parts.str(3)),
+               ignored))
+      piece.set_first_number(first);
+  }
+}
+
+// `own` is the path's place in a pair: 0 for the header, 1 for the voxels.
+std::optional<Path> other_half(const Path& path, int own) {
+  static const std::array<std::array<std::string, 2>, 3> pairs{
+      {{".hdr", ".img"}, {".par", ".rec"}, {".head", ".brik"}}};
+  const std::string ending =
+      boost::to_lower_copy((path.extension() == ".gz" ? path.stem() : path).extension().string());
+  for (const auto& pair : pairs) {
+    if (ending == pair.at(own))
+      return find_companion(path, {pair.at(1 - own), pair.at(1 - own) + ".gz"});
+  }
+  return std::nullopt;
 }
 
 Pieces volume_file_pieces(RunReader& run, const Path& path, Depth depth) {
@@ -67,16 +90,9 @@ FileKind kind_of(const Path& path) {
   return looks_like_afni_head(first) ? FileKind::kAfniHead : FileKind::kUnknown;
 }
 
-Path header_of(const Path& path) {
-  const std::string name = boost::to_lower_copy(path.filename().string());
-  for (const auto& [voxels, header] :
-       {std::pair(".img", ".hdr"), {".rec", ".par"}, {".brik", ".head"}}) {
-    if (!name.ends_with(voxels) && !name.ends_with(std::string(voxels) + ".gz")) continue;
-    if (const auto found = find_companion(path, {header, std::string(header) + ".gz"}))
-      return *found;
-  }
-  return path;
-}
+Path header_of(const Path& path) { return other_half(path, 1).value_or(path); }
+
+std::optional<Path> voxels_of(const Path& header) { return other_half(header, 0); }
 
 bool is_temporary(const Path& path) {
   const std::string name = boost::to_lower_copy(path.filename().string());
@@ -88,6 +104,7 @@ bool is_temporary(const Path& path) {
 std::string safe_name(const Path& path) {
   std::string name = path.filename().string();
   if (const auto at = name.find(".MR."); at != std::string::npos) name.replace(0, at, "*");
+  if (name.find('^') != std::string::npos) name = "*" + path.extension().string();
   std::ranges::replace_if(name, [](char c) { return c < ' ' || c > '~'; }, '?');
   return name;
 }

@@ -13,6 +13,9 @@ FileKind kind_of(const Path& path);
 // The header that goes with a file of bare voxels (.img, .rec, .BRIK); any other path itself.
 Path header_of(const Path& path);
 
+// The file of bare voxels that goes with a header, if there is one.
+std::optional<Path> voxels_of(const Path& header);
+
 // Hidden files, and those that a copying program has yet to rename.
 bool is_temporary(const Path& path);
 

@@ -74,9 +74,14 @@ EchoKey choose_echo(const std::set<EchoKey>& echoes, int wanted) {
   return *std::next(echoes.begin(), wanted - 1);
 }
 
-unsigned lowest_number(const Pieces& pieces) {
-  return std::ranges::min(
-      pieces | std::views::transform([](const Piece& piece) { return piece.image().index(); }));
+unsigned first_name_number(const Pieces& pieces) {
+  const unsigned lowest = std::ranges::min(pieces | std::views::transform([](const Piece& piece) {
+                                             return piece.has_first_number()
+                                                        ? piece.first_number()
+                                                        : piece.image().index();
+                                           }));
+  // Exports count from 0 or 1. A higher start is a trimmed run, but 2 is more likely one lost file.
+  return lowest == 2 ? 1 : lowest;
 }
 
 std::size_t hash_of(const Piece& piece) { return std::hash<std::string>()(piece.image().voxels()); }
@@ -88,7 +93,7 @@ std::string series_name(const Piece& piece) {
   return fmt::format("{} series {:04x}", piece.format(), piece.series() & 0xffff);
 }
 
-Series::Series(const Piece& first, int echo) : identity_(first), echo_(echo) {
+Series::Series(Piece first, int echo) : identity_(std::move(first)), echo_(echo) {
   std::string().swap(*identity_.mutable_image()->mutable_voxels());
 }
 
@@ -100,9 +105,17 @@ bool Series::owns(const Piece& piece) const {
           piece.series_family() == identity_.series_family());
 }
 
-bool Series::is_restarted_by(const Piece& piece) const {
+bool Series::is_restarted_by(const Piece& piece, bool is_after_pause) const {
   return piece.key_recurs() && done_.contains(0) && piece.image().index() == first_number_ &&
-         !first_volume_hashes_.contains(hash_of(piece));
+         (is_after_pause || !first_volume_hashes_.contains(hash_of(piece)));
+}
+
+std::string Series::numbering_doubt() const {
+  if (first_number_ <= 1) return "";
+  return fmt::format(
+      "{}: its files are numbered from {}, which is taken as volume 0. If earlier ones were lost, "
+      "its labels are shifted: export them too.",
+      name(), first_number_);
 }
 
 void Series::add(Piece piece) {
@@ -146,7 +159,7 @@ void Series::settle() {
   if (layout.echoes.size() > kMaxEchoes)
     throw InputError("has over {} echo times, so it is not a run.", kMaxEchoes);
   layout.chosen_echoes = echo_ == 0 ? layout.echoes : std::set{choose_echo(layout.echoes, echo_)};
-  if (identity_.numbering() == Piece::NAME) first_number_ = lowest_number(gathered_);
+  if (identity_.numbering() == Piece::NAME) first_number_ = first_name_number(gathered_);
   layout.volume_of = [first = first_number_](const Piece& piece) {
     return static_cast<int>(piece.image().index() - first);
   };

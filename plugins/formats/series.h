@@ -26,7 +26,7 @@ class Series {
   };
 
   // `echo` counts from 1; 0 takes them all.
-  Series(const Piece& first, int echo);
+  Series(Piece first, int echo);
 
   // Refuses a piece that contradicts the layout, and a series that holds too much.
   void add(Piece piece);
@@ -41,8 +41,11 @@ class Series {
 
   // Whether this piece belongs here. Where each volume is a series of its own, its family decides.
   [[nodiscard]] bool owns(const Piece& piece) const;
-  // Whether it is the first volume over again with other voxels: a new run under an old name.
-  [[nodiscard]] bool is_restarted_by(const Piece& piece) const;
+  // Whether it is the first volume over again with other voxels or after a pause: a new run under
+  // an old name.
+  [[nodiscard]] bool is_restarted_by(const Piece& piece, bool is_after_pause) const;
+  // A warning if file names leave the first volume in doubt; otherwise empty.
+  [[nodiscard]] std::string numbering_doubt() const;
 
   // The first piece, without voxels.
   [[nodiscard]] const Piece& identity() const { return identity_; }

@@ -50,8 +50,8 @@ const auto& opener_for(const auto& protocols, const std::string& url) {
                    fmt::join(schemes, " or "));
 }
 
-void add_protocol(auto& protocols, const std::string& scheme, auto open) {
-  if (!protocols.try_emplace(scheme, std::move(open), nullptr).second) {
+void add_protocol(auto& protocols, const std::string& scheme, auto&& open) {
+  if (!protocols.try_emplace(scheme, std::forward<decltype(open)>(open), nullptr).second) {
     throw InputError(
         "two plugins are called \"{}\". Rename one, or list it once in plugins.libraries.", scheme);
   }

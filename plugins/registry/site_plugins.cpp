@@ -23,7 +23,7 @@ PluginState open_part(const auto& part, const std::string& argument) {
     if (close != nullptr) close(opened);
   });
   if (!state)
-    throw InputError("the plugin \"{}\" refused \"{}\". See its own documentation.", part.name,
+    throw InputError(R"(the plugin "{}" refused "{}". See its own documentation.)", part.name,
                      argument);
   return state;
 }
@@ -69,11 +69,11 @@ class PluginSink final : public Sink {
 
 class PluginSource final : public Source, private BoldloopHost {
  public:
-  PluginSource(const BoldloopPlugin& plugin, const std::string& url, const SourceContext& context)
+  PluginSource(const BoldloopPlugin& plugin, const std::string& url, SourceContext context)
       : BoldloopHost{on_volume, on_run_end,
                      [](BoldloopHost* host) { return self(host).stop_.stop_requested() ? 1 : 0; }},
         url_(url),
-        context_(context),
+        context_(std::move(context)),
         state_(open_part(plugin.source, url)),
         thread_([this, run = plugin.source.run](const std::stop_token& stop) {
           stop_ = stop;

@@ -1,6 +1,7 @@
 #include "plugins/sources/intake.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 
@@ -20,6 +21,8 @@ constexpr auto kWaitForTwin = 1s;            // The wanted half of a MoCo pair.
 constexpr auto kWaitForListedEcho = 1500ms;  // An echo that the header promises.
 constexpr auto kWaitForTr = 35s;
 constexpr auto kTwinWindow = 10s;
+// After this, even the same first volume begins a new run, as when a simulator is run twice.
+constexpr auto kPauseBetweenRuns = 5s;
 
 }  // namespace
 
@@ -51,7 +54,8 @@ Intake::Entry& Intake::entry_for(const Piece& piece, Clock::time_point time) {
       std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.series.owns(piece); });
   std::string run_id = fmt::format("{} #{:08x}", series_name(piece), piece.series() >> 32);
   if (found != entries_.end()) {
-    if (!found->series.is_restarted_by(piece)) return *found;
+    if (!found->series.is_restarted_by(piece, time - found->last_time > kPauseBetweenRuns))
+      return *found;
     run_id += fmt::format("-{}", ++restart_count_);
     entries_.erase(found);
   }
@@ -92,6 +96,13 @@ bool Intake::is_ripe(const Entry& entry, Clock::time_point now) const {
   if ((entry.series.identity().may_have_more_echoes() && age < kWaitForSiblings) ||
       (is_unwanted_half(entry) && age < kWaitForTwin))
     return false;
+  if (const Entry* later = later_series(entry)) {
+    constexpr double kOverAfterTrs = 1.5;
+    if (later->last_time > entry.first_time) return true;
+    if (now - later->last_time <
+        from_s(kOverAfterTrs * std::min(later->series.tr_s(), kMaxTrSeconds)))
+      return false;
+  }
   const Series::Doubts doubts = entry.series.doubts();
   // A slice that comes again shows that the first volume is whole.
   const bool has_gone_round =
@@ -101,6 +112,19 @@ bool Intake::is_ripe(const Entry& entry, Clock::time_point now) const {
   return knows_tr && (!doubts.slice_count || has_gone_round) &&
          (!doubts.echo_count || age >= kWaitForListedEcho) &&
          (!doubts.first_number || age >= kWaitForFirstFile);
+}
+
+// The busiest series with a higher number. While that goes on, this one is an old one sent again.
+const Intake::Entry* Intake::later_series(const Entry& entry) const {
+  const Piece& own = entry.series.identity();
+  const Entry* later = nullptr;
+  for (const Entry& other : entries_) {
+    const Piece& its = other.series.identity();
+    const bool is_later = other.series.is_settled() && its.is_moco() == own.is_moco() &&
+                          own.series_number() > 0 && its.series_number() > own.series_number();
+    if (is_later && (later == nullptr || other.last_time > later->last_time)) later = &other;
+  }
+  return later;
 }
 
 // The scanner numbers the corrected series after its original.
@@ -117,6 +141,13 @@ bool Intake::has_twin(const Entry& entry) const {
 }
 
 void Intake::settle(Entry& entry) {
+  if (const Entry* later = later_series(entry);
+      later != nullptr && later->last_time > entry.first_time) {
+    entry.is_ignored = true;
+    notify("ignored", fmt::format("{}: it came while the later {} was being scanned.",
+                                  entry.series.name(), later->series.name()));
+    return;
+  }
   if (has_twin(entry)) {
     entry.is_ignored = true;
     notify("ignored", fmt::format("{}: it is the other half of a MoCo pair; scanner.moco chooses.",
@@ -129,18 +160,21 @@ void Intake::settle(Entry& entry) {
     entry.is_ignored = !entry.series.is_settled();
     notify("bad_series", fmt::format("{}: {}", entry.series.name(), error.what()));
   }
+  if (const std::string doubt = entry.series.numbering_doubt(); !doubt.empty())
+    notify("bad_series", doubt);
   deliver(entry);
   entry.gathered_times.clear();
 }
 
 void Intake::review() {
   bool has_waiting = false;
-  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-    if (entry->is_ignored || entry->series.is_settled()) continue;
-    if (is_ripe(*entry, Clock::now()))
-      settle(*entry);
-    else if (Clock::now() - entry->last_time < kWaitForTr)
+  for (Entry& entry : std::views::reverse(entries_)) {
+    if (entry.is_ignored || entry.series.is_settled()) continue;
+    if (is_ripe(entry, Clock::now())) {
+      settle(entry);
+    } else if (Clock::now() - entry.last_time < kWaitForTr) {
       has_waiting = true;
+    }
   }
   if (!has_waiting || std::exchange(is_timer_set_, true)) return;
   timer_.expires_after(20ms);

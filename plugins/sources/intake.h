@@ -39,6 +39,7 @@ class Intake {
   [[nodiscard]] bool is_unwanted_half(const Entry& entry) const;
   [[nodiscard]] bool is_ripe(const Entry& entry, Clock::time_point now) const;
   [[nodiscard]] bool has_twin(const Entry& entry) const;
+  [[nodiscard]] const Entry* later_series(const Entry& entry) const;
   void settle(Entry& entry);
   void deliver(Entry& entry);
   void review();

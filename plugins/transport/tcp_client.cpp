@@ -37,7 +37,7 @@ void TcpClient::check() {
 
 void TcpClient::write(std::string_view bytes) {
   stream_.expires_after(patience_);
-  stream_.write(bytes.data(), std::ssize(bytes)).flush();
+  stream_ << bytes << std::flush;
   check();
 }
 

@@ -59,9 +59,8 @@ TcpServer::TcpServer(const Address& address, boost::asio::io_context& loop,
 void TcpServer::accept() {
   acceptor_.async_accept([this](boost::system::error_code error, tcp::socket socket) {
     if (error == boost::asio::error::operation_aborted) return;
-    if (!error) {
-      socket.non_blocking(true, error);
-      socket.set_option(tcp::no_delay(true), error);
+    if (!error && !socket.non_blocking(true, error) &&
+        !socket.set_option(tcp::no_delay(true), error)) {
       if (connections_.size() == kMaxConnections) close(std::shared_ptr(connections_.front()), "");
       read(connections_.emplace_back(
           std::make_shared<Connection>(Connection{std::move(socket), make_parser_(), {}})));
@@ -97,8 +96,7 @@ void TcpServer::read(const std::shared_ptr<Connection>& connection) {
 }
 
 void TcpServer::close(const std::shared_ptr<Connection>& connection, std::string_view problem) {
-  boost::system::error_code ignored;
-  connection->socket.close(ignored);
+  const tcp::socket closing = std::move(connection->socket);
   connections_.remove(connection);
   if (!problem.empty()) on_problem_(problem);
   connection->parser->on_close();

@@ -22,8 +22,8 @@ def brainvoyager(blocks, unit, span):
 
 
 WRITERS = {
-    "volumes.prt": (lambda b: brainvoyager(b, "Volumes", lambda o, d: f"{o // 2 + 1} {(o + d) // 2}"),
-                    []),
+    "volumes.prt": (
+        lambda b: brainvoyager(b, "Volumes", lambda o, d: f"{o // 2 + 1} {(o + d) // 2}"), []),
     "msec.prt": (lambda b: brainvoyager(b, "msec", lambda o, d: f"{o}000\t{o + d}000"), []),
     "opennft.json": (lambda b: json.dumps({"ConditionIndex": [
         {"ConditionName": "BAS", "OnOffsets": [1, 3]},
@@ -73,6 +73,7 @@ def test_published_events_files_read_as_in_pythons_csv(data):
 
 @pytest.mark.parametrize("content, words", [
     ("12000 24000 1\n48000 24000 1\n", "milliseconds"),
+    ("l2 24 1\n48 24 1\n", "line 1: is not three numbers"),
     ("onset,duration,trial_type\n12,0,face\n48,0,cat\n", "no event covers a volume"),
     ("ResolutionOfTime: Volumes\nNrOfConditions: 2\nface\n2\n1 5\n", "ends before"),
     ("NrOfConditions: 1\nface\n1\n1 5\n9 12\nColor: 1 1 1\n", "line 5 comes after"),

@@ -118,6 +118,18 @@ def test_a_corrected_series_with_no_twin_is_taken(siemens, export):
     assert_same_results(siemens.listener.predictions(9)[0], siemens.offline()[:9])
 
 
+def test_an_earlier_series_sent_again_does_not_end_the_run(siemens, export):
+    siemens.serve()
+    for k, path in enumerate(siemens.files[:9]):
+        write_all(export, {path.name: path.read_bytes()})
+        if k >= 4:
+            write_all(export, {f"old{k}": changed(siemens.files[k - 4], SeriesNumber=3)})
+        time.sleep(0.1)
+    predictions, notices = siemens.listener.predictions(9)
+    assert_same_results(predictions, siemens.offline()[:9])
+    assert "series 3" in notices[0]["detail"]
+
+
 def test_damaged_files_never_stop_the_daemon(siemens, export):
     siemens.serve()
     rng, content = random.Random(1), changed(siemens.files[0], SeriesDescription="a_SBRef")
@@ -177,7 +189,10 @@ def test_pairs_of_files_under_names_that_the_next_run_uses_again(watched, export
     for bold in (simulated.bold[0], watched.bold):
         image = nib.load(bold)
         for k in range(6):
-            nib.save(nib.Nifti1Pair(image.dataobj[..., k], image.affine), export / f"f{k + 1}.img")
+            pair = nib.Nifti1Pair(image.dataobj[..., k], image.affine)
+            (export / f"f{k + 1}.hdr").write_bytes(pair.header.binaryblock)
+            time.sleep(0.02)  # The last run's voxels lie beside the new header meanwhile.
+            (export / f"f{k + 1}.img").write_bytes(pair.dataobj.tobytes("F"))
         assert_same_results(watched.listener.predictions(6)[0],
                             decode(watched.model, bold, watched.events)[:6])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
+import pydicom
 import pytest
 
 from dicoms import PATIENT, changed, slice_files, write_all
@@ -105,6 +106,27 @@ def test_a_lost_slice_is_a_missing_volume_and_shifts_nothing(simulated, model, t
     expected = decode(model, simulated.bold[-1], simulated.events[-1])[:12]
     assert [row["volume"] for row in rows if row["status"] == "missing"] == ["5"]
     assert [row["label"] for row in rows] == [row["label"] for row in expected]
+
+
+@pytest.mark.parametrize("tag", [0x00291010, 0x00180088, 0x00080008])
+@pytest.mark.parametrize("name", ["sagittal", "coronal", "reversed", "axial_descending"])
+def test_a_mosaic_that_has_lost_a_tag(data, tmp_path, name, tag):
+    case, folder = data / "formats" / f"siemens_mosaic_{name}", write_all(tmp_path / "in", {})
+    for source in (case / "in").iterdir():
+        dataset = pydicom.dcmread(source)
+        del dataset[tag]
+        dataset.save_as(folder / source.name)
+    assert_same_image(convert(folder, tmp_path)[0], nib.load(case / "expected.nii.gz"))
+
+
+@pytest.mark.parametrize("first, damage", [(0, "cut"), (1, "cut"), (1, "lost")])
+def test_a_bad_first_file_shifts_no_number(simulated, model, tmp_path, first, damage):
+    image, folder = nib.load(simulated.bold[-1]), write_all(tmp_path / "in", {})
+    for k in range(damage == "lost", 5):
+        nib.save(image.slicer[..., k:k + 1], folder / f"vol_{first + k:04}.nii")
+    if damage == "cut":
+        os.truncate(folder / f"vol_{first:04}.nii", 5000)
+    assert [row["status"] for row in decode(model, folder)] == ["missing", "warmup", *["ok"] * 3]
 
 
 def test_echoes_are_chosen_or_combined(simulated, tmp_path):

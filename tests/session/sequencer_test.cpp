@@ -61,7 +61,7 @@ TEST(Sequencer, OneWrongNumberCostsNoOtherVolume) {
   recorder.offer(0, 0);
   recorder.offer(200, 1);
   for (int index = 1; index < 5; ++index)
-    EXPECT_EQ(recorder.offer(index, 2 * index + 0.5), Sequencer::Verdict::kTaken);
+    EXPECT_EQ(recorder.offer(index, (2 * index) + 0.5), Sequencer::Verdict::kTaken);
   EXPECT_THAT(recorder.gaps, testing::IsEmpty());
   EXPECT_THAT(recorder.misnumbered, testing::ElementsAre(200));
 }

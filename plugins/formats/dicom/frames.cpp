@@ -77,7 +77,7 @@ Grid frame_grid(const Tags& tags, const SiemensHeader& siemens, int mosaic_slice
   Eigen::Vector3d normal = along_row.cross(down_column);
   if (mosaic_slices > 0 && normal.dot(siemens.slice_normal.value_or(normal)) < 0) normal = -normal;
   double step_mm = std::abs(tags.number(tag::kSliceSpacing));
-  if (step_mm == 0) step_mm = tags.number(tag::kSliceThickness);
+  if (step_mm == 0) step_mm = tags.number(tag::kSliceThickness) * (1 + siemens.gap_share);
   if (step_mm == 0 && mosaic_slices == 0) step_mm = 1;  // The other slices' positions will tell.
 
   Eigen::Affine3d to_lps = Eigen::Affine3d::Identity();
@@ -174,7 +174,8 @@ Piece identify(const Tags& tags) {
 
 void describe_frame(const Tags& tags, const SiemensHeader& siemens, std::string_view pixels,
                     Piece& piece) {
-  const bool is_mosaic = type_words(tags).contains("MOSAIC");
+  const bool is_mosaic = type_words(tags).contains("MOSAIC") ||
+                         (siemens.mosaic_slices > 1 && tags.bytes(tag::kImageType).empty());
   if (is_mosaic && siemens.mosaic_slices == 0) {
     throw InputError(
         "is a mosaic without its slice count. Export it with Siemens' private tags kept.");
@@ -292,7 +293,7 @@ Pieces describe_frames(const Tags& file, std::string_view pixels) {
   const Tags& common = shared.empty() ? file : shared.front();
   std::vector<Tags> frames = common.groups(tag::kFrameGroups);
   if (frames.empty()) frames.push_back(common);
-  if (Piece piece = identify(common); !piece.skip_reason().empty()) return {piece};
+  if (const Piece piece = identify(common); !piece.skip_reason().empty()) return {piece};
   if (std::ssize(frames) != std::max(1, file.integer(tag::kFrameCount))) {
     throw InputError(
         "does not give a position for each of its frames. Export it as enhanced or classic DICOM.");

@@ -1,6 +1,6 @@
 #include "plugins/formats/dicom/siemens.h"
 
-#include <charconv>
+#include <Eigen/Geometry>
 #include <cstring>
 #include <map>
 
@@ -39,15 +39,15 @@ void read_csa_fields(std::string_view bytes, CsaFields& wanted) {
 }
 
 // From a line such as "lContrasts = 3".
-std::optional<int> protocol_value(std::string_view protocol, std::string_view key) {
+std::optional<double> protocol_number(std::string_view protocol, std::string_view key) {
   const auto* found =
       static_cast<const char*>(memmem(protocol.data(), protocol.size(), key.data(), key.size()));
   if (found == nullptr) return std::nullopt;
   const std::string_view rest = protocol.substr(found - protocol.data() + key.size());
-  const std::size_t digits = std::min(rest.find_first_not_of(" \t="), rest.size());
-  std::uint16_t value = 0;
-  std::from_chars(rest.data() + digits, rest.data() + rest.size(), value);
-  return value;
+  const std::string_view value = rest.substr(std::min(rest.find_first_not_of(" \t="), rest.size()));
+  if (value.starts_with("0x")) return value.starts_with("0x0") ? 0 : 1;  // A switch.
+  const auto number = parse_number(std::string(value.substr(0, value.find_first_of(" \t\r\n"))));
+  return number && std::abs(*number) < 1e6 ? number : std::nullopt;
 }
 
 }  // namespace
@@ -56,10 +56,12 @@ SiemensHeader read_siemens_header(const Tags& tags) {
   CsaFields csa{
       {"NumberOfImagesInMosaic", {}}, {"SliceNormalVector", {}}, {"MosaicRefAcqTimes", {}}};
   // Some archives move the private block along by one.
-  const std::uint32_t shift =
-      tags.bytes(tag::kSiemensCsaImage).size() < 100 ? tag::kNextPrivateBlock : 0;
+  const auto block = [&](tag::Tag usual) {
+    return std::ranges::max({tags.bytes(usual), tags.bytes(usual + tag::kNextPrivateBlock)}, {},
+                            &std::string_view::size);
+  };
   try {
-    read_csa_fields(tags.bytes(tag::kSiemensCsaImage + shift), csa);
+    read_csa_fields(block(tag::kSiemensCsaImage), csa);
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): anonymisers empty or cut it.
   }
 
@@ -78,11 +80,29 @@ SiemensHeader read_siemens_header(const Tags& tags) {
   }
   for (double& time : header.slice_times_s) time /= 1000;
 
-  std::string_view protocol = tags.bytes(tag::kSiemensCsaSeries + shift);
+  std::string_view protocol = block(tag::kSiemensCsaSeries);
   if (protocol.empty()) protocol = tags.bytes(tag::kSiemensXaProtocol);
-  header.slice_count = protocol_value(protocol, "\nsSliceArray.lSize").value_or(0);
-  header.echo_count = protocol_value(protocol, "\nlContrasts").value_or(0);
-  header.volume_count = protocol_value(protocol, "\nlRepetitions").value_or(-1) + 1;
+  header.slice_count =
+      static_cast<int>(protocol_number(protocol, "\nsSliceArray.lSize").value_or(0));
+  header.echo_count = static_cast<int>(protocol_number(protocol, "\nlContrasts").value_or(0));
+  header.volume_count =
+      static_cast<int>(protocol_number(protocol, "\nlRepetitions").value_or(-1)) + 1;
+  if (tags.number(tag::kSliceSpacing) == 0)
+    header.gap_share = protocol_number(protocol, "\nsGroupArray.asGroup[0].dDistFact").value_or(0);
+  // Slices run leftwards, backwards or upwards, whichever is nearest, unless the protocol reverses
+  // them.
+  const auto orientation = tags.numbers(tag::kOrientation);
+  if (!header.slice_normal && header.mosaic_slices > 0 && orientation.size() == 6) {
+    int axis = 0;
+    Eigen::Vector3d(orientation.data())
+        .cross(Eigen::Vector3d(orientation.data() + 3))
+        .cwiseAbs()
+        .maxCoeff(&axis);
+    const std::string key =
+        std::string("\nsSliceArray.ucImageNumb") + std::array{"Sag", "Cor", "Tra"}.at(axis);
+    header.slice_normal =
+        Eigen::Vector3d::Unit(axis) * (protocol_number(protocol, key).value_or(0) != 0 ? -1 : 1);
+  }
   return header;
 }
 

@@ -15,6 +15,7 @@ struct SiemensHeader {
   std::vector<double> slice_times_s;
   // From the protocol.
   int slice_count = 0, echo_count = 0, volume_count = 0;
+  double gap_share = 0;  // Of the slice thickness.
 };
 
 SiemensHeader read_siemens_header(const Tags& tags);

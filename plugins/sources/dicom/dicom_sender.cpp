@@ -36,12 +36,11 @@ class DicomSender final : public Sender {
     const Address address = parse_address(url, "dicom");
     OFLog::configure(OFLogger::OFF_LOG_LEVEL);
     setenv("TCP_NODELAY", "1", 0);  // NOLINT(concurrency-mt-unsafe): DCMTK has no other switch.
-    user_.setPeerHostName(address.host.c_str());
+    user_.setPeerHostName(address.host);
     user_.setPeerPort(address.port);
     user_.setDIMSEBlockingMode(DIMSE_NONBLOCKING);
     user_.setDIMSETimeout(static_cast<Uint32>(options.patience_s));
-    OFList<OFString> syntaxes;
-    syntaxes.push_back(UID_LittleEndianExplicitTransferSyntax);
+    const OFList<OFString> syntaxes{UID_LittleEndianExplicitTransferSyntax};
     user_.addPresentationContext(UID_EnhancedMRImageStorage, syntaxes);
     retry_until_answered(address, options.patience_s, [&] {
       return user_.initNetwork().good() && user_.negotiateAssociation().good();

@@ -15,6 +15,11 @@
 namespace boldloop {
 namespace {
 
+void turn_on(int socket, int tcp_option) {
+  const int yes = 1;
+  setsockopt(socket, IPPROTO_TCP, tcp_option, &yes, sizeof yes);
+}
+
 // One association. DCMTK speaks the network protocol and passes each object on as it came, so
 // that it is parsed like any file: in the decoder's process.
 class StorageProvider final : public DcmSCP {
@@ -34,7 +39,7 @@ class StorageProvider final : public DcmSCP {
           UID_BigEndianExplicitTransferSyntax, UID_JPEGProcess14SV1TransferSyntax,
           UID_JPEGProcess14TransferSyntax, UID_JPEGLSLosslessTransferSyntax,
           UID_JPEG2000LosslessOnlyTransferSyntax, UID_RLELosslessTransferSyntax}) {
-      syntaxes.push_back(syntax);
+      syntaxes.emplace_back(syntax);
     }
     addPresentationContext(UID_VerificationSOPClass, syntaxes);
     // Other objects are taken and ignored, so that the scanner's queue does not stop at them.
@@ -52,14 +57,13 @@ class StorageProvider final : public DcmSCP {
     if (!memory) return EC_MemoryExhausted;
     const std::string path = fmt::format("/proc/self/fd/{}", fileno(memory.get()));
     const OFCondition received =
-        receiveSTORERequest(message->msg.CStoreRQ, context.presentationContextID, path.c_str());
+        receiveSTORERequest(message->msg.CStoreRQ, context.presentationContextID, path);
     if (received.bad()) return received;
     on_object_(path);
     const OFCondition sent =
         sendSTOREResponse(context.presentationContextID, message->msg.CStoreRQ, STATUS_Success);
     // Senders write in small parts and wait for each to be acknowledged, which would cost 40 ms.
-    const int yes = 1;
-    setsockopt(socket_, IPPROTO_TCP, TCP_QUICKACK, &yes, sizeof yes);
+    turn_on(socket_, TCP_QUICKACK);
     return sent;
   }
 
@@ -94,8 +98,8 @@ class DicomSource final : public Source {
       boost::system::error_code error;
       boost::asio::ip::tcp::socket peer = acceptor_.accept(error);
       if (error) continue;
-      peer.set_option(boost::asio::ip::tcp::no_delay(true), error);
       const int socket = peer.native_handle();
+      turn_on(socket, TCP_NODELAY);
       const std::stop_callback wake_provider(stop, [socket] { shutdown(socket, SHUT_RDWR); });
       dcmExternalSocketHandle.set(dup(socket));  // DCMTK closes its copy.
       StorageProvider(socket, [&](const std::string& path) { take(path, stop); }).listen();
@@ -106,7 +110,7 @@ class DicomSource final : public Source {
     const auto time = Clock::now();
     try {
       intake_.post(decoder_.parse(read_file(path, kMaxScanFileBytes)), time, stop);
-    } catch (const InputError& error) {
+    } catch (const std::exception& error) {
       intake_.post_notice("bad_message", fmt::format("DICOM object: {}", error.what()));
     }
   }

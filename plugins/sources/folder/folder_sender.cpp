@@ -65,7 +65,7 @@ class FolderSender final : public Sender {
   // In place and under its final name, as a scanner does.
   void write(const std::string& name, std::string_view bytes, std::ios::openmode mode = {}) const {
     std::ofstream file(folder_ / name, std::ios::binary | mode);
-    if (!file.write(bytes.data(), std::ssize(bytes)).flush()) {
+    if (!(file << bytes << std::flush)) {
       throw std::runtime_error(fmt::format("{}: writing failed. Check the disk's free space.",
                                            (folder_ / name).string()));
     }

@@ -107,7 +107,13 @@ class FolderSource final : public Source {
     if (now < file.next_look) return false;
     const auto stamp = stamp_of(path);
     std::error_code ignored;
+    if (is_directory(path, ignored))
+      intake_.post_notice("ignored",
+                          "a link to a folder, which is not followed. Watch the folder itself.");
     if (!stamp || !is_regular_file(path, ignored)) return true;
+    if (const auto used = used_halves_.find(path);
+        used != used_halves_.end() && used->second == *stamp)
+      return true;
     if (std::exchange(file.stamp, stamp) != stamp) {
       file.changed_time = now;
       file.problem.clear();
@@ -117,17 +123,12 @@ class FolderSource final : public Source {
         take(header_of(path), now, stop);
         return true;
       }
-    } catch (const InputError& error) {
+    } catch (const std::exception& error) {
       file.problem = error.what();
     }
     const auto still_for = now - file.changed_time;
     if (!file.problem.empty() && still_for >= kReportAfter &&
         !std::exchange(file.is_reported, true)) {
-      // One file of a pair fails until the other is whole, and is read along with that one.
-      if (!read_or_nothing(header_of(path), Depth::kHeaders).empty()) {
-        file.problem.clear();
-        return false;
-      }
       intake_.post_notice("ignored", fmt::format("{}: {}", safe_name(path), file.problem));
     }
     file.next_look = now + (still_for < kReportAfter ? kRetryInterval : kSlowRetryInterval);
@@ -151,8 +152,28 @@ class FolderSource final : public Source {
     return true;
   }
 
+  // Where a run overwrites the last one's pairs of files, a new half must not be read with an old.
+  [[nodiscard]] std::map<Path, FileStamp> new_halves(const Path& header) const {
+    constexpr std::int64_t kMaxLagNs = 60'000'000'000;
+    const auto voxels = voxels_of(header);
+    if (!voxels) return {};
+    std::map<Path, FileStamp> halves;
+    for (const Path& half : {header, *voxels}) halves[half] = stamp_of(half).value_or(FileStamp{});
+    const auto is_used = [&](const auto& half) {
+      return used_halves_.contains(half.first) && used_halves_.at(half.first) == half.second;
+    };
+    if (std::ranges::any_of(halves, is_used) ||
+        std::abs(halves[header].modified_ns - halves[*voxels].modified_ns) > kMaxLagNs) {
+      throw InputError("the other file of its pair is an old one. Export both.");
+    }
+    return halves;
+  }
+
   void take(const Path& path, Clock::time_point time, const std::stop_token& stop) {
+    const auto halves = new_halves(path);
     Pieces pieces = read_scan_file(path, dicom_, Depth::kVoxels);
+    if (used_halves_.size() > 2 * std::size_t{kMaxRunVolumes}) used_halves_.clear();
+    for (const auto& [half, stamp] : halves) used_halves_[half] = stamp;
 
     if (pieces.front().has_image() && std::exchange(is_first_series_, false))
       catch_up(path, pieces.front(), stop);
@@ -184,7 +205,7 @@ class FolderSource final : public Source {
     try {
       std::error_code ignored;
       return is_regular_file(path, ignored) ? read_scan_file(path, dicom_, depth) : Pieces();
-    } catch (const InputError&) {
+    } catch (const std::exception&) {
       return {};
     }
   }
@@ -194,6 +215,7 @@ class FolderSource final : public Source {
   DicomDecoder dicom_;
   Intake intake_;
   std::map<Path, Unread> unread_;
+  std::map<Path, FileStamp> used_halves_;
   std::size_t usual_zero_bytes_ = 0;
   bool usual_has_hole_ = false;
   bool is_first_series_ = true;

@@ -91,26 +91,29 @@ void TreeWatcher::forget(const Path& path) {
   std::erase_if(active_, is_below);
 }
 
+void TreeWatcher::handle_event(int id, std::uint32_t mask, std::string_view name) {
+  if ((mask & IN_Q_OVERFLOW) != 0) {
+    for (auto& [path, folder] : folders_) folder.listing_due = Clock::now();
+  }
+  if ((mask & IN_IGNORED) != 0) watched_.erase(id);
+  if (name.empty() || !watched_.contains(id) || !folders_.contains(watched_.at(id))) return;
+  const Path path = watched_.at(id) / name;
+  folders_.at(watched_.at(id)).had_event = true;
+  const Sign written = (mask & IN_CREATE) != 0 ? Sign::kCreated : Sign::kClosed;
+  if ((mask & (IN_DELETE | IN_MOVED_FROM)) != 0) {
+    forget(path);
+  } else {
+    note(path, (mask & IN_ISDIR) != 0, (mask & IN_MOVED_TO) != 0 ? Sign::kRenamed : written);
+  }
+}
+
 void TreeWatcher::read_events() {
   std::array<char, 1 << 14> buffer{};
   for (ssize_t size = 0; (size = read(inotify_, buffer.data(), buffer.size())) > 0;) {
     for (ByteReader events(std::string_view(buffer.data(), size)); events.remaining() > 0;) {
       const int id = events.read<int>();
       const auto [mask, cookie, length] = events.read<std::array<std::uint32_t, 3>>();
-      const std::string_view name = events.text(length);
-      if ((mask & IN_Q_OVERFLOW) != 0) {
-        for (auto& [path, folder] : folders_) folder.listing_due = Clock::now();
-      }
-      if ((mask & IN_IGNORED) != 0) watched_.erase(id);
-      if (name.empty() || !watched_.contains(id) || !folders_.contains(watched_.at(id))) continue;
-      const Path path = watched_.at(id) / name;
-      folders_.at(watched_.at(id)).had_event = true;
-      const Sign written = (mask & IN_CREATE) != 0 ? Sign::kCreated : Sign::kClosed;
-      if ((mask & (IN_DELETE | IN_MOVED_FROM)) != 0) {
-        forget(path);
-      } else {
-        note(path, (mask & IN_ISDIR) != 0, (mask & IN_MOVED_TO) != 0 ? Sign::kRenamed : written);
-      }
+      handle_event(id, mask, events.text(length));
     }
   }
 }

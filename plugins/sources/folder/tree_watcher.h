@@ -64,6 +64,7 @@ class TreeWatcher {
   void watch(const Path& path);
   void note(const Path& path, bool is_folder, Sign sign);
   void forget(const Path& path);
+  void handle_event(int id, std::uint32_t mask, std::string_view name);
   void read_events();
   void check(const Path& path, Folder& folder);
   bool find_likely_names(const Path& path, Folder& folder);
