@@ -1,9 +1,11 @@
 """The scanner's end of the ZeroMQ source, written from the .proto files alone."""
 import importlib
+import os
 import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,8 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = ROOT / "build" / "boldloop"
+# Below those that the system gives to outgoing connections, which could take one meanwhile.
+PORTS = iter(range(20_001 + 2 * (os.getpid() % 3000), 32_000, 2))
 
 
 @cache
@@ -26,9 +30,13 @@ def schema(name: str) -> Any:
 
 
 def free_url() -> str:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"zmq://127.0.0.1:{probe.getsockname()[1]}"
+    """The port below it is free too, for AFNI's data channel."""
+    for port in PORTS:
+        with socket.socket() as probe, socket.socket() as below, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            below.bind(("127.0.0.1", port - 1))
+            return f"zmq://127.0.0.1:{port}"
+    raise OSError("no port is free")
 
 
 def tcp(url: str) -> str:
