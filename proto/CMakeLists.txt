@@ -1,6 +1,6 @@
 file(GLOB schemas CONFIGURE_DEPENDS *.proto)
 add_library(boldloop_proto STATIC ${schemas})
 set_target_properties(boldloop_proto PROPERTIES UNITY_BUILD OFF)
-protobuf_generate(TARGET boldloop_proto)
+protobuf_generate(TARGET boldloop_proto IMPORT_DIRS ${Protobuf_INCLUDE_DIRS})
 target_include_directories(boldloop_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR}/proto)
 target_link_libraries(boldloop_proto PUBLIC protobuf::libprotobuf)

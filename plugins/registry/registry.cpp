@@ -50,8 +50,8 @@ const auto& opener_for(const auto& protocols, const std::string& url) {
                    fmt::join(schemes, " or "));
 }
 
-void add_protocol(auto& protocols, const std::string& scheme, auto&& open) {
-  if (!protocols.try_emplace(scheme, std::forward<decltype(open)>(open), nullptr).second) {
+void add_protocol(auto& protocols, const std::string& scheme, const auto& open) {
+  if (!protocols.try_emplace(scheme, open, nullptr).second) {
     throw InputError(
         "two plugins are called \"{}\". Rename one, or list it once in plugins.libraries.", scheme);
   }
@@ -75,12 +75,12 @@ std::unique_ptr<Subscriber> open_subscriber(const std::string& url) {
   return opener_for<1>(sink_protocols(), url)(url);
 }
 
-void register_source(const std::string& scheme, std::function<decltype(open_source)> open) {
-  add_protocol(source_protocols(), scheme, std::move(open));
+void register_source(const std::string& scheme, const std::function<decltype(open_source)>& open) {
+  add_protocol(source_protocols(), scheme, open);
 }
 
-void register_sink(const std::string& scheme, std::function<decltype(open_sink)> open) {
-  add_protocol(sink_protocols(), scheme, std::move(open));
+void register_sink(const std::string& scheme, const std::function<decltype(open_sink)>& open) {
+  add_protocol(sink_protocols(), scheme, open);
 }
 
 }  // namespace boldloop

@@ -18,7 +18,7 @@ std::unique_ptr<Sink> open_sink(const std::string& url);
 std::unique_ptr<Subscriber> open_subscriber(const std::string& url);
 
 // Call these before any work starts: the lists are not locked.
-void register_source(const std::string& scheme, std::function<decltype(open_source)> open);
-void register_sink(const std::string& scheme, std::function<decltype(open_sink)> open);
+void register_source(const std::string& scheme, const std::function<decltype(open_source)>& open);
+void register_sink(const std::string& scheme, const std::function<decltype(open_sink)>& open);
 
 }  // namespace boldloop
