@@ -27,7 +27,8 @@ enum class Scope : std::uint8_t {
 
 struct Key {
   std::string_view name;
-  std::variant<bool*, int*, double*, std::string*, std::vector<double>*, std::vector<std::string>*>
+  std::variant<bool*, int*, double*, std::optional<double>*, std::string*, std::vector<double>*,
+               std::vector<std::string>*>
       value;
   Scope scope;
   std::string_view meaning;
@@ -69,25 +70,43 @@ std::vector<Key> keys_of(Settings& s) {
       {"labels.rest", &s.labels.rest, kModel,
        "Event names that mean rest, as a gap between events does."},
       {"labels.lag_s", &s.labels.lag_s, kModel,
-       "Haemodynamic lag: an event labels the volumes this much later.", 0, 30},
+       "Haemodynamic lag: an event labels the volumes this much later; \"auto\" estimates it.", 0, 30},
+      {"preprocess.slice_timing", &s.preprocess.slice_timing, kTraining,
+       "Interpolates every slice to the start of its TR, which adds half a TR of lag."},
       {"preprocess.motion", &s.preprocess.motion, kTraining,
        "Rigid motion correction to the session's reference volume."},
       {"preprocess.fwhm_mm", &s.preprocess.fwhm_mm, kTraining,
        "Gaussian smoothing; 0 for none.", 0, 30},
+      {"preprocess.despike", &s.preprocess.despike, kTraining,
+       "Squashes single voxels' brief outliers."},
       {"preprocess.site_stages", &s.preprocess.site_stages, kTraining,
        "Stages from site plugins, each as NAME or NAME:OPTIONS, run before motion correction."},
+      {"artifact.displacement_mm", &s.artifact.displacement_mm, kModel,
+       "A volume with a larger framewise displacement is flagged; 0 for no limit.", 0, 100},
+      {"artifact.dvars_ratio", &s.artifact.dvars_ratio, kModel,
+       "So is one whose DVARS is this many times the usual; 0 for no limit.", 0, 100},
       {"baseline.rest_s", &s.baseline.rest_s, kTraining,
        "Time constant of the baseline over rest, used with a schedule.", 1, 100'000},
       {"baseline.running_s", &s.baseline.running_s, kTraining,
        "Time constant of the baseline over all volumes, used without one.", 1, 100'000},
+      {"nuisance.drift", &s.nuisance.drift, kTraining,
+       "Regresses out the linear drift that the baseline lags behind."},
+      {"nuisance.motion", &s.nuisance.motion, kTraining,
+       "Regresses out the six motion parameters."},
+      {"nuisance.global", &s.nuisance.global, kTraining,
+       "Regresses out the brain's mean signal."},
       {"select.scheme", &s.select.scheme, kTraining,
        "Voxel selection: the highest F values, or the whole mask.", 0, 0, {"top", "none"}},
       {"select.count", &s.select.count, kTraining,
        "Voxels that the scheme \"top\" keeps.", 1, 1'000'000},
+      {"select.few_count", &s.select.few_count, kTraining,
+       "Voxels for the RBF kernel when svm.kernel is \"auto\".", 1, 1'000'000},
       {"features.pca_variance", &s.features.pca_variance, kTraining,
        "Fraction of the variance that PCA keeps; 0 for no PCA.", 0, 1},
+      {"features.whiten", &s.features.whiten, kTraining,
+       "Weighs voxels by their F, and undoes the correlations of the noise."},
       {"svm.kernel", &s.svm.kernel, kTraining,
-       "The kernel; \"auto\" searches both.", 0, 0, {"linear", "rbf", "auto"}},
+       "The kernel; \"auto\" tries the linear one on many voxels and RBF on few.", 0, 0, {"linear", "rbf", "auto"}},
       {"svm.c", &s.svm.c, kTraining,
        "Values of LIBSVM's C to search; [] scales a grid to the data.", 1e-12, 1e9},
       {"svm.gamma", &s.svm.gamma, kTraining,
@@ -129,6 +148,11 @@ double number_in_range(const Key& key, const toml::node& node) {
 
 void assign(double& value, const Key& key, const toml::node& node) {
   value = number_in_range(key, node);
+}
+
+void assign(std::optional<double>& value, const Key& key, const toml::node& node) {
+  value = fold_case(node.value_or("")) == "auto" ? std::nullopt
+                                                 : std::optional(number_in_range(key, node));
 }
 
 void assign(int& value, const Key& key, const toml::node& node) {
@@ -178,6 +202,9 @@ std::string to_toml(const std::vector<std::string>& values) {
   std::ranges::transform(values, quoted.begin(),
                          [](const std::string& value) { return to_toml(value); });
   return fmt::format("[{}]", fmt::join(quoted, ", "));
+}
+std::string to_toml(const std::optional<double>& value) {
+  return value ? fmt::format("{}", *value) : R"("auto")";
 }
 std::string to_toml(const auto& value) { return fmt::format("{}", value); }
 std::string value_of(const Key& key) {
@@ -270,8 +297,10 @@ Assignments model_settings(Settings settings) {
   return assignments;
 }
 
-Settings over_model(const Settings& trained, const Assignments& user) {
+Settings over_model(const Settings& trained, Assignments user) {
   Settings settings = trained;
+  // The file that asked training to estimate the lag may serve for decoding too.
+  if (!with({}, user).labels.lag_s) user.erase("labels.lag_s");
   for (const auto& [name, text] : user) {
     const Key key = find_key(settings, name);
     if (key.scope == Scope::kTraining && value_of(key) != text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@ namespace boldloop {
 
 inline constexpr double kMinTrSeconds = 0.05;
 inline constexpr double kMaxTrSeconds = 30;
+
+inline constexpr double kUsualLagSeconds = 4;
 
 inline bool is_plausible_tr(double tr_s) { return tr_s >= kMinTrSeconds && tr_s <= kMaxTrSeconds; }
 
@@ -35,24 +38,37 @@ struct Settings {
     double start_s = 0;
   } events;
   struct {
-    double lag_s = 4;
+    std::optional<double> lag_s = kUsualLagSeconds;  // Absent until training has estimated it.
     std::vector<std::string> rest{"rest"};
   } labels;
   struct {
+    bool slice_timing = false;
     bool motion = true;
     double fwhm_mm = 5;
+    bool despike = true;
     std::vector<std::string> site_stages;
   } preprocess;
   struct {
-    double rest_s = 20;
-    double running_s = 60;
+    double displacement_mm = 0.5;
+    double dvars_ratio = 3;
+  } artifact;
+  struct {
+    double rest_s = 25;
+    double running_s = 180;
   } baseline;
+  struct {
+    bool drift = false;
+    bool motion = true;
+    bool global = true;
+  } nuisance;
   struct {
     std::string scheme = "top";
     int count = 1000;
+    int few_count = 100;
   } select;
   struct {
     double pca_variance = 0;
+    bool whiten = true;
   } features;
   struct {
     std::string kernel = "linear";
@@ -67,6 +83,11 @@ struct Settings {
   } plugins;
 };
 
+// The lag to work with, which is the usual one while training has yet to estimate it.
+inline double lag_s(const Settings& settings) {
+  return settings.labels.lag_s.value_or(kUsualLagSeconds);
+}
+
 // Keys and their values, as TOML text.
 using Assignments = std::map<std::string, std::string>;
 
@@ -80,7 +101,7 @@ Settings with(Settings settings, const Assignments& assignments);
 Assignments model_settings(Settings settings);
 
 // What to decode with: a model's settings and the user's, which may not contradict its training.
-Settings over_model(const Settings& trained, const Assignments& user);
+Settings over_model(const Settings& trained, Assignments user);
 
 // Every key with its meaning and value, as a TOML file.
 std::string describe_settings(Settings settings);

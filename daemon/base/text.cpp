@@ -77,6 +77,14 @@ std::string tsv_cell(std::string_view name) {
   return '"' + boost::replace_all_copy(cell, "\"", "\"\"") + '"';
 }
 
+std::string file_name_part(std::string_view name) {
+  constexpr std::size_t kMaxLength = 64;
+  std::string part(name.substr(0, kMaxLength));
+  std::ranges::replace_if(
+      part, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, '-');
+  return part;
+}
+
 std::vector<double> numbers_in(const std::string& text) {
   std::vector<double> numbers;
   std::istringstream words(text);

@@ -27,6 +27,9 @@ std::optional<double> parse_number(std::string text);
 // A name made safe as one cell of a TSV file that a spreadsheet may open.
 std::string tsv_cell(std::string_view name);
 
+// A name made safe within a file name: ASCII letters and digits, with "-" for all else, cut short.
+std::string file_name_part(std::string_view name);
+
 // The numbers at the start of a text, separated by white space, up to the first other word.
 std::vector<double> numbers_in(const std::string& text);
 

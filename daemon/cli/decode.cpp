@@ -59,7 +59,7 @@ void run_decode(const DecodeOptions& options, const Assignments& user) {
   // Printed at the end, so that a damaged file never leaves a table that looks whole.
   const auto columns = result_columns(classes, options.decisions);
   std::string table = fmt::format("volume\ttime_s\tstatus\t{}\tlabel\n", fmt::join(columns, "\t"));
-  int labelled = 0, correct = 0, usable = 0;
+  int labelled = 0, correct = 0, flagged = 0, usable = 0;
   Status last_status = Status::kDiscarded;
   for (int index = 0; index < run->info.volume_count; ++index) {
     Stopwatch stopwatch;
@@ -79,8 +79,11 @@ void run_decode(const DecodeOptions& options, const Assignments& user) {
     last_status = status;
     if (is_answered || status == Status::kWarmup) ++usable;
     if (label != kNoClass) ++labelled;
+    if (label != kNoClass && status != Status::kOk) ++flagged;
     if (is_answered && result.predicted() == label) ++correct;
   }
+  if (last_status == Status::kOutOfView && usable == 0)
+    throw InputError("{}: {}", options.bold, advice_for(last_status));
   if (usable == 0) {
     throw InputError(
         "{}: no volume could be decoded; the last is \"{}\". Check run.discard_volumes, and that "
@@ -96,7 +99,8 @@ void run_decode(const DecodeOptions& options, const Assignments& user) {
   if (features) features->commit();
   print(table);
   if (labelled > 0)
-    spdlog::info("accuracy {:.3f} in {} labelled volumes", 1.0 * correct / labelled, labelled);
+    spdlog::info("accuracy {:.3f} in {} labelled volumes, {:.1f}% of them flagged",
+                 1.0 * correct / labelled, labelled, 100.0 * flagged / labelled);
 }
 
 }  // namespace
@@ -110,9 +114,7 @@ void add_decode(CLI::App& program) {
   command->add_option("--events", options->events, "The run's schedule")->type_name("FILE");
   command->add_flag("--decisions", options->decisions,
                     "Add the SVM's vote and its decision value for each pair");
-  command
-      ->add_option("--features", options->features,
-                   "Write the standardised voxels in LIBSVM's format")
+  command->add_option("--features", options->features, "Write the scaled voxels in LIBSVM's format")
       ->type_name("FILE");
   command.on_run([options](const Assignments& user) { run_decode(*options, user); });
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/shared/inputs.h"
+#include "cli/shared/model_maps.h"
 #include "cli/shared/model_report.h"
 #include "decode/model_file.h"
 #include "plugins/formats/stored_run.h"
@@ -13,7 +14,7 @@ namespace boldloop {
 namespace {
 
 struct InspectOptions {
-  std::string model, bold, reference, mask;
+  std::string model, bold, reference, mask, maps;
   std::vector<std::string> events;
   bool json = false;
 };
@@ -37,12 +38,13 @@ void inspect_model(const InspectOptions& options) {
     protect_files(options.mask, {options.model});
     write_nifti(options.mask, mask_image(model.mask, model.reference.volume.grid));
   }
+  if (!options.maps.empty()) write_maps(model, options.maps);
   if (options.json) {
     print(model_as_json(model));
     return;
   }
   print(fmt::format("A boldloop model, format version {}, checksum correct\n{}\nSettings\n",
-                    kModelFormatVersion, model_as_text(model)));
+                    model.format_version, model_as_text(model)));
   for (const auto& [key, value] : model_settings(model.settings))
     print(fmt::format("  {} = {}\n", key, value));
 }
@@ -78,6 +80,9 @@ void add_inspect(CLI::App& program) {
       ->needs(model);
   command->add_option("--save-mask", options->mask, "Write the model's mask")
       ->type_name("IMAGE")
+      ->needs(model);
+  command->add_option("--save-maps", options->maps, "Write what the model learned, as NIfTI files")
+      ->type_name("DIR")
       ->needs(model);
   command->add_flag("--json", options->json, "Describe the model as JSON")->needs(model);
   command.on_run([options](const Assignments& user) { run_inspect(*options, with({}, user)); });

@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/shared/inputs.h"
-#include "preprocess/motion.h"
-#include "preprocess/spatial.h"
+#include "preprocess/measurer.h"
+#include "preprocess/temporal.h"
 #include "volume/nifti_writer.h"
 
 namespace boldloop {
@@ -12,6 +12,32 @@ namespace {
 
 struct PreprocessOptions {
   std::string bold, output, motion;
+  std::vector<std::string> events, tissues;
+  bool clean = false;
+};
+
+// The temporal stages, under the baseline that the events allow.
+class Cleaner {
+ public:
+  Cleaner(const std::vector<std::string>& events, const Reference& reference,
+          const Settings& settings, double tr_s)
+      : schedule_(events.empty() ? std::nullopt
+                                 : std::optional(Schedule(read_events(events, tr_s, settings), {},
+                                                          tr_s, lag_s(settings)))),
+        stages_(schedule_ && schedule_->has_regular_rest(settings.run.discard_volumes)
+                    ? BaselineKind::kRest
+                    : BaselineKind::kRunning,
+                reference, settings, tr_s, reference.volume.voxels.size()) {}
+
+  Eigen::ArrayXf per_cent(const Measurement& measurement, int volume_index) {
+    if (stages_.push(measurement, schedule_ && schedule_->at(volume_index).is_rest))
+      return 100 * stages_.change();
+    return Eigen::ArrayXf::Zero(measurement.values.size());
+  }
+
+ private:
+  std::optional<Schedule> schedule_;
+  TemporalStages stages_;
 };
 
 // fMRIPrep's columns. A volume that could not be aligned has none, nor has the next a displacement.
@@ -31,6 +57,8 @@ std::string motion_tsv(const std::vector<std::optional<Motion>>& motions) {
 
 void run_preprocess(const PreprocessOptions& options, const Settings& settings) {
   protect_files(options.output, {options.bold, options.motion});
+  protect_files(options.output, options.tissues);
+  protect_files(options.motion, options.events);
   std::optional<AtomicFile> motion_file;
   if (!options.motion.empty()) {
     if (!settings.preprocess.motion) {
@@ -44,25 +72,34 @@ void run_preprocess(const PreprocessOptions& options, const Settings& settings) 
   refuse_damage(*run);
   int first_index = 0;
   const PackedVolume first = first_kept_volume(*run, settings.run.discard_volumes, &first_index);
-  const Reference reference = about(options.bold, [&] { return make_reference(first, settings); });
+  Reference reference = about(options.bold, [&] { return make_reference(first, settings); });
+  reference.slice_times_s = run->info.slice_times_s;
+  for (const std::string& path : options.tissues) add_tissue(read_mask(path), reference);
   RunInfo kept = run->info;
   kept.volume_count -= first_index;
 
+  Measurer measurer(reference, settings, kept.tr_s, whole_grid(kept.grid));
+  about(options.bold,
+        [&] { measurer.spatial().check_protocol(kept.grid, kept.tr_s, "its first volume"); });
+  std::optional<Cleaner> cleaner;
+  if (options.clean) cleaner.emplace(options.events, reference, settings, kept.tr_s);
   NiftiWriter writer(options.output, kept, {});
-  SpatialStages stages(reference, settings, whole_grid(kept.grid));
   std::vector<std::optional<Motion>> motions(kept.volume_count);
-  Volume volume;
   for (int i = 0; i < kept.volume_count; ++i) {
-    unpack(i == 0 ? first : run->next(), volume);
     Stopwatch stopwatch;
-    const Status status = stages.push(volume, stopwatch);
-    if (status == Status::kOk) {
-      motions[i] = to_motion(stages.pose(), kept.grid);
+    const Measurement& measurement =
+        measurer.push(i == 0 ? first : run->next(), first_index + i, stopwatch);
+    if (has_prediction(measurement.status)) {
+      motions[i] = to_motion(measurer.spatial().pose(), kept.grid);
     } else {
-      spdlog::warn("{}: volume {} is {}, and is written as well as it could be placed.",
-                   options.bold, first_index + i, name_of(status));
+      spdlog::warn("{}: volume {} is {}, and is written as {}.", options.bold, first_index + i,
+                   name_of(measurement.status), cleaner ? "zeros" : "well as it could be placed");
     }
-    writer.write(stages.values());
+    if (cleaner) {
+      writer.write(cleaner->per_cent(measurement, first_index + i));
+    } else {
+      writer.write(measurer.spatial().values());
+    }
   }
   if (motion_file) motion_file->write(motion_tsv(motions));
   writer.commit();
@@ -81,6 +118,14 @@ void add_preprocess(CLI::App& program) {
       ->type_name("IMAGE")
       ->required();
   command->add_option("--motion", options->motion, "Each kept volume's movement")->type_name("TSV");
+  auto* clean = command->add_flag("--clean", options->clean,
+                                  "Go on through the temporal stages, and write per cent change");
+  command->add_option("--events", options->events, "The run's schedule, for the rest baseline")
+      ->type_name("FILE")
+      ->needs(clean);
+  command->add_option("--tissue", options->tissues, "Masks whose means are regressed out")
+      ->type_name("IMAGE")
+      ->needs(clean);
   command.on_run([options](const Assignments& user) { run_preprocess(*options, with({}, user)); });
 }
 

@@ -52,6 +52,15 @@ void add_simulate(CLI::App& program) {
       ->capture_default_str()
       ->check(number_from(1, 100));
   add_simulation_options(command, options->simulation);
+  command
+      ->add_option("--signal", options->simulation.signal,
+                   "Scales the brain's response; 0 leaves pure noise")
+      ->capture_default_str()
+      ->check(number_from(0, 10));
+  command
+      ->add_option("--task-motion-mm", options->simulation.task_motion_mm,
+                   "Each category moves the head this far, in its own direction")
+      ->check(number_from(0, 10));
   command.on_run([options](const Assignments&) { run_simulate(*options); });
 }
 

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/shared/inputs.h"
+#include "cli/shared/model_maps.h"
 #include "cli/shared/model_report.h"
 #include "cli/shared/progress.h"
 #include "cli/shared/training_inputs.h"
@@ -10,7 +11,7 @@ namespace {
 
 struct TrainOptions {
   TrainingInputs inputs;
-  std::string output;
+  std::string output, maps;
   bool json = false;
 };
 
@@ -19,6 +20,7 @@ void run_train(const TrainOptions& options, const Settings& settings) {
   protect_scan(options.output);
   const Model model = train_with_progress(options.inputs.read(settings, options.output), settings);
   write_file(options.output, serialise(model));
+  if (!options.maps.empty()) write_maps(model, options.maps);
   print(options.json ? model_as_json(model) : model_as_text(model));
 }
 
@@ -33,6 +35,8 @@ void add_train(CLI::App& program) {
   command->add_option("-o,--output", options->output, "The model to write")
       ->type_name("MODEL")
       ->required();
+  command->add_option("--save-maps", options->maps, "Write what the model learned, as NIfTI files")
+      ->type_name("DIR");
   command->add_flag("--json", options->json, "Print the figures as JSON");
   command.on_run([options](const Assignments& user) { run_train(*options, with({}, user)); });
 }

@@ -10,6 +10,7 @@ Classifier::Classifier(const ClassifierWeights& weights, int class_count)
       components_(weights.projection.cols()),
       similarities_(weights.support_vectors.cols()),
       decisions_(weights.bias.size()),
+      centred_(weights.bias.size()),
       probabilities_(class_count) {}
 
 void Classifier::classify(const Eigen::ArrayXf& features) {
@@ -27,7 +28,8 @@ void Classifier::classify(const Eigen::ArrayXf& features) {
   }
   decisions_.noalias() = w.weights.transpose() * *input;
   decisions_ += w.bias;
-  couple(decisions_, w.slope, probabilities_);
+  centred_ = decisions_ - w.centre;
+  couple(centred_, w.slope, probabilities_);
   probabilities_.maxCoeff(&predicted_);
 }
 

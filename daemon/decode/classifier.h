@@ -12,7 +12,7 @@ struct ClassifierWeights {
   Eigen::MatrixXf support_vectors;
   double gamma = 0;
   Eigen::MatrixXf weights;
-  Eigen::VectorXf bias;
+  Eigen::VectorXf bias, centre;
   double slope = 1;
   std::vector<int> class_order;
 
@@ -34,7 +34,7 @@ class Classifier {
 
  private:
   const ClassifierWeights* weights_;
-  Eigen::VectorXf standardised_, components_, similarities_, decisions_;
+  Eigen::VectorXf standardised_, components_, similarities_, decisions_, centred_;
   Eigen::ArrayXd probabilities_;
   int predicted_ = 0;
 };

@@ -8,6 +8,8 @@
 namespace boldloop {
 namespace {
 
+constexpr double kMaxShareOutOfView = 0.1;
+
 std::optional<Schedule> schedule_for(const Model& model, const Settings& settings,
                                      const std::optional<Events>& events) {
   if (!events) return std::nullopt;
@@ -23,7 +25,7 @@ std::optional<Schedule> schedule_for(const Model& model, const Settings& setting
         "a class nor rest.",
         events->source, fmt::join(others, "\", \""), fmt::join(model.classes, ", "));
   }
-  return Schedule(*events, model.classes, model.tr_s, settings.labels.lag_s);
+  return Schedule(*events, model.classes, model.tr_s, lag_s(settings));
 }
 
 }  // namespace
@@ -34,11 +36,13 @@ Decoder::Decoder(const Model& model, const Settings& settings, const std::option
       trained_(schedule_ && schedule_->has_regular_rest(settings.run.discard_volumes)
                    ? &model.decoders.front()
                    : &model.decoders.back()),
-      pipeline_(model.reference, settings, model.tr_s, trained_->voxels, {&trained_->baseline, 1}),
+      measurer_(model.reference, settings, model.tr_s, trained_->voxels),
+      temporal_(trained_->baseline, model.reference, settings, model.tr_s,
+                std::ssize(trained_->voxels)),
       classifier_(trained_->weights, static_cast<int>(model.classes.size())) {}
 
 void Decoder::check_protocol(const Grid& grid, double tr_s) const {
-  check_same_protocol(grid, tr_s, model_->reference.volume.grid, model_->tr_s, "the model");
+  measurer_.spatial().check_protocol(grid, tr_s, "the model");
 }
 
 Label Decoder::label(int volume_index) const {
@@ -46,12 +50,14 @@ Label Decoder::label(int volume_index) const {
 }
 
 Status Decoder::decode(const PackedVolume& volume, int volume_index, Stopwatch& stopwatch) {
-  const Status status =
-      pipeline_.push(volume, volume_index, label(volume_index).is_rest, stopwatch);
+  const Measurement& measurement = measurer_.push(volume, volume_index, stopwatch);
+  const Status status = measurement.status;
   if (!has_prediction(status)) return status;
-  const Eigen::ArrayXf* features = pipeline_.features(0);
-  if (features == nullptr) return Status::kWarmup;
-  classifier_.classify(*features);
+  if (measurer_.spatial().share_out_of_view() > kMaxShareOutOfView) return Status::kOutOfView;
+  const bool has_change = temporal_.push(measurement, label(volume_index).is_rest);
+  stopwatch.lap(Step::kBaseline);
+  if (!has_change) return Status::kWarmup;
+  classifier_.classify(temporal_.change());
   stopwatch.lap(Step::kClassify);
   return classifier_.decisions().allFinite() ? status : Status::kBadValues;
 }

@@ -10,6 +10,7 @@
 
 namespace boldloop {
 
+inline constexpr int kModelFormatVersion = 2;
 inline constexpr int kMaxClasses = 32;
 
 // How a decoder was trained and how well it did. proto/model.proto describes the fields.
@@ -22,11 +23,18 @@ struct TrainingRecord {
   int folds = 0;
   Eigen::MatrixXi confusion;
   Eigen::VectorXi unanswered;
+  int flagged = 0;
+  int blocks = 0;
+  double calibration_error = 0;
+  Eigen::ArrayXf rest_probabilities;
+  double motion_accuracy = 0;
+  double global_accuracy = 0;
 
   [[nodiscard]] Eigen::VectorXi class_sizes() const {
     return confusion.rowwise().sum() + unanswered;
   }
   [[nodiscard]] double accuracy() const { return 1.0 * confusion.trace() / class_sizes().sum(); }
+  [[nodiscard]] double flagged_share() const { return 1.0 * flagged / class_sizes().sum(); }
   [[nodiscard]] double balanced_accuracy() const {
     return (confusion.diagonal().array().cast<double>() / class_sizes().array().cast<double>())
         .mean();
@@ -37,6 +45,7 @@ struct TrainedDecoder {
   BaselineKind baseline = BaselineKind::kRunning;
   Mask voxels;
   ClassifierWeights weights;
+  Eigen::MatrixXf patterns;
   TrainingRecord training;
 };
 
@@ -48,6 +57,7 @@ struct Model {
   Settings settings;
   // The one for a schedule, if there is one, comes first. The last needs no schedule.
   std::vector<TrainedDecoder> decoders;
+  int format_version = kModelFormatVersion;  // Of the file that it came from.
 };
 
 }  // namespace boldloop

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "decode/probability.h"
+#include "preprocess/measurement.h"
 #include "proto/model.pb.h"
 #include "volume/run.h"
 
@@ -46,7 +47,9 @@ void store(const TrainedDecoder& decoder, pb::Decoder* message) {
   message->set_gamma(weights.gamma);
   store(weights.weights, message->mutable_weights());
   store(weights.bias, message->mutable_bias());
+  store(weights.centre, message->mutable_centre());
   message->set_slope(weights.slope);
+  store(decoder.patterns, message->mutable_patterns());
   store(weights.class_order, message->mutable_class_order());
 
   const TrainingRecord& training = decoder.training;
@@ -59,6 +62,12 @@ void store(const TrainedDecoder& decoder, pb::Decoder* message) {
   record->set_folds(training.folds);
   store(training.confusion.cast<float>().eval(), record->mutable_confusion());
   store(training.unanswered, record->mutable_unanswered());
+  record->set_flagged(training.flagged);
+  record->set_blocks(training.blocks);
+  record->set_calibration_error(training.calibration_error);
+  store(training.rest_probabilities, record->mutable_rest_probabilities());
+  record->set_motion_accuracy(training.motion_accuracy);
+  record->set_global_accuracy(training.global_accuracy);
 }
 
 Eigen::MatrixXf load(const google::protobuf::RepeatedField<float>& values, Eigen::Index rows,
@@ -93,14 +102,24 @@ TrainingRecord load(const pb::TrainingRecord& record, int class_count) {
           record.held_out(),
           static_cast<int>(record.folds()),
           load(record.confusion().values(), class_count, class_count).cast<int>(),
-          Eigen::VectorX<unsigned>::Map(record.unanswered().data(), class_count).cast<int>()};
+          Eigen::VectorX<unsigned>::Map(record.unanswered().data(), class_count).cast<int>(),
+          static_cast<int>(record.flagged()),
+          static_cast<int>(record.blocks()),
+          record.calibration_error(),
+          load(record.rest_probabilities(), record.rest_probabilities().empty() ? 0 : class_count),
+          record.motion_accuracy(),
+          record.global_accuracy()};
 }
 
-TrainedDecoder load(const pb::Decoder& message, const Grid& grid, int class_count) {
+TrainedDecoder load(const pb::Decoder& message, const Model& model) {
+  const int class_count = static_cast<int>(model.classes.size());
   TrainedDecoder decoder;
   if (message.baseline() == name_of(BaselineKind::kRest)) decoder.baseline = BaselineKind::kRest;
   require_intact(message.baseline() == name_of(decoder.baseline), "unknown baseline");
-  decoder.voxels = load(message.voxels(), grid);
+  decoder.voxels = load(message.voxels(), model.reference.volume.grid);
+  decoder.patterns = load(message.patterns(), std::ssize(model.mask));
+  require_intact(decoder.patterns.size() == 0 || decoder.patterns.cols() == class_count,
+                 "sizes disagree");
   decoder.training = load(message.training(), class_count);
 
   ClassifierWeights& weights = decoder.weights;
@@ -113,6 +132,7 @@ TrainedDecoder load(const pb::Decoder& message, const Grid& grid, int class_coun
   if (weights.is_rbf()) width = weights.support_vectors.cols();
   weights.weights = load(message.weights().values(), width, pair_count(class_count));
   weights.bias = load(message.bias(), pair_count(class_count));
+  weights.centre = load(message.centre(), pair_count(class_count));
   weights.gamma = message.gamma();
   weights.slope = message.slope();
   weights.class_order.assign(message.class_order().begin(), message.class_order().end());
@@ -133,17 +153,32 @@ Model load(const pb::Model& message) {
               checked_tr_s(message.tr_s(), 0),
               with({}, {message.settings().begin(), message.settings().end()}),
               {}};
+  require_intact(reference.tissues_size() <= kMaxTissues, "it has too many tissues");
+  for (const pb::Voxels& tissue : reference.tissues())
+    model.reference.tissues.push_back(load(tissue.voxels(), grid));
+  model.reference.slice_times_s.assign(reference.slice_times_s().begin(),
+                                       reference.slice_times_s().end());
   const int class_count = message.classes_size();
   require_intact(class_count >= 2 && class_count <= kMaxClasses &&
                      std::ranges::all_of(model.classes, is_plain_text),
                  "its classes are unusable");
   for (const auto& decoder : message.decoders()) {
-    model.decoders.push_back(load(decoder, grid, class_count));
+    model.decoders.push_back(load(decoder, model));
   }
   require_intact(
       !model.decoders.empty() && model.decoders.back().baseline == BaselineKind::kRunning,
       "a decoder is missing");
   return model;
+}
+
+// Format 1 knew none of these stages, and its probabilities were even at the SVM's own threshold.
+void upgrade_from_format_1(pb::Model& message) {
+  for (const char* key :
+       {"preprocess.despike", "nuisance.motion", "nuisance.global", "features.whiten"})
+    (*message.mutable_settings())[key] = "false";
+  (*message.mutable_settings())["artifact.displacement_mm"] = "0";
+  for (pb::Decoder& decoder : *message.mutable_decoders())
+    decoder.mutable_centre()->Resize(decoder.bias_size(), 0);
 }
 
 }  // namespace
@@ -155,6 +190,9 @@ std::string serialise(const Model& model) {
   store(model.reference.volume.voxels, reference->mutable_volume());
   store(model.reference.brain, reference->mutable_brain());
   store(model.mask, reference->mutable_mask());
+  for (const Mask& tissue : model.reference.tissues)
+    store(tissue, reference->add_tissues()->mutable_voxels());
+  store(model.reference.slice_times_s, reference->mutable_slice_times_s());
   store(model.classes, message.mutable_classes());
   message.set_tr_s(model.tr_s);
   const Assignments settings = model_settings(model.settings);
@@ -194,7 +232,10 @@ Model read_model(const Path& path) {
                    "it is truncated, or its checksum is wrong");
     pb::Model message;
     require_intact(message.ParseFromString(file.model()), "its contents cannot be read");
-    return load(message);
+    if (file.format_version() == 1) upgrade_from_format_1(message);
+    Model model = load(message);
+    model.format_version = static_cast<int>(file.format_version());
+    return model;
   });
 }
 

@@ -5,8 +5,6 @@
 
 namespace boldloop {
 
-inline constexpr int kModelFormatVersion = 1;
-
 std::string serialise(const Model& model);
 
 // Refuses a file that is damaged, inconsistent or from a newer release.

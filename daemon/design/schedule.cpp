@@ -37,24 +37,29 @@ Schedule::Schedule(const Events& events, std::span<const std::string> classes, d
   // Each event begins and ends once, so long and overlapping events cost no more than short ones.
   struct Edge {
     int volume, class_index, change;
+    std::size_t name;
   };
   std::vector<Edge> edges;
   for (const Event& event : events.list) {
     const std::string key = fold_case(event.name);
     if (key == kRestName) continue;
     const double start_s = event.onset_s + lag_s;
-    edges.push_back({first_volume_from(start_s, tr_s), class_of(key), 1});
-    edges.push_back({first_volume_from(start_s + event.duration_s, tr_s), class_of(key), -1});
+    const std::size_t name = std::hash<std::string>()(key);
+    edges.push_back({first_volume_from(start_s, tr_s), class_of(key), 1, name});
+    edges.push_back(
+        {first_volume_from(start_s + event.duration_s, tr_s), class_of(key), -1, -name});
   }
   std::ranges::stable_sort(edges, {}, &Edge::volume);
   std::ptrdiff_t contested_count = 0;
   std::map<int, int> open;  // Events in progress, by class.
+  std::size_t condition = 0;
   for (const Edge& edge : edges) {
     const bool has_one_class = open.size() - open.count(kNoClass) == 1;
-    const Label task{has_one_class ? open.rbegin()->first : kNoClass, false};
+    const Label task{has_one_class ? open.rbegin()->first : kNoClass, false, condition};
     if (open.size() - open.count(kNoClass) > 1)
       contested_count += edge.volume - std::ssize(labels_);
     labels_.resize(edge.volume, open.empty() ? rest_ : task);
+    condition += edge.name;
     open[edge.class_index] += edge.change;
     if (open[edge.class_index] == 0) open.erase(edge.class_index);
   }

@@ -13,6 +13,8 @@ inline constexpr int kNoClass = -1;
 struct Label {
   int class_index = kNoClass;  // Also for a volume that two classes claim.
   bool is_rest = false;
+  // The same wherever the same events are on, be they classes or not. 0 at rest.
+  std::size_t condition = 0;
 };
 
 // What each volume of a run is. Volume k is at k * TR, and an event labels the volumes with

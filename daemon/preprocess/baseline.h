@@ -1,6 +1,8 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <string_view>
 
@@ -17,28 +19,33 @@ inline std::string_view name_of(BaselineKind kind) {
   return kind == BaselineKind::kRest ? "rest" : "running";
 }
 
-// Each voxel's change from an exponentially weighted mean of earlier volumes, as a fraction.
+// An exponentially weighted mean of Eigen arrays.
+template <typename Array>
 class Baseline {
  public:
-  // `brain_level` is the typical intensity. It keeps changes in dark voxels from being magnified.
-  Baseline(BaselineKind kind, const Settings& settings, double tr_s, Eigen::Index voxel_count,
-           float brain_level);
+  using Scalar = Array::Scalar;
+
+  Baseline(BaselineKind kind, const Settings& settings, double tr_s, Eigen::Index size)
+      : weight_(static_cast<Scalar>(
+            -std::expm1(-tr_s / (kind == BaselineKind::kRest ? settings.baseline.rest_s
+                                                             : settings.baseline.running_s)))),
+        mean_(Array::Zero(size)) {}
 
   void reset() { volume_count_ = 0; }
 
-  void compare(const Eigen::Ref<const Eigen::ArrayXf>& values);
-  void learn(const Eigen::Ref<const Eigen::ArrayXf>& values, bool is_rest);
+  void learn(const auto& values) {
+    // A plain mean at first, so that the first volume's noise does not linger.
+    const Scalar weight = std::max(weight_, 1 / static_cast<Scalar>(++volume_count_));
+    mean_ = ((1 - weight) * mean_) + (weight * values);
+  }
 
-  // Both describe the volume last compared. A run's first volume has nothing to be compared with.
-  [[nodiscard]] bool has_change() const { return has_change_; }
-  [[nodiscard]] const Eigen::ArrayXf& change() const { return change_; }
+  [[nodiscard]] bool is_known() const { return volume_count_ > 0; }
+  [[nodiscard]] const Array& mean() const { return mean_; }
 
  private:
-  BaselineKind kind_;
-  float weight_, floor_;
+  Scalar weight_;
   int volume_count_ = 0;
-  bool has_change_ = false;
-  Eigen::ArrayXf mean_, change_;
+  Array mean_;
 };
 
 }  // namespace boldloop

@@ -9,12 +9,27 @@ namespace boldloop {
 struct Reference {
   Volume volume;  // Finite throughout.
   Mask brain;
+  // NOLINTBEGIN(readability-redundant-member-init): these may be left out of an initialiser.
+  std::vector<Mask> tissues{};          // Whose mean signals are regressed out.
+  std::vector<double> slice_times_s{};  // Along the third axis; empty if unknown.
+  // NOLINTEND(readability-redundant-member-init)
 };
 
 // Refuses a volume that shows no brain.
 Reference make_reference(const PackedVolume& first, const Settings& settings);
 
-// Refuses a run whose voxels or TR differ from those that a model is, or was, trained on.
+struct NamedImage {
+  std::string name;
+  Volume volume;
+};
+
+// A user's mask, on the reference's grid. Refuses one that misses the brain.
+Mask place_mask(const NamedImage& image, const Reference& reference);
+
+void add_tissue(const NamedImage& image, Reference& reference);
+
+// Refuses a run whose TR differs from a model's, or whose voxels are of a quite different size.
+// Matrix, position and angle are free.
 void check_same_protocol(const Grid& grid, double tr_s, const Grid& expected, double expected_tr_s,
                          std::string_view expected_name);
 

@@ -23,6 +23,8 @@ constexpr double kJumpVoxels = 0.8;
 constexpr double kSuspectGrowth = 1.5;
 // One head differs from itself by a few per cent.
 constexpr double kMaxMismatch = 0.2;
+// Without motion correction, a head that is further off has other tissue in every voxel.
+constexpr double kMaxLeftInMm = 15;
 constexpr double kMinShareInView = 0.1;
 // Keeps still those movements that the image does not show, as through a single slice.
 constexpr double kDamping = 1e-4;
@@ -102,8 +104,11 @@ bool Registration::align(const PaddedVolume& volume, const Grid& grid) {
   const auto matches = [](const Fit& fit) { return fit.mismatch <= kMaxMismatch; };
   Fit fit{pose_};
   step(levels_.back().landmarks, volume, grid, fit);
-  // A head that has moved is still the right head, even if the movement is to be left in.
-  if (!moves_) return matches(fit) || matches(search(volume, grid, pose_));
+  if (!moves_) {
+    if (matches(fit)) return true;
+    fit = search(volume, grid, pose_);
+    return matches(fit) && framewise_displacement_mm({}, to_motion(fit.pose, grid_)) < kMaxLeftInMm;
+  }
 
   const bool has_jumped = fit.step_mm > kJumpVoxels * grid.voxel_mm().minCoeff();
   if (!has_jumped && fit.step_mm >= kSettledMm) converge(levels_.back(), volume, grid, fit);

@@ -42,7 +42,18 @@ void Resampler::resample(const PaddedVolume& volume, const Grid& grid, const Eig
   } else {
     sample_spline(filtered_, map, points_, values_.data());
   }
+  map_ = map.cast<float>();
   stopwatch.lap(Step::kResample);
+}
+
+double Resampler::share_out_of_view() const {
+  const Eigen::Array3f size = filtered_.size().cast<float>();
+  int count = 0;
+  for (int i = 0; i < points_.count(); ++i) {
+    const Eigen::Array3f at = map_ * Eigen::Vector3f(points_[i]);
+    if ((at < -1 || at > size).any()) ++count;  // The edge stands in well for one voxel more.
+  }
+  return 1.0 * count / points_.count();
 }
 
 Eigen::ArrayXf transformed(const Volume& volume, const Eigen::Isometry3d& movement,

@@ -20,6 +20,9 @@ class Resampler {
 
   [[nodiscard]] auto values() const { return values_.head(points_.count()); }
 
+  // Of the voxels, those that were not scanned in the volume last resampled.
+  [[nodiscard]] double share_out_of_view() const;
+
  private:
   [[nodiscard]] RowRange rows_needed(const Eigen::Affine3d& map, const Grid& grid) const;
 
@@ -30,6 +33,7 @@ class Resampler {
   std::optional<std::pair<Eigen::Vector3d, Filter::Output>> design_;
   PaddedVolume filtered_;
   Eigen::ArrayXf values_;
+  Eigen::Affine3f map_ = Eigen::Affine3f::Identity();
 };
 
 // The whole volume, smoothed, after its contents have made a movement.

@@ -4,35 +4,46 @@
 #include "preprocess/registration.h"
 #include "preprocess/resampler.h"
 #include "preprocess/site_stages.h"
+#include "preprocess/slice_timing.h"
 #include "preprocess/status.h"
+#include "preprocess/tissues.h"
 
 namespace boldloop {
 
-// The stages that work on one volume at a time: a site's own, motion correction and smoothing.
+// The stages that work on whole volumes: a site's own, slice timing, motion correction and
+// smoothing.
 class SpatialStages {
  public:
   // `voxels` are those of the reference that later stages need.
-  SpatialStages(const Reference& reference, const Settings& settings, const Mask& voxels);
+  SpatialStages(const Reference& reference, const Settings& settings, double tr_s,
+                const Mask& voxels);
 
   void reset();
 
-  // The volume must have the reference's sampling. Whatever the status, values() are then those
-  // at the best pose known. A site's stages may change `volume`.
-  Status push(Volume& volume, Stopwatch& stopwatch);
+  // Refuses volumes that these stages cannot bring into the reference's space.
+  void check_protocol(const Grid& grid, double tr_s, std::string_view reference_name) const;
+
+  // Whatever the status, values() are then those at the best pose known. `volume` may be changed.
+  Status push(Volume& volume, int volume_index, Stopwatch& stopwatch);
 
   [[nodiscard]] auto landmark_values() const { return registration_.samples(); }
   [[nodiscard]] auto values() const { return resampler_.values(); }
+  [[nodiscard]] double share_out_of_view() const { return resampler_.share_out_of_view(); }
+  [[nodiscard]] const Eigen::ArrayXd& tissue_means() const { return tissues_.means(); }
   [[nodiscard]] const Eigen::Isometry3d& pose() const { return registration_.pose(); }
 
  private:
   [[nodiscard]] bool is_brain_finite(const Volume& volume, const Eigen::Affine3d& map) const;
 
   SiteStages site_stages_;
+  SliceTiming slice_timing_;
   Grid grid_;
+  double tr_s_;
   Mask brain_;
   PaddedVolume padded_;
   Registration registration_;
   Resampler resampler_;
+  TissueMeans tissues_;
 };
 
 }  // namespace boldloop

@@ -13,8 +13,9 @@ enum class Status : std::uint8_t {
   kWarmup,     // The baseline has not yet been measured.
   kBadValues,  // NaN or infinity in the brain.
   kUnaligned,  // Does not match the reference volume.
+  kOutOfView,  // Too many of the decoder's voxels were not scanned.
   kRejected,   // By a site's own stage.
-  kArtifact,   // Unlike the volumes just before it.
+  kArtifact,   // The head jumped, or it is unlike the volumes just before it.
   kMismatch,   // Another grid or TR than the model's.
   kMissing,    // Never arrived.
   kStale,      // Answered more than one TR after it arrived.
@@ -25,9 +26,21 @@ inline bool has_prediction(Status status) {
 }
 
 inline std::string_view name_of(Status status) {
-  constexpr std::array kNames{"ok",       "discarded", "warmup",   "bad_values", "unaligned",
-                              "rejected", "artifact",  "mismatch", "missing",    "stale"};
+  constexpr std::array kNames{"ok",        "discarded",   "warmup",   "bad_values",
+                              "unaligned", "out_of_view", "rejected", "artifact",
+                              "mismatch",  "missing",     "stale"};
   return kNames.at(static_cast<std::size_t>(status));
+}
+
+// Empty where the name says enough.
+inline std::string_view advice_for(Status status) {
+  if (status == Status::kUnaligned) {
+    return "it does not match the model's reference. Check the participant, and the order and "
+           "direction of the sender's axes.";
+  }
+  if (status == Status::kOutOfView)
+    return "over a tenth of the decoder's voxels lie outside it. Place the slices as in training.";
+  return "";
 }
 
 }  // namespace boldloop

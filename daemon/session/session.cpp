@@ -14,9 +14,6 @@ namespace {
 constexpr std::size_t kMaxRememberedRuns = 1000;
 constexpr std::string_view kMisnumbered =
     "its number is far ahead of the run. Number volumes from 0.";
-constexpr std::string_view kUnalignedAdvice =
-    "it does not match the model's reference. Check the participant, and the order and direction "
-    "of the sender's axes.";
 // Longer than one lost volume, and than a file system's hiccup.
 constexpr double kSilenceTrs = 2.5, kMinSilenceSeconds = 2;
 
@@ -123,6 +120,7 @@ Sequencer& Session::begin_run(const std::string& run_id) {
   tally_ = RunTally(++run_, run_id, tr_s);
   last_status_ = Status::kOk;
   first_volume_hash_.reset();
+  run_grid_.reset();
   decoder_.reset();
   return sequencer_.emplace(
       from_s(tr_s), from_s(settings_.serve.gap_wait_tr * tr_s),
@@ -154,6 +152,10 @@ void Session::publish_summary() {
 std::string Session::find_mismatch(const Arrival& arrival) const {
   try {
     decoder_.check_protocol(arrival.volume.grid, checked_tr_s(arrival.tr_s, settings_.run.tr_s));
+    if (is_running() && run_grid_ && !same_sampling(arrival.volume.grid, *run_grid_)) {
+      throw InputError("its grid is {}, but the run's is {}. Send one series at a time.",
+                       describe(arrival.volume.grid), describe(*run_grid_));
+    }
     return "";
   } catch (const InputError& error) {
     return error.what();
@@ -172,11 +174,12 @@ void Session::decode(const Arrival& arrival) {
   stopwatch.lap(Step::kReceive);
   Status status = Status::kMismatch;
   if (mismatch.empty()) status = decoder_.decode(arrival.volume, arrival.index, stopwatch);
+  if (has_prediction(status)) run_grid_ = arrival.volume.grid;
   if (status == Status::kOk && stopwatch.total_ms() > 1000 * decoder_.model().tr_s) {
     status = Status::kStale;
   }
-  answer(arrival.index, status,
-         status == Status::kUnaligned ? std::string(kUnalignedAdvice) : mismatch, &stopwatch);
+  answer(arrival.index, status, mismatch.empty() ? std::string(advice_for(status)) : mismatch,
+         &stopwatch);
   arrival.acknowledge(name_of(mismatch.empty() ? Status::kOk : Status::kMismatch), mismatch);
 }
 
@@ -190,11 +193,14 @@ void Session::answer(int index, Status status, const std::string& detail,
   prediction.set_time_s(to_whole_us(1000 * index * model.tr_s) / 1000);
   prediction.set_status(std::string(name_of(status)));
   prediction.set_detail(detail);
+  prediction.set_baseline(std::string(name_of(decoder_.baseline())));
   if (const int label = decoder_.label(index).class_index; label != kNoClass) {
     prediction.set_label(model.classes[label]);
   }
   if (has_prediction(status)) {
     const Classifier& classifier = decoder_.classifier();
+    prediction.set_framewise_displacement_mm(decoder_.measurement().displacement_mm);
+    prediction.set_dvars(decoder_.measurement().dvars);
     prediction.set_predicted(model.classes[classifier.predicted()]);
     for (int c = 0; const std::string& name : model.classes) {
       (*prediction.mutable_probabilities())[name] = classifier.probabilities()[c++];

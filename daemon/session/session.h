@@ -60,6 +60,7 @@ class Session final : public SourceListener {
   Clock::time_point last_arrival_;
   int expected_count_ = 0;
   std::optional<std::size_t> first_volume_hash_;
+  std::optional<Grid> run_grid_;
   std::deque<std::string> superseded_run_ids_;
   int notice_count_ = 0;
 };

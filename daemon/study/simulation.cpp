@@ -33,8 +33,11 @@ Grid simulated_grid(const std::array<int, 3>& size) {
 
 class SimulatedRun final : public RunReader {
  public:
-  SimulatedRun(const Phantom& phantom, int run, unsigned seed)
-      : phantom_(&phantom), events_(Simulation::events(run)), random_(seed) {
+  SimulatedRun(const Phantom& phantom, int run, const Simulation::Options& options)
+      : phantom_(&phantom),
+        options_(options),
+        events_(Simulation::events(run)),
+        random_((options.seed * 1000) + run + 1) {
     const Grid& grid = phantom.anatomy.grid;
     info = {fmt::format("simulated run {}", run + 1), grid, Simulation::kVolumeCount,
             Simulation::kTrSeconds};
@@ -52,14 +55,20 @@ class SimulatedRun final : public RunReader {
              std::sqrt(1 - (kNoiseAutocorrelation * kNoiseAutocorrelation)) *
                  smooth_noise(grid, 8, random_);
     Eigen::ArrayXf change = (progress * drift_) + (kPhysiologicalNoise * noise_);
+    const double time_s = index_ * info.tr_s;
+    Eigen::Vector3d lean_mm = Eigen::Vector3d::Zero();
     for (const Event& block : events_.list) {
       const auto category = std::ranges::find(kCategories, block.name) - kCategories.begin();
-      change += static_cast<float>(block_response(block, index_ * info.tr_s)) *
+      change += static_cast<float>(options_.signal * block_response(block, time_s)) *
                 phantom_->responses[category];
+      if (time_s >= block.onset_s && time_s < block.onset_s + block.duration_s)
+        lean_mm[1 + (category / 2)] =
+            category % 2 == 0 ? options_.task_motion_mm : -options_.task_motion_mm;
     }
     move_head(random_() % kVolumesPerJerk == 0 ? kJerkMm : kWanderMm);
     const Eigen::ArrayXf signal =
-        transformed({grid, phantom_->anatomy.voxels * (1 + change)}, to_pose(motion_, grid), 0);
+        transformed({grid, phantom_->anatomy.voxels * (1 + change)},
+                    Eigen::Translation3d(lean_mm) * to_pose(motion_, grid), 0);
     Eigen::ArrayX<std::int16_t>::Map(reinterpret_cast<std::int16_t*>(volume_.bytes.data()),
                                      signal.size()) =
         (signal + kThermalNoise * white_noise(signal.size(), random_))
@@ -78,6 +87,7 @@ class SimulatedRun final : public RunReader {
   }
 
   const Phantom* phantom_;
+  Simulation::Options options_;
   Events events_;
   std::mt19937 random_;
   Eigen::ArrayXf drift_, noise_;
@@ -88,8 +98,8 @@ class SimulatedRun final : public RunReader {
 
 }  // namespace
 
-Simulation::Simulation(const Options& options) : seed_(options.seed) {
-  std::mt19937 random(seed_);
+Simulation::Simulation(const Options& options) : options_(options) {
+  std::mt19937 random(options.seed);
   phantom_ = make_phantom(simulated_grid(options.size), kCategories.size(), random);
 }
 
@@ -107,7 +117,7 @@ Events Simulation::events(int run) {
 }
 
 std::unique_ptr<RunReader> Simulation::open(int run) const {
-  return std::make_unique<SimulatedRun>(phantom_, run, (seed_ * 1000) + run + 1);
+  return std::make_unique<SimulatedRun>(phantom_, run, options_);
 }
 
 }  // namespace boldloop

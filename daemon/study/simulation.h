@@ -18,6 +18,8 @@ class Simulation {
   struct Options {
     std::array<int, 3> size{64, 64, 32};  // The field of view stays, and the voxels change.
     unsigned seed = 1;
+    double signal = 1;          // Scales the differences between categories and what they share.
+    double task_motion_mm = 0;  // Each category moves the head this far, in its own direction.
   };
 
   explicit Simulation(const Options& options);
@@ -27,7 +29,7 @@ class Simulation {
   [[nodiscard]] std::unique_ptr<RunReader> open(int run) const;
 
  private:
-  unsigned seed_;
+  Options options_;
   Phantom phantom_;
 };
 

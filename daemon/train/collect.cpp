@@ -6,41 +6,29 @@
 #include <map>
 
 #include "base/error.h"
-#include "preprocess/pipeline.h"
+#include "preprocess/measurer.h"
+#include "preprocess/temporal.h"
 
 namespace boldloop {
 namespace {
 
-struct RunFeatures {
-  std::vector<SampleInfo> info;
-  std::vector<std::vector<Eigen::ArrayXf>> by_baseline;  // Empty where a volume gave none.
-  std::size_t fingerprint = 0;
-};
-
-RunFeatures read_features(const Model& model, ScheduledRun& run, int run_index,
-                          std::span<const BaselineKind> baselines,
-                          const std::function<void()>& on_volume) {
-  const RunInfo& info = run.reader->info;
-  Pipeline pipeline(model.reference, model.settings, model.tr_s, model.mask, baselines);
-  RunFeatures result{{}, std::vector<std::vector<Eigen::ArrayXf>>(baselines.size())};
+MeasuredRun measure_run(const Model& model, RunReader& run, std::size_t& fingerprint,
+                        const std::function<void()>& on_volume) {
+  const RunInfo& info = run.info;
+  Measurer measurer(model.reference, model.settings, model.tr_s, model.mask);
+  about(info.name,
+        [&] { measurer.spatial().check_protocol(info.grid, info.tr_s, "the first run"); });
+  MeasuredRun measured;
   int failed_count = 0;
   for (int index = 0; index < info.volume_count; ++index) {
-    const PackedVolume& volume = run.reader->next();
-    const Label label = run.schedule.at(index);
+    const PackedVolume& volume = run.next();
     Stopwatch stopwatch;
-    const Status status = pipeline.push(volume, index, label.is_rest, stopwatch);
+    const Status status = measured.emplace_back(measurer.push(volume, index, stopwatch)).status;
     on_volume();
-    if (index < model.settings.run.discard_volumes) continue;
-    if (!has_prediction(status) && status != Status::kMissing) ++failed_count;
+    if (status == Status::kDiscarded || status == Status::kMissing) continue;
+    if (!has_prediction(status)) ++failed_count;
     if (index == info.volume_count / 2 || index + 1 == info.volume_count) {
-      result.fingerprint += std::hash<std::string>()(volume.bytes);
-    }
-    if (label.class_index == kNoClass) continue;
-    result.info.push_back(
-        {label.class_index, run_index, index * model.tr_s, status != Status::kOk});
-    for (std::size_t i = 0; i < baselines.size(); ++i) {
-      const Eigen::ArrayXf* features = pipeline.features(i);
-      result.by_baseline[i].push_back(features != nullptr ? *features : Eigen::ArrayXf());
+      fingerprint += std::hash<std::string>()(volume.bytes);
     }
   }
   if (2 * failed_count > info.volume_count - model.settings.run.discard_volumes) {
@@ -53,43 +41,85 @@ RunFeatures read_features(const Model& model, ScheduledRun& run, int run_index,
     spdlog::warn("{}: {} volumes are damaged or do not match the reference, and were left out.",
                  info.name, failed_count);
   }
-  return result;
+  return measured;
+}
+
+struct Cleaned {
+  Eigen::ArrayXf change;  // Empty if the volume gave none.
+  Eigen::ArrayXf signal_changes;
+};
+
+std::vector<Cleaned> clean_run(const Model& model, const MeasuredRun& run, const Schedule& schedule,
+                               BaselineKind baseline) {
+  TemporalStages stages(baseline, model.reference, model.settings, model.tr_s,
+                        std::ssize(model.mask));
+  std::vector<Cleaned> cleaned(run.size());
+  for (int i = 0; i < std::ssize(run); ++i) {
+    if (stages.push(run[i], schedule.at(i).is_rest))
+      cleaned[i] = {stages.change(), stages.signal_changes().cast<float>()};
+  }
+  return cleaned;
+}
+
+void add_sample(CollectedSamples& set, const SampleInfo& info, Cleaned volume,
+                double displacement_mm) {
+  for (Samples* samples : {&set.samples, &set.motion, &set.global}) samples->info.push_back(info);
+  set.samples.features.push_back(std::move(volume.change));
+  set.motion.features.emplace_back(7) << volume.signal_changes.segment<6>(Signals::kMotion),
+      static_cast<float>(displacement_mm);
+  set.global.features.emplace_back(volume.signal_changes.segment<1>(Signals::kGlobal));
 }
 
 }  // namespace
 
-std::vector<CollectedSamples> collect_samples(const Model& model, std::span<ScheduledRun> runs,
-                                              std::span<const BaselineKind> baselines,
-                                              const std::function<void()>& on_volume) {
-  std::vector<RunFeatures> features(runs.size());
-  tbb::parallel_for(0, static_cast<int>(runs.size()), [&](int i) {
-    features[i] = read_features(model, runs[i], i, baselines, on_volume);
+std::vector<MeasuredRun> measure_runs(const Model& model,
+                                      std::span<const std::unique_ptr<RunReader>> runs,
+                                      const std::function<void()>& on_volume) {
+  std::vector<MeasuredRun> measured(runs.size());
+  std::vector<std::size_t> fingerprints(runs.size());
+  tbb::parallel_for(std::size_t{0}, runs.size(), [&](std::size_t r) {
+    measured[r] = measure_run(model, *runs[r], fingerprints[r], on_volume);
   });
-
-  const int class_count = static_cast<int>(model.classes.size());
-  std::vector<CollectedSamples> sets(baselines.size(),
-                                     {{class_count, {}, {}}, Eigen::VectorXi::Zero(class_count)});
   std::map<std::size_t, std::string> names;
   for (std::size_t r = 0; r < runs.size(); ++r) {
-    RunFeatures& run = features[r];
-    const std::string& name = runs[r].reader->info.name;
-    if (const auto [twin, is_new] = names.emplace(run.fingerprint, name); !is_new) {
+    const std::string& name = runs[r]->info.name;
+    if (const auto [twin, is_new] = names.emplace(fingerprints[r], name); !is_new) {
       throw InputError(
           "{}: holds the same volumes as {}, which would inflate the accuracy. Give each run once.",
           name, twin->second);
     }
-    for (std::size_t b = 0; b < baselines.size(); ++b) {
-      for (std::size_t i = 0; i < run.info.size(); ++i) {
-        if (run.by_baseline[b][i].size() == 0) {
-          ++sets[b].unanswered[run.info[i].class_index];
-        } else {
-          sets[b].samples.info.push_back(run.info[i]);
-          sets[b].samples.features.push_back(std::move(run.by_baseline[b][i]));
-        }
+  }
+  return measured;
+}
+
+CollectedSamples collect_samples(const Model& model, std::span<const MeasuredRun> runs,
+                                 std::span<const Schedule> schedules, BaselineKind baseline) {
+  std::vector<std::vector<Cleaned>> cleaned(runs.size());
+  tbb::parallel_for(std::size_t{0}, runs.size(), [&](std::size_t r) {
+    cleaned[r] = clean_run(model, runs[r], schedules[r], baseline);
+  });
+
+  const Samples none{.class_count = static_cast<int>(model.classes.size())};
+  CollectedSamples set{none, none, none, Eigen::VectorXi::Zero(none.class_count)};
+  for (int r = 0; r < std::ssize(runs); ++r) {
+    std::optional<int> owner;
+    for (int i = model.settings.run.discard_volumes; i < std::ssize(runs[r]); ++i) {
+      Cleaned& volume = cleaned[r][i];
+      const Label label = schedules[r].at(i);
+      const bool is_flagged = runs[r][i].status != Status::kOk;
+      if (label.class_index == kNoClass) {
+        if (volume.change.size() > 0 && !is_flagged && owner)
+          set.samples.background.push_back({*owner, label.condition, std::move(volume.change)});
+      } else if (volume.change.size() == 0) {
+        ++set.unanswered[label.class_index];
+      } else {
+        if (!is_flagged) owner = static_cast<int>(set.samples.info.size());
+        add_sample(set, {label.class_index, r, i * model.tr_s, is_flagged}, std::move(volume),
+                   runs[r][i].displacement_mm);
       }
     }
   }
-  return sets;
+  return set;
 }
 
 }  // namespace boldloop

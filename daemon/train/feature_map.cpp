@@ -4,38 +4,19 @@
 #include <algorithm>
 #include <numeric>
 
+#include "train/conditions.h"
+
 namespace boldloop {
 namespace {
 
-// A change below this, as a share of the baseline, is rounding and not signal.
-constexpr float kFlatDeviation = 1e-6F;
+// Changes of a millionth of the baseline are rounding and not signal.
+constexpr float kFlatVariance = 1e-12F;
 // Single precision leaves nothing but rounding in directions weaker than this.
 constexpr double kNegligibleVariance = 1e-6;
-
-struct VoxelStatistics {
-  Eigen::ArrayXf mean, variance;
-  Eigen::ArrayXf explained;  // The share of the variance between classes, which ranks as F does.
-};
-
-VoxelStatistics voxel_statistics(const Samples& samples, const Subset& train) {
-  const Eigen::ArrayXf& origin = samples.features[train.front()];  // Keeps the sums well scaled.
-  Eigen::ArrayXXf sums = Eigen::ArrayXXf::Zero(origin.size(), samples.class_count);
-  Eigen::ArrayXf squares = Eigen::ArrayXf::Zero(origin.size());
-  for (const int sample : train) {
-    sums.col(samples.info[sample].class_index) += samples.features[sample] - origin;
-    squares += (samples.features[sample] - origin).square();
-  }
-  const Eigen::ArrayXf sizes =
-      class_sizes(samples.classes_of(train), samples.class_count).cast<float>();
-  const float count = sizes.sum();
-  const Eigen::ArrayXf mean = sums.rowwise().sum() / count;
-  const Eigen::ArrayXf variance = (squares / count - mean.square()).max(0);
-  Eigen::ArrayXf between = -mean.square();
-  for (int c = 0; c < samples.class_count; ++c)
-    between += sums.col(c).square() / (sizes[c] * count);
-  return {mean + origin, variance,
-          (variance > kFlatDeviation * kFlatDeviation).select(between / variance, 0)};
-}
+// How far the noise's covariance is pulled towards its diagonal.
+constexpr float kShrinkage = 0.25F;
+// The RBF kernel has to whiten each live volume, at a cost that is the square of this.
+constexpr Eigen::Index kMaxWhitenedRbfInputs = 2000;
 
 std::vector<int> highest(const Eigen::ArrayXf& scores, Eigen::Index count) {
   std::vector<int> order(scores.size());
@@ -65,13 +46,19 @@ Eigen::MatrixXf principal_axes(const Eigen::MatrixXf& centred, double share) {
   return axes;
 }
 
-}  // namespace
-
-Eigen::MatrixXf gram_matrix(const Eigen::MatrixXf& columns) {
-  Eigen::MatrixXf lower = Eigen::MatrixXf::Zero(columns.cols(), columns.cols());
-  lower.selfadjointView<Eigen::Lower>().rankUpdate(columns.transpose());
-  return lower.selfadjointView<Eigen::Lower>();
+// Voxels that tell the classes apart well may carry larger weights.
+Eigen::ArrayXf weighted_gain(const Eigen::ArrayXf& f_ratio, const Eigen::ArrayXf& noise_variance) {
+  return (f_ratio / std::max(f_ratio.mean(), kFlatVariance) / noise_variance).sqrt();
 }
+
+Whitener fit_whitener(const FeatureMap& map, const Conditions& conditions) {
+  Eigen::MatrixXf noise = map.gain.matrix().asDiagonal() * conditions.residuals(map.selected);
+  if (map.axes.size() > 0) noise = map.axes.transpose() * noise;
+  noise *= std::sqrt((1 - kShrinkage) / kShrinkage / static_cast<float>(noise.cols()));
+  return Whitener(std::move(noise));
+}
+
+}  // namespace
 
 Eigen::Index selected_count(const Samples& samples, const Settings& settings) {
   const Eigen::Index all = samples.features.front().size();
@@ -83,20 +70,50 @@ Eigen::MatrixXf FeatureMap::apply(const Samples& samples, const Subset& subset) 
   for (Eigen::Index i = 0; i < inputs.cols(); ++i) {
     inputs.col(i) = (samples.features[subset[i]](selected) - mean) * gain;
   }
-  if (projection.size() == 0) return inputs;
-  return projection.transpose() * inputs;
+  if (axes.size() > 0) inputs = axes.transpose() * inputs;
+  return whitener.apply(std::move(inputs));
+}
+
+Eigen::MatrixXf FeatureMap::on_voxels(const Eigen::MatrixXf& weights) const {
+  Eigen::MatrixXf unwhitened = whitener.apply_transposed(weights);
+  if (axes.size() == 0) return unwhitened;
+  return axes * unwhitened;
+}
+
+Eigen::MatrixXf FeatureMap::projection() const {
+  if (whitener.is_identity()) return axes;
+  return on_voxels(Eigen::MatrixXf::Identity(train_inputs.rows(), train_inputs.rows()));
 }
 
 FeatureMap fit_feature_map(const Samples& samples, const Subset& train, const Settings& settings) {
-  const VoxelStatistics statistics = voxel_statistics(samples, train);
+  const bool whitens = settings.features.whiten;
+  const Conditions conditions(samples, train, whitens);
+  const Eigen::ArrayXf variance = conditions.signal_variance() + conditions.noise_variance();
+  const Eigen::ArrayXf noise_variance = conditions.noise_variance().max(kFlatVariance);
+  const Eigen::ArrayXf f_ratio =
+      (variance > kFlatVariance).select(conditions.signal_variance() / noise_variance, 0);
   FeatureMap map;
-  map.selected = highest(statistics.explained, selected_count(samples, settings));
-  map.mean = statistics.mean(map.selected);
-  const Eigen::ArrayXf deviation = statistics.variance(map.selected).sqrt();
-  map.gain = (deviation > kFlatDeviation).select(deviation.inverse(), 0);
+  map.selected = highest(f_ratio, selected_count(samples, settings));
+  map.mean = conditions.mean()(map.selected);
+  map.gain =
+      whitens ? weighted_gain(f_ratio(map.selected), noise_variance(map.selected))
+              : (variance > kFlatVariance).select(variance.rsqrt(), 0).eval()(map.selected).eval();
+  map.train_inputs = map.apply(samples, train);
   if (settings.features.pca_variance > 0) {
-    map.projection = principal_axes(map.apply(samples, train), settings.features.pca_variance);
+    map.axes = principal_axes(map.train_inputs, settings.features.pca_variance);
+    map.train_inputs = map.axes.transpose() * map.train_inputs;
   }
+  if (!whitens) return map;
+  if (settings.svm.kernel != "rbf" || map.train_inputs.rows() <= kMaxWhitenedRbfInputs) {
+    map.whitener = fit_whitener(map, conditions);
+    map.train_inputs = map.whitener.apply(std::move(map.train_inputs));
+  }
+  // As long as standardised voxels are, so that C and gamma mean much the same either way.
+  const float length2 = map.train_inputs.colwise().squaredNorm().mean();
+  const float scale =
+      length2 > 0 ? std::sqrt(static_cast<float>(map.selected.size()) / length2) : 1;
+  map.gain *= scale;
+  map.train_inputs *= scale;
   return map;
 }
 

@@ -1,10 +1,13 @@
 #include "train/fit.h"
 
 #include <tbb/parallel_for.h>
+#include <tbb/parallel_for_each.h>
 
 #include "base/error.h"
+#include "decode/maps.h"
 #include "train/feature_map.h"
 #include "train/folds.h"
+#include "train/held_out.h"
 #include "train/svm.h"
 
 namespace boldloop {
@@ -12,12 +15,30 @@ namespace {
 
 constexpr int kMaxAccuracyFolds = 12;
 
+// Weights also serve to cancel noise. Where the signal is shows in each feature's covariance with a
+// class's score (Haufe et al. 2014), here in per cent for one standard deviation of the score.
+Eigen::MatrixXf activation_patterns(const Samples& samples, const TrainedDecoder& decoder) {
+  const Subset train = samples.unflagged();
+  const Eigen::MatrixXf contrasts = class_contrasts(samples.class_count);
+  Classifier classifier(decoder.weights, samples.class_count);
+  Eigen::MatrixXf scores(train.size(), samples.class_count);
+  for (int i = 0; i < scores.rows(); ++i) {
+    classifier.classify(samples.features[train[i]](decoder.voxels));
+    scores.row(i) = classifier.decisions().transpose() * contrasts;
+  }
+  for (auto score : scores.colwise())
+    score = (score.array() - score.mean()).matrix().normalized().eval();
+  Eigen::MatrixXf patterns = Eigen::MatrixXf::Zero(samples.features.front().size(), scores.cols());
+  for (int i = 0; i < scores.rows(); ++i)
+    patterns.noalias() += samples.features[train[i]].matrix() * scores.row(i);
+  return patterns * (100 / std::sqrt(static_cast<float>(train.size())));
+}
+
 }  // namespace
 
-TrainedDecoder fit_decoder(const Samples& samples, const Subset& train, const Settings& settings,
-                           const SvmChoice& choice) {
-  const FeatureMap map = fit_feature_map(samples, train, settings);
-  const Eigen::MatrixXf inputs = map.apply(samples, train);
+TrainedDecoder fit_decoder(const Samples& samples, const Subset& train, const SvmChoice& choice) {
+  const FeatureMap map = fit_feature_map(samples, train, choice.settings);
+  const Eigen::MatrixXf& inputs = map.train_inputs;
   const Eigen::MatrixXf gram = gram_matrix(inputs);
   SvmProblem problem(kernel_matrix(gram, gram.diagonal(), gram.diagonal(), choice.gamma),
                      samples.classes_of(train), samples.class_count);
@@ -30,7 +51,7 @@ TrainedDecoder fit_decoder(const Samples& samples, const Subset& train, const Se
   TrainedDecoder decoder;
   decoder.voxels = map.selected;
   decoder.training.c = choice.c;
-  decoder.training.components = static_cast<int>(map.projection.cols());
+  decoder.training.components = static_cast<int>(map.axes.cols());
   decoder.training.support_vectors = static_cast<int>(support.size());
   decoder.training.volumes = static_cast<int>(train.size());
   ClassifierWeights& weights = decoder.weights;
@@ -38,15 +59,15 @@ TrainedDecoder fit_decoder(const Samples& samples, const Subset& train, const Se
   weights.gain = map.gain;
   weights.gamma = choice.gamma;
   weights.bias = solution.bias;
+  weights.centre = solution.centre;
   weights.class_order = solution.class_order;
   weights.slope = choice.slope / solution.scale;
   if (choice.gamma > 0) {
-    weights.projection = map.projection;
+    weights.projection = map.projection();
     weights.support_vectors = inputs(Eigen::all, support);
     weights.weights = solution.coefficients(support, Eigen::all);
   } else {
-    weights.weights = inputs * solution.coefficients;
-    if (map.projection.size() > 0) weights.weights = map.projection * weights.weights;
+    weights.weights = map.on_voxels(inputs * solution.coefficients);
   }
   return decoder;
 }
@@ -60,29 +81,34 @@ TrainedDecoder train_decoder(const Samples& samples, const Settings& settings,
         "apart in time. Add a run.");
   }
   TrainedDecoder result;
-  std::vector<int> predicted(samples.info.size());
+  HeldOut held_out(samples);
   // The pass after the last fold is the one on all samples.
   tbb::parallel_for(std::size_t{0}, folds.list.size() + 1, [&](std::size_t i) {
     const Fold fold = i < folds.list.size() ? folds.list[i] : Fold{samples.unflagged(), {}};
     TrainedDecoder decoder =
-        fit_decoder(samples, fold.train, settings, search_grid(samples, fold.train, settings));
-    Classifier classifier(decoder.weights, samples.class_count);
-    for (const int sample : fold.test) {
-      classifier.classify(samples.features[sample](decoder.voxels));
-      predicted[sample] = classifier.predicted();
-    }
+        fit_decoder(samples, fold.train, search_grid(samples, fold.train, settings));
+    held_out.decode(decoder, fold.test);
     if (fold.test.empty()) result = std::move(decoder);
     on_progress(1.0 / static_cast<double>(folds.list.size() + 1));
   });
-
-  TrainingRecord& training = result.training;
-  training.held_out = folds.are_runs ? "runs" : "blocks";
-  training.folds = static_cast<int>(folds.list.size());
-  training.confusion.setZero(samples.class_count, samples.class_count);
-  for (const int sample : samples.all()) {
-    ++training.confusion(samples.info[sample].class_index, predicted[sample]);
-  }
+  result.patterns = activation_patterns(samples, result);
+  result.training.held_out = folds.are_runs ? "runs" : "blocks";
+  result.training.folds = static_cast<int>(folds.list.size());
+  held_out.summarise(result.training);
   return result;
+}
+
+double plain_balanced_accuracy(const Samples& samples) {
+  const SvmChoice plain{.settings = {}, .gamma = 0, .c = 0.01, .slope = 1};
+  const Folds folds = make_folds(samples, samples.all(), kMaxAccuracyFolds);
+  HeldOut held_out(samples);
+  tbb::parallel_for_each(folds.list, [&](const Fold& fold) {
+    held_out.decode(fit_decoder(samples, fold.train, plain), fold.test);
+  });
+  TrainingRecord record;
+  record.unanswered.setZero(samples.class_count);
+  held_out.summarise(record);
+  return record.balanced_accuracy();
 }
 
 }  // namespace boldloop

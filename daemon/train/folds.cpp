@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace boldloop {
 namespace {
@@ -12,6 +13,11 @@ constexpr int kMaxBlockFolds = 5;
 
 bool are_neighbours(const SampleInfo& a, const SampleInfo& b) {
   return a.run == b.run && std::abs(a.time_s - b.time_s) < kGuardSeconds;
+}
+
+bool begins_block(const SampleInfo* previous, const SampleInfo& info) {
+  return previous == nullptr || previous->class_index != info.class_index ||
+         !are_neighbours(*previous, info);
 }
 
 // For each sample of the subset, the fold that tests it.
@@ -31,10 +37,7 @@ std::vector<int> folds_by_block(const Samples& samples, const Subset& subset, in
   const SampleInfo* previous = nullptr;
   for (const int sample : subset) {
     const SampleInfo& info = samples.info[sample];
-    if (previous == nullptr || previous->class_index != info.class_index ||
-        !are_neighbours(*previous, info)) {
-      ++block_counts[info.class_index];
-    }
+    if (begins_block(previous, info)) ++block_counts[info.class_index];
     folds.push_back(block_counts[info.class_index] - 1);
     previous = &info;
   }
@@ -69,6 +72,13 @@ Folds make_folds(const Samples& samples, const Subset& subset, int max_folds) {
   auto by_run = split(samples, subset, folds_by_run(samples, subset, max_folds));
   if (!by_run.empty()) return {true, std::move(by_run)};
   return {false, split(samples, subset, folds_by_block(samples, subset, max_folds))};
+}
+
+int count_blocks(const Samples& samples) {
+  const SampleInfo* previous = nullptr;
+  return static_cast<int>(std::ranges::count_if(samples.info, [&](const SampleInfo& info) {
+    return begins_block(std::exchange(previous, &info), info);
+  }));
 }
 
 }  // namespace boldloop

@@ -17,4 +17,7 @@ struct Folds {
 // noise, so it holds out whole runs or, where that cannot be done, whole blocks with a gap.
 Folds make_folds(const Samples& samples, const Subset& subset, int max_folds);
 
+// Stretches of one class.
+int count_blocks(const Samples& samples);
+
 }  // namespace boldloop

@@ -15,11 +15,21 @@ struct SampleInfo {
   bool is_flagged = false;  // Tested like any other, but never trained on.
 };
 
+// A sound volume with no label, such as rest. It shows the noise.
+struct Background {
+  int owner;  // The last unflagged sample before it in its run. It goes into that one's fold.
+  std::size_t condition;  // As in Label.
+  Eigen::ArrayXf features;
+};
+
 // Labelled volumes, in the order in which they were scanned.
 struct Samples {
   int class_count = 0;
-  std::vector<SampleInfo> info;
-  std::vector<Eigen::ArrayXf> features;
+  // NOLINTBEGIN(readability-redundant-member-init): these may be left out of an initialiser.
+  std::vector<SampleInfo> info{};
+  std::vector<Eigen::ArrayXf> features{};
+  std::vector<Background> background{};
+  // NOLINTEND(readability-redundant-member-init)
 
   [[nodiscard]] Subset all() const;
   [[nodiscard]] Subset unflagged() const;

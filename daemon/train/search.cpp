@@ -36,8 +36,9 @@ std::vector<KernelPath> make_grid(const Samples& samples, const Settings& settin
   const double unit = 1.0 / static_cast<double>(selected_count(samples, settings));
   const auto& svm = settings.svm;
   std::vector<KernelPath> grid;
-  if (svm.kernel != "rbf") grid.push_back({0, given_or_powers(svm.c, unit, -6, 8), {}});
-  if (svm.kernel != "linear") {
+  if (svm.kernel == "linear") {
+    grid.push_back({0, given_or_powers(svm.c, unit, -6, 8), {}});
+  } else {
     for (const double gamma : given_or_powers(svm.gamma, unit, -7, 1)) {
       grid.push_back({gamma, given_or_powers(svm.c, 1, -2, 10), {}});
     }
@@ -50,7 +51,7 @@ std::vector<KernelPath> make_grid(const Samples& samples, const Settings& settin
 void decide_fold(const Samples& samples, const Fold& fold, const Settings& settings,
                  Eigen::Index first_column, std::vector<KernelPath>& grid) {
   const FeatureMap map = fit_feature_map(samples, fold.train, settings);
-  const Eigen::MatrixXf train = map.apply(samples, fold.train);
+  const Eigen::MatrixXf& train = map.train_inputs;
   const Eigen::MatrixXf test = map.apply(samples, fold.test);
   const Eigen::MatrixXf gram = gram_matrix(train);
   const Eigen::MatrixXf cross = train.transpose() * test;
@@ -64,20 +65,22 @@ void decide_fold(const Samples& samples, const Fold& fold, const Settings& setti
     for (std::size_t i = 0; i < path.cs.size(); ++i) {
       if (solution.is_bounded) solution = problem.solve(path.cs[i]);
       path.decisions[i].middleCols(first_column, test.cols()) =
-          solution.decide(kernel) / solution.scale;
+          (solution.decide(kernel).colwise() - solution.centre) / solution.scale;
     }
   }
 }
 
-}  // namespace
+struct Scored {
+  SvmChoice choice;
+  double loss = std::numeric_limits<double>::infinity();
+};
 
-SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settings& settings) {
+Scored search_kernel(const Samples& samples, const std::vector<Fold>& folds,
+                     const Settings& settings) {
   std::vector<KernelPath> grid = make_grid(samples, settings);
-  const std::vector<Fold> folds = make_folds(samples, subset, kMaxSearchFolds).list;
-  if (folds.empty()) {
-    const KernelPath& middle = grid[grid.front().gamma == 0 ? 0 : grid.size() / 2];
-    return {middle.gamma, middle.cs[middle.cs.size() / 2], 1};
-  }
+  const KernelPath& middle = grid[grid.size() / 2];
+  Scored best{{settings, middle.gamma, middle.cs[middle.cs.size() / 2], 1}};
+  if (folds.empty()) return best;
 
   Subset tested;
   std::vector<Eigen::Index> first_columns;
@@ -94,18 +97,31 @@ SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settin
   });
 
   const std::vector<int> classes = samples.classes_of(tested);
-  SvmChoice best{};
-  double best_loss = std::numeric_limits<double>::infinity();
   for (const KernelPath& path : grid) {
     for (std::size_t i = 0; i < path.cs.size(); ++i) {
       if (i > 0 && path.decisions[i] == path.decisions[i - 1]) continue;
       const auto [slope, loss] = calibrate(path.decisions[i], classes, samples.class_count);
-      if (loss >= best_loss) continue;
-      best = {path.gamma, path.cs[i], slope};
-      best_loss = loss;
+      if (loss < best.loss) best = {{settings, path.gamma, path.cs[i], slope}, loss};
     }
   }
   return best;
+}
+
+}  // namespace
+
+SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settings& settings) {
+  const std::vector<Fold> folds = make_folds(samples, subset, kMaxSearchFolds).list;
+  if (settings.svm.kernel != "auto") return search_kernel(samples, folds, settings).choice;
+  // The two winners of Song et al. 2011.
+  Settings many = settings, few = settings;
+  many.svm.kernel = "linear";
+  few.svm.kernel = "rbf";
+  few.select.scheme = "top";
+  few.select.count =
+      std::min(settings.select.few_count, static_cast<int>(selected_count(samples, settings)));
+  const Scored linear = search_kernel(samples, folds, many);
+  const Scored rbf = search_kernel(samples, folds, few);
+  return rbf.loss < linear.loss ? rbf.choice : linear.choice;
 }
 
 }  // namespace boldloop

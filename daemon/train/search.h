@@ -6,13 +6,14 @@
 namespace boldloop {
 
 struct SvmChoice {
-  double gamma;  // 0 for the linear kernel.
+  Settings settings;  // With one kernel, and the voxels for it.
+  double gamma;       // 0 for the linear kernel.
   double c;
   double slope;  // For decisions divided by their SvmSolution's scale.
 };
 
 // Searches the grid for the best calibrated probabilities on held-out samples of `subset`, with
-// selection, scaling and PCA fitted anew in each fold.
+// the feature map fitted anew in each fold.
 SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settings& settings);
 
 }  // namespace boldloop

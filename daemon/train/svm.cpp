@@ -75,9 +75,25 @@ SvmSolution SvmProblem::solve(double c) {
       }
     }
   });
-  solution.scale =
-      std::max(1e-12, std::sqrt(1.0 * solution.decide(kernel_).array().square().mean()));
+  describe_decisions(solution);
   return solution;
+}
+
+void SvmProblem::describe_decisions(SvmSolution& solution) const {
+  const Eigen::MatrixXf decisions = solution.decide(kernel_);
+  const int class_count = static_cast<int>(weights_.size());
+  Eigen::MatrixXf means = Eigen::MatrixXf::Zero(decisions.rows(), class_count);
+  for (int i = 0; i < decisions.cols(); ++i) {
+    const auto c = static_cast<int>(targets_[i]);
+    means.col(c) +=
+        decisions.col(i) * (weights_[c] * class_count / static_cast<double>(decisions.cols()));
+  }
+  solution.centre.resize(decisions.rows());
+  for_each_pair(class_count, [&](int pair, int a, int b) {
+    solution.centre[pair] = (means(pair, a) + means(pair, b)) / 2;
+  });
+  solution.scale = std::max(
+      1e-12, std::sqrt(1.0 * (decisions.colwise() - solution.centre).array().square().mean()));
 }
 
 Eigen::MatrixXf kernel_matrix(const Eigen::MatrixXf& products, const Eigen::VectorXf& row_lengths2,

@@ -14,7 +14,11 @@ struct SvmSolution {
   std::vector<int> class_order;  // As LIBSVM met them.
   // With no multiplier at its bound, the solution holds for every larger C too.
   bool is_bounded = true;
-  // The root mean square of the training decisions. It grows with C and with the sample count.
+  // For each pair, midway between its two classes' mean training decisions. With a small C the
+  // SVM's own threshold rests on a few extreme samples, so probabilities are even here instead.
+  Eigen::VectorXf centre{};  // NOLINT(readability-redundant-member-init)
+  // The root mean square of the training decisions about that. It grows with C and the sample
+  // count.
   double scale = 1;
 
   // `kernel` is training samples by other samples; the result is pairs by other samples.
@@ -32,6 +36,8 @@ class SvmProblem {
   SvmSolution solve(double c);
 
  private:
+  void describe_decisions(SvmSolution& solution) const;
+
   Eigen::MatrixXf kernel_;
   std::vector<svm_node> nodes_;
   std::vector<svm_node*> rows_;

@@ -8,9 +8,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "decode/doubts.h"
 #include "train/collect.h"
 #include "train/fit.h"
-#include "volume/mask.h"
+#include "train/lag.h"
 
 namespace boldloop {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 // The kernel grows with the square of the first, and the features with the second.
 constexpr int kMaxSamples = 10'000;
 constexpr double kMaxFeatureValues = 1e9;
-constexpr double kReadingShare = 0.6;
+constexpr double kReadingShare = 0.4;
 
 std::string events_sources(const TrainingData& data) {
   std::set<std::string> sources;
@@ -44,27 +45,6 @@ std::vector<std::string> choose_classes(const TrainingData& data) {
   return classes;
 }
 
-Mask choose_mask(const TrainingData& data, const Reference& reference) {
-  if (!data.mask) return reference.brain;
-  Mask mask = mask_on_grid(data.mask->volume, reference.volume.grid);
-  const auto is_in_brain = [&](int voxel) {
-    return std::ranges::binary_search(reference.brain, voxel);
-  };
-  if (std::ranges::none_of(mask, is_in_brain)) {
-    throw InputError(
-        "{}: selects no voxel of the brain in the first run. Check that it is not empty, and that "
-        "it is in this session's scanner coordinates.",
-        data.mask->name);
-  }
-  if (mask.size() > 2 * reference.brain.size()) {
-    spdlog::warn(
-        "{}: selects {} voxels, far more than the brain's {}. Any non-zero voxel counts, so "
-        "threshold it first.",
-        data.mask->name, mask.size(), reference.brain.size());
-  }
-  return mask;
-}
-
 void require_every_class(const Eigen::ArrayXi& sizes, const Model& model,
                          const TrainingData& data) {
   Eigen::Index smallest = 0;
@@ -75,15 +55,25 @@ void require_every_class(const Eigen::ArrayXi& sizes, const Model& model,
       events_sources(data), model.classes[smallest], fmt::join(class_names(data.events), ", "));
 }
 
+std::vector<Schedule> schedules_for(const Model& model, const TrainingData& data) {
+  std::vector<Schedule> schedules;
+  schedules.reserve(data.events.size());
+  for (const Events& events : data.events)
+    schedules.emplace_back(events, model.classes, model.tr_s, lag_s(model.settings));
+  return schedules;
+}
+
 // Before any long work, and before memory is spent.
-void check_labels(std::span<const ScheduledRun> runs, const Model& model,
+void check_labels(std::span<const std::unique_ptr<RunReader>> runs,
+                  std::span<const Schedule> schedules, const Model& model,
                   const TrainingData& data) {
   std::vector<int> classes;
+  double volume_count = 0;
   for (std::size_t r = 0; r < runs.size(); ++r) {
-    const RunInfo& info = runs[r].reader->info;
+    const RunInfo& info = runs[r]->info;
     const std::size_t count_before = classes.size();
     for (int i = model.settings.run.discard_volumes; i < info.volume_count; ++i) {
-      const int class_index = runs[r].schedule.at(i).class_index;
+      const int class_index = schedules[r].at(i).class_index;
       if (class_index != kNoClass) classes.push_back(class_index);
     }
     if (classes.size() == count_before) {
@@ -93,47 +83,38 @@ void check_labels(std::span<const ScheduledRun> runs, const Model& model,
           data.events[r].source, info.name, info.volume_count * model.tr_s,
           fmt::join(model.classes, ", "));
     }
+    volume_count += info.volume_count;
   }
   require_every_class(class_sizes(classes, static_cast<int>(model.classes.size())), model, data);
   if (classes.size() > kMaxSamples ||
-      static_cast<double>(classes.size() * model.mask.size()) > kMaxFeatureValues) {
+      volume_count * static_cast<double>(model.mask.size()) > kMaxFeatureValues) {
     throw InputError(
-        "{} labelled volumes of {} voxels pass the limit of {} volumes or {:g} values. Use fewer "
-        "runs or a smaller mask.",
-        classes.size(), model.mask.size(), kMaxSamples, kMaxFeatureValues);
+        "{} volumes of {} voxels, {} of them labelled, pass the limit of {:g} values or {} "
+        "labelled "
+        "volumes. Use fewer runs or a smaller mask.",
+        volume_count, model.mask.size(), classes.size(), kMaxFeatureValues, kMaxSamples);
   }
 }
 
-std::vector<BaselineKind> choose_baselines(std::span<const ScheduledRun> runs, const Model& model) {
-  // Following rest would give the answer away if rest were itself a class.
-  const bool can_follow_rest = std::ranges::all_of(runs, [&](const ScheduledRun& run) {
-    return run.schedule.has_regular_rest(model.settings.run.discard_volumes) &&
-           run.schedule.at(kMaxRunVolumes).class_index == kNoClass;
+// Following rest would give the answer away if rest were itself a class.
+bool can_follow_rest(std::span<const Schedule> schedules, const Model& model) {
+  return std::ranges::all_of(schedules, [&](const Schedule& schedule) {
+    return schedule.has_regular_rest(model.settings.run.discard_volumes) &&
+           schedule.at(kMaxRunVolumes).class_index == kNoClass;
   });
-  if (can_follow_rest) return {BaselineKind::kRest, BaselineKind::kRunning};
+}
+
+std::vector<BaselineKind> choose_baselines(std::span<const Schedule> schedules,
+                                           const Model& model) {
+  if (can_follow_rest(schedules, model)) return {BaselineKind::kRest, BaselineKind::kRunning};
   spdlog::info(
       "training only for a running baseline: rest is a class, or some run lacks regular rest. If "
       "events such as fixation are rest, list them in labels.rest.");
   return {BaselineKind::kRunning};
 }
 
-void warn_of_doubtful_results(const Model& model) {
-  // One block's luck in a short session is worth about this much.
-  constexpr double kMargin = 0.1;
-  const double accuracy = model.decoders.front().training.balanced_accuracy();
-  if (accuracy < (1.0 / static_cast<double>(model.classes.size())) + kMargin) {
-    spdlog::warn(
-        "a balanced accuracy of {:.3f} is little or no better than chance, so this model is unfit "
-        "for feedback. Check that each run has its own events file, and check the lag, TR and "
-        "mask.",
-        accuracy);
-  }
-}
-
-}  // namespace
-
-Model train_model(const TrainingData& data, const Settings& settings,
-                  const ProgressListener& on_progress) {
+// Everything but the decoders.
+Model outline_model(const TrainingData& data, const Settings& settings) {
   if (settings.svm.kernel == "linear" && !settings.svm.gamma.empty()) {
     throw InputError(
         "svm.gamma has no meaning for the linear kernel. Leave it out, or set svm.kernel.");
@@ -145,40 +126,63 @@ Model train_model(const TrainingData& data, const Settings& settings,
   model.tr_s = first->info.tr_s;
   const PackedVolume reference = first_kept_volume(*first, settings.run.discard_volumes);
   model.reference = about(first->info.name, [&] { return make_reference(reference, settings); });
-  model.mask = choose_mask(data, model.reference);
+  model.reference.slice_times_s = first->info.slice_times_s;
+  for (const NamedImage& tissue : data.tissues) add_tissue(tissue, model.reference);
+  model.mask = data.mask ? place_mask(*data.mask, model.reference) : model.reference.brain;
+  return model;
+}
 
-  std::vector<ScheduledRun> runs;
+TrainedDecoder train_on(const CollectedSamples& set, const Model& model, const TrainingData& data,
+                        const std::function<void(double)>& on_progress) {
+  const Samples& samples = set.samples;
+  const Subset sound = samples.unflagged();
+  if (10 * sound.size() < samples.info.size()) {
+    throw InputError(
+        "only {} of the {} labelled volumes are free of artifacts. Leave out the runs in which the "
+        "head jumps, or raise artifact.displacement_mm.",
+        sound.size(), samples.info.size());
+  }
+  require_every_class(class_sizes(samples.classes_of(sound), samples.class_count), model, data);
+  TrainedDecoder decoder = about(
+      events_sources(data), [&] { return train_decoder(samples, model.settings, on_progress); });
+  for (int& voxel : decoder.voxels) voxel = model.mask[voxel];
+  decoder.training.unanswered = set.unanswered;
+  if (model.settings.preprocess.motion)
+    decoder.training.motion_accuracy = plain_balanced_accuracy(set.motion);
+  decoder.training.global_accuracy = plain_balanced_accuracy(set.global);
+  return decoder;
+}
+
+}  // namespace
+
+Model train_model(const TrainingData& data, const Settings& settings,
+                  const ProgressListener& on_progress) {
+  Model model = outline_model(data, settings);
+  std::vector<std::unique_ptr<RunReader>> readers;
   double volume_count = 0;
-  for (std::size_t i = 0; i < data.runs.size(); ++i) {
-    runs.push_back(
-        {data.runs[i](), {data.events[i], model.classes, model.tr_s, settings.labels.lag_s}});
-    const RunInfo& info = runs.back().reader->info;
-    about(info.name, [&] {
-      check_same_protocol(info.grid, info.tr_s, first->info.grid, model.tr_s, first->info.name);
-    });
-    volume_count += info.volume_count;
-  }
-  check_labels(runs, model, data);
+  for (const RunOpener& open : data.runs)
+    volume_count += readers.emplace_back(open())->info.volume_count;
+  std::vector<Schedule> schedules = schedules_for(model, data);
+  check_labels(readers, schedules, model, data);
 
-  const std::vector<BaselineKind> baselines = choose_baselines(runs, model);
-  const auto sets = collect_samples(
-      model, runs, baselines, [&] { on_progress("preprocessing", kReadingShare / volume_count); });
-  for (std::size_t i = 0; i < baselines.size(); ++i) {
-    const Samples& samples = sets[i].samples;
-    require_every_class(class_sizes(samples.classes_of(samples.unflagged()), samples.class_count),
-                        model, data);
-    TrainedDecoder decoder = about(events_sources(data), [&] {
-      return train_decoder(samples, settings, [&](double share) {
-        on_progress("cross-validating",
-                    share * (1 - kReadingShare) / static_cast<double>(sets.size()));
-      });
-    });
-    decoder.baseline = baselines[i];
-    decoder.training.unanswered = sets[i].unanswered;
-    for (int& voxel : decoder.voxels) voxel = model.mask[voxel];
-    model.decoders.push_back(std::move(decoder));
+  const std::vector<MeasuredRun> runs = measure_runs(
+      model, readers, [&] { on_progress("preprocessing", kReadingShare / volume_count); });
+  if (!settings.labels.lag_s) {
+    model.settings.labels.lag_s =
+        estimate_lag_s(model, runs, data.events, can_follow_rest(schedules, model));
+    spdlog::info("estimated labels.lag_s = {:g}", lag_s(model.settings));
+    schedules = schedules_for(model, data);
   }
-  warn_of_doubtful_results(model);
+  const std::vector<BaselineKind> baselines = choose_baselines(schedules, model);
+  for (const BaselineKind baseline : baselines) {
+    model.decoders.push_back(
+        train_on(collect_samples(model, runs, schedules, baseline), model, data, [&](double share) {
+          on_progress("cross-validating",
+                      share * (1 - kReadingShare) / static_cast<double>(baselines.size()));
+        }));
+    model.decoders.back().baseline = baseline;
+  }
+  for (const std::string& doubt : doubts(model.decoders.front().training)) spdlog::warn(doubt);
   return model;
 }
 

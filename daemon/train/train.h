@@ -9,15 +9,11 @@
 
 namespace boldloop {
 
-struct NamedImage {
-  std::string name;
-  Volume volume;
-};
-
 struct TrainingData {
   std::vector<RunOpener> runs;
   std::vector<Events> events;        // One for each run.
   std::optional<NamedImage> mask;    // The automatic brain mask if absent.
+  std::vector<NamedImage> tissues;   // Masks whose mean signals are regressed out.
   std::vector<std::string> classes;  // Every name in the events if empty.
 };
 

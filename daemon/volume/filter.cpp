@@ -37,10 +37,10 @@ Filter::Taps design_taps(double sigma, Filter::Output output) {
 
 }  // namespace
 
-Filter::Filter(const Eigen::Array3i& size) {
+void Filter::make_room(const Eigen::Array3i& size) {
   const Eigen::Array3i padded = size + 2 * kMaxRadius;
   after_z_.resize((padded.prod() / padded.minCoeff()) + kVectorSlack);
-  after_y_ = after_z_;
+  after_y_.resize(after_z_.size());
 }
 
 void Filter::design(const Eigen::Array3d& sigma_voxels, Output output) {

@@ -18,8 +18,8 @@ class Filter {
     kSplineCoefficients,
   };
 
-  // Makes room for volumes of this size, with the axes in any order.
-  explicit Filter(const Eigen::Array3i& size);
+  // Only a volume larger than this makes it allocate again.
+  explicit Filter(const Eigen::Array3i& size) { make_room(size); }
 
   // Allocates nothing, so it can follow a change of grid in mid-run.
   void design(const Eigen::Array3d& sigma_voxels, Output output);
@@ -34,6 +34,8 @@ class Filter {
   };
 
  private:
+  void make_room(const Eigen::Array3i& size);
+
   std::array<Taps, 3> taps_;
   std::vector<float> after_z_, after_y_;  // One slice each.
 };

@@ -88,6 +88,7 @@ namespace boldloop {
 HWY_EXPORT(filter_rows);
 
 void Filter::apply(const PaddedVolume& from, const RowRange& rows, PaddedVolume& to) {
+  make_room(from.size());
   to.resize(from.size());
   HWY_DYNAMIC_DISPATCH(filter_rows)(taps_, from, rows, after_z_.data(), after_y_.data(), to);
   to.mirror_margin(rows);

@@ -7,8 +7,8 @@
 namespace boldloop {
 
 TEST(Decoder, AllocatesNothingForAVolume) {
-  const Model rbf =
-      train_small_model(with({}, {{"svm.kernel", "rbf"}, {"features.pca_variance", "0.9"}}));
+  const Model rbf = train_small_model(with(
+      {}, {{"svm.kernel", "rbf"}, {"features.pca_variance", "0.9"}, {"nuisance.drift", "true"}}));
   for (const Model* model : {&small_model(), &rbf}) {
     const std::size_t at_start = allocation_count();
     Decoder decoder(*model, model->settings, Simulation::events(3));
@@ -20,7 +20,7 @@ TEST(Decoder, AllocatesNothingForAVolume) {
       const std::size_t before = allocation_count();
       const Status status = decoder.decode(volume, index, stopwatch);
       ASSERT_EQ(allocation_count(), before) << index;
-      ASSERT_EQ(status, index == 0 ? Status::kWarmup : Status::kOk);
+      ASSERT_EQ(has_prediction(status), index > 0);
     }
   }
 }

@@ -1,5 +1,4 @@
 """Drives the real binary."""
-import csv
 import json
 import queue
 import subprocess
@@ -8,6 +7,7 @@ import threading
 import nibabel as nib
 import numpy as np
 
+from daemon import read_tsv
 from peers import BINARY, free_url
 
 
@@ -26,10 +26,6 @@ def refusal(*arguments):
 
 def settings(*assignments):
     return [word for assignment in assignments for word in ("--set", assignment)]
-
-
-def read_tsv(text):
-    return list(csv.DictReader(text.splitlines(), delimiter="\t"))
 
 
 def decode(model, bold, events=None, *options):
@@ -62,6 +58,11 @@ def save_like(source, path, change=lambda voxels: voxels):
     image = nib.load(source)
     voxels = change(np.asarray(image.dataobj).copy())
     nib.save(nib.Nifti1Image(voxels, image.affine, image.header, dtype=voxels.dtype), path)
+    return path
+
+
+def save_coarse(source, path):
+    nib.save(nib.load(source).slicer[::2], path)
     return path
 
 

@@ -7,7 +7,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from harness import boldloop, decode, refusal, save_like, settings
+from harness import boldloop, decode, refusal, save_coarse, save_like, settings
 from peers import BINARY, free_url
 
 
@@ -71,7 +71,7 @@ def test_a_header_that_claims_a_vast_image_allocates_nothing(tmp_path, shape, wo
 def test_a_mismatched_image(simulated, readers, tmp_path):
     source = simulated.bold[1]
     for bold, words in (
-            (save_like(source, tmp_path / "cut.nii", lambda v: v[:40]), "40×48×28"),
+            (save_coarse(source, tmp_path / "coarse.nii"), "24×48×28"),
             (with_tr(source, tmp_path / "slow.nii", 3, "sec"), "TR is 3 s"),
             (save_like(source, tmp_path / "scrambled.nii", lambda v: v.reshape(v.shape[::-1]).T),
              "reference")):

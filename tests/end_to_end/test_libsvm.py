@@ -18,6 +18,13 @@ def features_of(model, session, run, folder):
     return features.toarray(), labels.astype(int), [row for row in rows if row["status"] == "ok"]
 
 
+def residuals(runs):
+    """From each run's first labelled volume on, each volume less its class's mean, or rest's."""
+    features, labels = (np.concatenate([run[i][np.argmax(run[1] >= 0):] for run in runs])
+                        for i in (0, 1))
+    return np.vstack([features[labels == c] - features[labels == c].mean(0) for c in set(labels)])
+
+
 def decision_values(model_file, features):
     """For each ordered pair of classes, from a model as svm-train writes it."""
     header, vectors = model_file.read_text().split("\nSV\n")
@@ -39,23 +46,30 @@ def decision_values(model_file, features):
 
 @pytest.mark.parametrize("variance", [0, 0.9])
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
-@pytest.mark.parametrize("source, discard", [("simulated", 0), ("decnef", 5)])
-def test_decisions_and_votes_match(request, tmp_path, source, discard, kernel, variance):
+@pytest.mark.parametrize("source, discard, whiten", [
+    ("simulated", 0, False), ("decnef", 5, False), ("decnef", 5, True)])
+def test_decisions_and_votes_match(request, tmp_path, source, discard, whiten, kernel, variance):
     session, model = request.getfixturevalue(source), tmp_path / "model"
     report = session.train(model, runs=slice(2), *settings(
         f"svm.kernel={kernel}", f"run.discard_volumes={discard}",
-        f"features.pca_variance={variance}"))
+        f"features.pca_variance={variance}", f"features.whiten={whiten}"))
     classes, chosen = report["classes"], report["decoders"][0]
     runs = [features_of(model, session, run, tmp_path) for run in range(3)]
     train = np.vstack([x[y >= 0] for x, y, _ in runs[:2]])
     labels = np.concatenate([y[y >= 0] for _, y, _ in runs[:2]])
     test, test_labels, rows = runs[2]
     # This also shows that decode computes the very features that training did.
-    assert np.allclose(train.mean(0), 0, atol=1e-3) and np.allclose(train.std(0), 1, atol=1e-3)
+    assert np.allclose(train.mean(0), 0, atol=1e-3)
+    assert whiten or np.allclose(train.std(0), 1, atol=1e-3)
+    noise = residuals(runs[:2])
+    noise /= np.sqrt(np.mean(noise ** 2))
     if variance:
         pca = PCA(variance, svd_solver="full").fit(train)
         assert pca.n_components_ == chosen["components"]
-        train, test = pca.transform(train), pca.transform(test)
+        train, test, noise = (x @ pca.components_.T for x in (train, test, noise))
+    if whiten:
+        root = np.linalg.cholesky(np.eye(train.shape[1]) + 3 * noise.T @ noise / len(noise))
+        train, test = (np.linalg.solve(root, x.T).T for x in (train, test))
 
     dump_svmlight_file(train, labels, str(tmp_path / "train"), zero_based=False)
     dump_svmlight_file(test, test_labels, str(tmp_path / "test"), zero_based=False)
@@ -71,7 +85,7 @@ def test_decisions_and_votes_match(request, tmp_path, source, discard, kernel, v
     for a, b in itertools.combinations(range(len(classes)), 2):
         ours = np.array([float(row[f"d_{classes[a]}_{classes[b]}"]) for row in rows])
         assert abs(ours - expected[a, b]).max() < 5e-3  # Each solver stops within 1e-3.
-        is_clear &= abs(ours) > 5e-3
+        is_clear &= ours * expected[a, b] > 0
     votes = np.array(classes)[np.loadtxt(tmp_path / "votes", dtype=int)]
     assert is_clear.mean() > 0.9
     assert list(votes[is_clear]) == [row["vote"] for row in itertools.compress(rows, is_clear)]

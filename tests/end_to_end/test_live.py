@@ -1,10 +1,11 @@
 import json
+import re
 import signal
 
 import pytest
 import zmq
 
-from harness import Room, accuracy, assert_same_results, boldloop, refusal, save_like, settings
+from harness import Room, accuracy, assert_same_results, boldloop, refusal, save_coarse, settings
 from peers import free_url, schema, tcp, volume_messages
 
 
@@ -143,8 +144,8 @@ def test_bad_messages_get_a_status_and_the_run_goes_on(room, scanner):
 
 def test_a_run_on_another_grid_is_refused_volume_by_volume(room, tmp_path):
     room.serve()
-    cut = save_like(room.bold, tmp_path / "cut.nii", lambda voxels: voxels[:, :, :20])
-    assert "48×48×20" in refusal("replay", "--bold", cut, "--to", room.source, "--speed", 0)
+    coarse = save_coarse(room.bold, tmp_path / "coarse.nii")
+    assert "24×48×28" in refusal("replay", "--bold", coarse, "--to", room.source, "--speed", 0)
     assert room.listener.run()[2]["statuses"] == {"mismatch": 78}
     assert room.replay().status() == 0
 
@@ -204,7 +205,7 @@ def test_addresses_that_cannot_work(room):
 def test_the_demo_learns_its_simulation():
     output = boldloop("demo", "--speed", 1000).stdout
     assert output.count(" ms  right") > 0.85 * 192
-    assert "All: 312 volumes (308 ok, 4 warmup)" in output
+    assert re.search(r"All: 312 volumes \(\d artifact, 30\d ok, 4 warmup\)", output)
 
 
 def test_bench_times_every_stage(model, simulated):

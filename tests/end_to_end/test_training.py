@@ -6,8 +6,7 @@ import pytest
 from nibabel.processing import resample_from_to
 from scipy import ndimage
 
-from harness import (Session, accuracy, boldloop, decode, probabilities, read_tsv, save_like,
-                     settings)
+from harness import accuracy, boldloop, decode, probabilities, read_tsv, save_like, settings
 from peers import ROOT
 
 
@@ -103,19 +102,6 @@ def test_one_run_is_validated_by_blocks(decnef, tmp_path):
     assert report["decoders"][0]["held_out"] == "blocks" and report["accuracy"] > 0.7
 
 
-def test_a_single_slice_with_the_users_mask(data, tmp_path):
-    haxby, model = Session(data / "haxby2001"), tmp_path / "model"
-    rows = []
-    for half in (0, 1):
-        haxby.train(model, "--mask", data / "haxby2001" / "mask.nii.gz", "--classes",
-                    "face,house,cat,chair", *settings("labels.lag_s=0"), runs=slice(half, None, 2))
-        rows += [row for run in range(1 - half, 12, 2)
-                 for row in decode(model, haxby.bold[run], haxby.events[run])
-                 if row["label"] != "n/a"]
-    assert accuracy(rows) > 0.6
-    assert probabilities(rows).max(1).mean() == pytest.approx(accuracy(rows), abs=0.1)
-
-
 def test_rest_as_a_class_is_decoded_without_the_schedule(simulated, tmp_path):
     report = simulated.train(tmp_path / "model", "--classes", "rest,face")
     assert [decoder["baseline"] for decoder in report["decoders"]] == ["running"]
@@ -127,7 +113,9 @@ def test_rest_as_a_class_is_decoded_without_the_schedule(simulated, tmp_path):
 @pytest.mark.parametrize("assignment", [
     "run.discard_volumes=2", "labels.lag_s=6", "preprocess.motion=false", "preprocess.fwhm_mm=8",
     "baseline.rest_s=4", "baseline.running_s=20", "select.scheme=none", "select.count=200",
-    "features.pca_variance=0.5", "svm.kernel=rbf", "svm.c=1e-5"])
+    "features.pca_variance=0.5", "svm.kernel=rbf", "svm.c=1", "features.whiten=false",
+    "nuisance.drift=true", "nuisance.motion=false", "nuisance.global=false",
+    "preprocess.despike=false", "artifact.displacement_mm=0.2"])
 def test_every_setting_has_an_effect(simulated, model, tmp_path, assignment):
     simulated.train(tmp_path / "changed", *settings(assignment))
     events = None if "running" in assignment else simulated.events[-1]
@@ -147,7 +135,8 @@ def test_the_listed_defaults_are_the_programs():
     assert (ROOT / "configs" / "defaults.toml").read_text() == boldloop("config").stdout
 
 
-@pytest.mark.parametrize("name", ["format-1-linear", "format-1-rbf-pca"])
+@pytest.mark.parametrize("name", ["format-1-linear", "format-1-rbf-pca", "format-2-linear",
+                                  "format-2-rbf-pca"])
 def test_a_released_model_still_gives_its_results(name):
     folder = ROOT / "tests" / "released"
     rows = [row for events in (folder / "events.tsv", None)

@@ -3,6 +3,7 @@
 #include "train/calibration.h"
 #include "train/fit.h"
 #include "train/folds.h"
+#include "train/whitener.h"
 
 namespace boldloop {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 // Two classes in blocks of six. Noise carries over between volumes, and nothing follows the class.
 Samples noise_in_blocks(int run_count, int block_count, double gap_s, std::mt19937& random) {
   constexpr int kVoxels = 400;
-  Samples samples{2, {}, {}};
+  Samples samples{2};
   for (int run = 0; run < run_count; ++run) {
     for (int block = 0; block < block_count; ++block) {
       const Eigen::ArrayXf shared = white_noise(kVoxels, random);
@@ -61,6 +62,34 @@ TEST(CrossValidation, IsAtChanceOnNoise) {
     }
     EXPECT_NEAR(accuracy, 0.5, 0.08) << run_count;  // Three standard errors of 240 blocks.
   }
+}
+
+RC_GTEST_PROP(Whitener, InvertsTheCovarianceFromEitherSide, ()) {
+  std::mt19937 random(*rc::gen::arbitrary<unsigned>());
+  const Eigen::Index voxels = *rc::gen::inRange(1, 30), volumes = *rc::gen::inRange(1, 30);
+  const Eigen::MatrixXf noise = white_noise(voxels * volumes, random).reshaped(voxels, volumes);
+  const Eigen::MatrixXf identity = Eigen::MatrixXf::Identity(voxels, voxels);
+  const Whitener whitener(noise);
+  const Eigen::MatrixXf map = whitener.apply(identity);
+  RC_ASSERT((map * (identity + noise * noise.transpose()) * map.transpose()).isIdentity(1e-3F));
+  RC_ASSERT(whitener.apply_transposed(identity).isApprox(map.transpose(), 1e-4F));
+}
+
+// Without weights, the rare class would almost never be named.
+TEST(CrossValidation, TreatsARareClassAsAnyOther) {
+  std::mt19937 random(1);
+  Samples samples{2};
+  for (int i = 0; i < 2000; ++i) {
+    const int class_index = i % 10 == 0 ? 0 : 1;
+    samples.info.push_back({class_index, i / 500, 20.0 * i});
+    samples.features.emplace_back(white_noise(4, random) +
+                                  (0.5F * static_cast<float>(class_index)));
+  }
+  const Eigen::ArrayXXd confusion =
+      train_decoder(samples, with({}, {{"svm.c", "0.01"}}), [](double) {
+      }).training.confusion.cast<double>();
+  // The means are one deviation apart, so the best rate is the normal distribution's at 0.5.
+  for (const int c : {0, 1}) EXPECT_NEAR(confusion(c, c) / confusion.row(c).sum(), 0.69, 0.07);
 }
 
 TEST(Calibration, FindsTheSlopeOfGaussianEvidence) {

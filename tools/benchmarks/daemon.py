@@ -1,4 +1,5 @@
 """Runs the daemon, and times its answers by a clock outside it."""
+import csv
 import os
 import subprocess
 import time
@@ -12,8 +13,12 @@ import zmq
 from peers import BINARY, free_url, schema, tcp
 
 
-def boldloop(*arguments: str | Path) -> None:
-    subprocess.run([BINARY, *arguments], check=True, capture_output=True)
+def boldloop(*arguments: str | Path) -> str:
+    return subprocess.run([BINARY, *arguments], check=True, capture_output=True, text=True).stdout
+
+
+def read_tsv(text: str) -> list[dict[str, str]]:
+    return list(csv.DictReader(text.splitlines(), delimiter="\t"))
 
 
 @contextmanager

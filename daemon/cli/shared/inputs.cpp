@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "base/error.h"
+#include "decode/doubts.h"
 #include "decode/model_file.h"
 #include "plugins/formats/scan_file.h"
 #include "plugins/formats/stored_run.h"
@@ -70,6 +71,8 @@ Decoder DecodingInputs::make_decoder() const {
                                         : "; --events with rest periods is usually more accurate";
     spdlog::info("decoding against a running baseline{}", model.decoders.size() > 1 ? advice : "");
   }
+  for (const std::string& doubt : doubts(decoder.training()))
+    spdlog::warn("in training, {}", doubt);
   return decoder;
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/json.h"
-#include "decode/model_file.h"
+#include "decode/doubts.h"
 #include "proto/report.pb.h"
 
 namespace boldloop {
@@ -24,6 +24,20 @@ std::string confusion_as_text(const std::vector<std::string>& classes,
   for (int row = 0; row < training.confusion.rows(); ++row) {
     text += fmt::format("\n  {:<{}}", classes[row], label_width);
     for (int c = 0; c < training.confusion.cols(); ++c) text += cell(c, training.confusion(row, c));
+  }
+  return text + "\n";
+}
+
+std::string checks_as_text(const Model& model, const TrainingRecord& training) {
+  std::string text = fmt::format(
+      "  {:.1f}% of the labelled volumes are flagged; calibration error {:.3f}\n"
+      "  Balanced accuracy from the global signal alone {:.3f}",
+      100 * training.flagged_share(), training.calibration_error, training.global_accuracy);
+  if (model.settings.preprocess.motion)
+    text += fmt::format(", from motion alone {:.3f}", training.motion_accuracy);
+  for (int c = 0; c < training.rest_probabilities.size(); ++c) {
+    text += fmt::format("{}{} {:.2f}", c == 0 ? "\n  Mean probability in held-out rest: " : ", ",
+                        model.classes[c], training.rest_probabilities[c]);
   }
   return text + "\n";
 }
@@ -48,10 +62,12 @@ std::string decoder_as_text(const Model& model, const TrainedDecoder& decoder) {
     text += fmt::format("  {} labelled volumes got no prediction, and count as errors\n",
                         training.unanswered.sum());
   }
+  if (model.format_version > 1) text += checks_as_text(model, training);
+  for (const std::string& doubt : doubts(training)) text += fmt::format("  Warning: {}\n", doubt);
   return text + "\n" + confusion_as_text(model.classes, training);
 }
 
-void fill_report(const TrainedDecoder& decoder, pb::DecoderReport& report) {
+void fill_report(const Model& model, const TrainedDecoder& decoder, pb::DecoderReport& report) {
   const TrainingRecord& training = decoder.training;
   report.set_baseline(std::string(name_of(decoder.baseline)));
   report.set_accuracy(training.accuracy());
@@ -70,14 +86,22 @@ void fill_report(const TrainedDecoder& decoder, pb::DecoderReport& report) {
   report.set_components(training.components);
   report.set_support_vectors(training.support_vectors);
   report.set_volumes(training.volumes);
+  report.set_flagged_share(training.flagged_share());
+  report.set_calibration_error(training.calibration_error);
+  for (int c = 0; c < training.rest_probabilities.size(); ++c)
+    (*report.mutable_rest_probabilities())[model.classes[c]] = training.rest_probabilities[c];
+  report.set_motion_accuracy(training.motion_accuracy);
+  report.set_global_accuracy(training.global_accuracy);
+  for (const std::string& doubt : doubts(training)) report.add_warnings(doubt);
 }
 
 }  // namespace
 
 std::string model_as_text(const Model& model) {
   std::string text = fmt::format(
-      "Classes: {}\nImages: {}, TR {:g} s; {} voxels in the mask\n", fmt::join(model.classes, ", "),
-      describe(model.reference.volume.grid), model.tr_s, model.mask.size());
+      "Classes: {}\nImages: {}, TR {:g} s; {} voxels in the mask\nLabels lag by {:g} s\n",
+      fmt::join(model.classes, ", "), describe(model.reference.volume.grid), model.tr_s,
+      model.mask.size(), lag_s(model.settings));
   for (const TrainedDecoder& decoder : model.decoders)
     text += "\n" + decoder_as_text(model, decoder);
   return text;
@@ -86,7 +110,7 @@ std::string model_as_text(const Model& model) {
 std::string model_as_json(const Model& model) {
   const Grid& grid = model.reference.volume.grid;
   pb::ModelReport report;
-  report.set_format_version(kModelFormatVersion);
+  report.set_format_version(model.format_version);
   for (const std::string& name : model.classes) report.add_classes(name);
   for (int axis = 0; axis < 3; ++axis) {
     report.add_size(grid.size[axis]);
@@ -96,7 +120,8 @@ std::string model_as_json(const Model& model) {
   report.set_mask_voxels(model.mask.size());
   const Assignments settings = model_settings(model.settings);
   report.mutable_settings()->insert(settings.begin(), settings.end());
-  for (const TrainedDecoder& decoder : model.decoders) fill_report(decoder, *report.add_decoders());
+  for (const TrainedDecoder& decoder : model.decoders)
+    fill_report(model, decoder, *report.add_decoders());
   report.set_accuracy(report.decoders(0).accuracy());
   *report.mutable_confusion() = report.decoders(0).confusion();
   return to_json(report) + "\n";

@@ -69,6 +69,9 @@ void TrainingInputs::add_options(const Command& command) {
       ->needs(data_set);
   command->add_option("--mask", mask, "Voxels to choose from, on any grid (default: the brain)")
       ->type_name("IMAGE");
+  command
+      ->add_option("--tissue", tissues, "Masks, as of white matter, whose means are regressed out")
+      ->type_name("IMAGE");
   command->add_option("--classes", classes, "Trial types to tell apart (default: all but rest)")
       ->type_name("A,B")
       ->delimiter(',');
@@ -77,6 +80,7 @@ void TrainingInputs::add_options(const Command& command) {
 TrainingData TrainingInputs::read(const Settings& settings, const Path& output) const {
   TrainingData data;
   protect_files(output, {mask});
+  protect_files(output, tissues);
   for (const RunFiles& run : bids.root.empty() ? listed_runs(*this) : bids_runs(bids, settings)) {
     protect_files(output, {run.bold});
     protect_files(output, run.events);
@@ -88,6 +92,7 @@ TrainingData TrainingInputs::read(const Settings& settings, const Path& output) 
     });
   }
   if (!mask.empty()) data.mask = read_mask(mask);
+  for (const std::string& tissue : tissues) data.tissues.push_back(read_mask(tissue));
   for (const std::string& name : classes) data.classes.push_back(trim(name));
   return data;
 }

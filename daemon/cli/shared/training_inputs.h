@@ -8,7 +8,7 @@ namespace boldloop {
 
 // The options that name training data, for every command that trains.
 struct TrainingInputs {
-  std::vector<std::string> bold, events, classes;
+  std::vector<std::string> bold, events, classes, tissues;
   std::string mask;
   BidsQuery bids;
 

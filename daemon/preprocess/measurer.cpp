@@ -1,0 +1,46 @@
+#include "preprocess/measurer.h"
+
+namespace boldloop {
+
+Measurer::Measurer(const Reference& reference, const Settings& settings, double tr_s,
+                   const Mask& voxels)
+    : discard_volumes_(settings.run.discard_volumes),
+      tr_s_(tr_s),
+      grid_(reference.volume.grid),
+      volume_(reference.volume),
+      spatial_(reference, settings, tr_s, voxels),
+      artifacts_(settings, spatial_.landmark_values().size()),
+      measurement_{.values = Eigen::ArrayXf::Zero(std::ssize(voxels)),
+                   .signals = Signals::Values::Zero(signal_count(reference))} {}
+
+void Measurer::reset() {
+  spatial_.reset();
+  artifacts_.reset();
+}
+
+const Measurement& Measurer::push(const PackedVolume& packed, int volume_index,
+                                  Stopwatch& stopwatch) {
+  if (packed.is_missing()) {
+    measurement_.status = Status::kMissing;
+  } else if (volume_index < discard_volumes_) {
+    measurement_.status = Status::kDiscarded;
+  } else {
+    unpack(packed, volume_);
+    measurement_.status = spatial_.push(volume_, volume_index, stopwatch);
+    if (measurement_.status == Status::kOk) measure(volume_index);
+  }
+  return measurement_;
+}
+
+void Measurer::measure(int volume_index) {
+  const Motion motion = to_motion(spatial_.pose(), grid_);
+  measurement_.values = spatial_.values();
+  measurement_.signals << volume_index * tr_s_, motion.translation_mm,
+      kHeadRadiusMm * motion.rotation_rad, spatial_.tissue_means();
+  if (artifacts_.is_artifact(motion, spatial_.landmark_values()))
+    measurement_.status = Status::kArtifact;
+  measurement_.displacement_mm = artifacts_.displacement_mm();
+  measurement_.dvars = artifacts_.dvars();
+}
+
+}  // namespace boldloop

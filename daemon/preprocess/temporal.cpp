@@ -1,0 +1,53 @@
+#include "preprocess/temporal.h"
+
+#include "preprocess/tissues.h"
+
+namespace boldloop {
+namespace {
+
+// A fit that sees the task takes some of it for nuisance, so without a schedule it is held back.
+double prior_volumes(BaselineKind kind) { return kind == BaselineKind::kRest ? 10 : 300; }
+
+}  // namespace
+
+TemporalStages::TemporalStages(BaselineKind kind, const Reference& reference,
+                               const Settings& settings, double tr_s, Eigen::Index voxel_count)
+    : kind_(kind),
+      despikes_(settings.preprocess.despike),
+      voxels_(kind, settings, tr_s, voxel_count),
+      signals_(kind, settings, tr_s, signal_count(reference)),
+      regression_(settings, voxel_count, signal_count(reference), prior_volumes(kind)),
+      despiker_(voxel_count),
+      change_(voxel_count) {}
+
+void TemporalStages::reset() {
+  voxels_.reset();
+  signals_.reset();
+  regression_.reset();
+  despiker_.reset();
+}
+
+bool TemporalStages::push(const Measurement& measurement, bool is_rest) {
+  if (!has_prediction(measurement.status)) return false;
+  const bool teaches_baseline =
+      measurement.status == Status::kOk && (is_rest || kind_ == BaselineKind::kRunning);
+  const bool has_change = voxels_.is_known();
+  if (has_change) compare(measurement, teaches_baseline);
+  if (teaches_baseline) {
+    voxels_.learn(measurement.values - (despiker_.removed() * voxels_.mean().abs().max(floor())));
+    signals_.learn(measurement.signals);
+  }
+  return has_change;
+}
+
+void TemporalStages::compare(const Measurement& measurement, bool teaches_baseline) {
+  change_ = (measurement.values - voxels_.mean()) / voxels_.mean().abs().max(floor());
+  // The signals pass through the same baseline as the voxels, so their relation is kept.
+  signal_changes_ = measurement.signals - signals_.mean();
+  const Eigen::Index mean_count = signal_changes_.size() - Signals::kGlobal;
+  signal_changes_.tail(mean_count) /= signals_.mean().tail(mean_count).abs().max(floor());
+  regression_.clean(change_, signal_changes_, teaches_baseline);
+  if (despikes_) despiker_.clean(change_, measurement.status == Status::kOk);
+}
+
+}  // namespace boldloop

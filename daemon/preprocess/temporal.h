@@ -1,0 +1,45 @@
+#pragma once
+
+#include "preprocess/baseline.h"
+#include "preprocess/despiker.h"
+#include "preprocess/nuisance.h"
+#include "preprocess/reference.h"
+
+namespace boldloop {
+
+// The second half of the causal pipeline: each voxel's change from its baseline, as a fraction,
+// with the nuisance regressed out and spikes squashed.
+class TemporalStages {
+ public:
+  TemporalStages(BaselineKind kind, const Reference& reference, const Settings& settings,
+                 double tr_s, Eigen::Index voxel_count);
+
+  void reset();
+
+  // False if the volume gives no change: it has no values, or the baseline has had no volume yet.
+  // A volume that is not ok leaves no trace.
+  bool push(const Measurement& measurement, bool is_rest);
+
+  // Of the volume last pushed.
+  [[nodiscard]] const Eigen::ArrayXf& change() const { return change_; }
+  [[nodiscard]] const Signals::Values& signal_changes() const { return signal_changes_; }
+
+ private:
+  void compare(const Measurement& measurement, bool teaches_baseline);
+  // Keeps changes in dark voxels from being magnified, in whatever unit the day's intensities are.
+  [[nodiscard]] float floor() const {
+    return static_cast<float>(signals_.mean()[Signals::kGlobal] / 10);
+  }
+
+  BaselineKind kind_;
+  bool despikes_;
+
+  Baseline<Eigen::ArrayXf> voxels_;
+  Baseline<Signals::Values> signals_;
+  NuisanceRegression regression_;
+  Despiker despiker_;
+  Eigen::ArrayXf change_;
+  Signals::Values signal_changes_;
+};
+
+}  // namespace boldloop
