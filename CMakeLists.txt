@@ -16,6 +16,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 include(cmake/libraries.cmake)
 include(cmake/layer.cmake)
+include(cmake/embed.cmake)
 
 # Each layer may use only those above it.
 add_subdirectory(proto)
@@ -28,7 +29,14 @@ boldloop_layer(daemon/decode boldloop_preprocess)
 boldloop_layer(daemon/train boldloop_decode svm TBB::tbb)
 boldloop_layer(daemon/study boldloop_train)
 boldloop_layer(daemon/session boldloop_study)
-boldloop_layer(plugins/formats boldloop_session gdcm)
+# As one unit it is linked whole, so a kind of feedback needs no mention outside its own file.
+set_target_properties(boldloop_session PROPERTIES UNITY_BUILD ON)
+target_compile_definitions(boldloop_session PUBLIC BOLDLOOP_VERSION="${PROJECT_VERSION}")
+boldloop_layer(daemon/review boldloop_session)
+boldloop_embed(boldloop_review daemon/review/page/report.html daemon/review/page/report.js
+               daemon/review/page/charts.js ${CHART_JS})
+
+boldloop_layer(plugins/formats boldloop_review gdcm)
 boldloop_layer(plugins/transport boldloop_formats PkgConfig::zmq Threads::Threads)
 boldloop_layer(plugins/sources boldloop_transport dcmnet dcmdata oflog ofstd)
 boldloop_layer(plugins/sinks boldloop_transport)
@@ -39,7 +47,7 @@ boldloop_layer(daemon/serve boldloop_registry)
 boldloop_sources(cli_sources daemon/cli)
 add_executable(boldloop ${cli_sources})
 target_link_libraries(boldloop PRIVATE boldloop_serve CLI11::CLI11)
-target_compile_definitions(boldloop PRIVATE BOLDLOOP_VERSION="${PROJECT_VERSION}")
+
 
 install(TARGETS boldloop)
 install(DIRECTORY include/ TYPE INCLUDE)

@@ -25,3 +25,5 @@ find_path(GDCM_INCLUDE_DIR gdcmReader.h PATH_SUFFIXES gdcm-3.0 gdcm-3.2 REQUIRED
 add_library(gdcm INTERFACE)
 target_include_directories(gdcm SYSTEM INTERFACE ${GDCM_INCLUDE_DIR})
 target_link_libraries(gdcm INTERFACE gdcmMSFF gdcmDSED gdcmCommon)
+
+find_file(CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js REQUIRED)

@@ -1,5 +1,6 @@
 #include "base/gzip.h"
 
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 
 #include <array>
@@ -13,6 +14,10 @@ constexpr std::size_t kChunkBytes = 1 << 16;
 constexpr int kGzipFirstByte = 0x1f;
 
 }  // namespace
+
+std::uint32_t crc32_of(std::string_view bytes) {
+  return crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
 
 InputStream::InputStream(const Path& path) : file_(open_file(path)) {
   if (std::ungetc(std::fgetc(file_.get()), file_.get()) != kGzipFirstByte) return;

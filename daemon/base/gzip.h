@@ -11,6 +11,9 @@ struct isal_zstream;
 
 namespace boldloop {
 
+// As in gzip.
+std::uint32_t crc32_of(std::string_view bytes);
+
 // Streams a file, inflating it if it is gzipped. Errors leave the file's name to the caller.
 class InputStream {
  public:

@@ -1,14 +1,14 @@
 #include "base/json.h"
 
 #include <google/protobuf/message.h>
-#include <google/protobuf/struct.pb.h>
+
 #include <google/protobuf/util/json_util.h>
 
 #include "base/error.h"
 
 namespace boldloop {
 
-void parse_json(const std::string& text, google::protobuf::Struct& object) {
+void parse_json(const std::string& text, google::protobuf::Message& object) {
   if (!google::protobuf::util::JsonStringToMessage(text, &object).ok()) {
     throw InputError("is not a valid JSON object. Correct it.");
   }
@@ -22,6 +22,16 @@ std::string to_json(const google::protobuf::Message& message) {
   const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
   if (!status.ok()) throw std::runtime_error(status.ToString());
   return json;
+}
+
+bool parse_body(const std::string& text, google::protobuf::Message& envelope) {
+  constexpr std::string_view kStart = R"({"type":)";
+  const std::size_t comma = text.find(',');
+  if (!text.starts_with(kStart) || comma == std::string::npos) return false;
+  envelope.Clear();
+  const std::string nested = fmt::format(
+      "{{{}:{{{}}}", text.substr(kStart.size(), comma - kStart.size()), text.substr(comma + 1));
+  return google::protobuf::util::JsonStringToMessage(nested, &envelope).ok();
 }
 
 std::string body_to_json(const google::protobuf::Message& envelope) {

@@ -4,16 +4,19 @@
 
 namespace google::protobuf {
 class Message;
-class Struct;
+
 }  // namespace google::protobuf
 
 namespace boldloop {
 
-// Refuses text that is not one JSON object.
-void parse_json(const std::string& text, google::protobuf::Struct& object);
+// Refuses text that is not one JSON object with the fields of `object`.
+void parse_json(const std::string& text, google::protobuf::Message& object);
 
 // One line, with fields spelt as in the .proto file and zeros kept.
 std::string to_json(const google::protobuf::Message& message);
+
+// The reverse of body_to_json(). False if the text is no such line.
+bool parse_body(const std::string& text, google::protobuf::Message& envelope);
 
 // The body of a message that is a single oneof, with the body's name added as "type".
 std::string body_to_json(const google::protobuf::Message& envelope);

@@ -8,9 +8,9 @@
 #include <iomanip>
 #include <sstream>
 #include <utility>
-#include <variant>
 
 #include "base/error.h"
+#include "base/settings_keys.h"
 #include "base/text.h"
 
 namespace boldloop {
@@ -18,106 +18,6 @@ namespace {
 
 constexpr std::size_t kMaxConfigBytes = 1 << 16;
 constexpr std::size_t kMaxListLength = 256;
-
-enum class Scope : std::uint8_t {
-  kCommand,   // Holds for one command.
-  kModel,     // Kept by the model; a later command may set it again.
-  kTraining,  // Kept by the model, and fixed from then on.
-};
-
-struct Key {
-  std::string_view name;
-  std::variant<bool*, int*, double*, std::optional<double>*, std::string*, std::vector<double>*,
-               std::vector<std::string>*>
-      value;
-  Scope scope;
-  std::string_view meaning;
-  double low = 0, high = 0;
-  std::vector<std::string_view> choices = {};  // NOLINT(readability-redundant-member-init)
-};
-
-std::vector<Key> keys_of(Settings& s) {
-  using enum Scope;
-  // clang-format off
-  return {
-      {"run.discard_volumes", &s.run.discard_volumes, kModel,
-       "Volumes at each run's start that are not yet in steady state.", 0, 10'000},
-      {"run.tr_s", &s.run.tr_s, kCommand,
-       "Repetition time, in place of the one in the images; 0 takes theirs.", 0, kMaxTrSeconds},
-      {"run.voxel_mm", &s.run.voxel_mm, kCommand,
-       "Three voxel sizes, in place of those in the images; [] takes theirs.", 0.05, 50},
-      {"run.axes", &s.run.axes, kCommand,
-       "Where the stored axes point, such as LAS, for images with a dummy orientation."},
-      {"run.slice_times_s", &s.run.slice_times_s, kCommand,
-       "Each stored slice's time, in place of those in the images.", 0, kMaxTrSeconds},
-      {"scanner.echo", &s.scanner.echo, kModel,
-       "The echo to use, from 1; 0 averages all echoes, weighted by echo time.", 0, 32},
-      {"scanner.moco", &s.scanner.moco, kModel,
-       "Which to take when the scanner sends a motion-corrected series too.", 0, 0,
-       {"original", "corrected"}},
-      {"events.onset_column", &s.events.onset_column, kCommand,
-       "The column of an events table or stimulus log that holds the onsets."},
-      {"events.duration_column", &s.events.duration_column, kCommand,
-       "The column that holds the durations."},
-      {"events.name_column", &s.events.name_column, kCommand,
-       "The column that holds the class names."},
-      {"events.time_unit", &s.events.time_unit, kCommand,
-       "The unit of a table's onsets and durations.", 0, 0, {"s", "ms"}},
-      {"events.duration_s", &s.events.duration_s, kCommand,
-       "One duration for every event of a table, in place of a column; 0 for none.", 0, 100'000},
-      {"events.start_s", &s.events.start_s, kCommand,
-       "The time of the first stored volume on a table's clock.", -1e10, 1e10},
-      {"labels.rest", &s.labels.rest, kModel,
-       "Event names that mean rest, as a gap between events does."},
-      {"labels.lag_s", &s.labels.lag_s, kModel,
-       "Haemodynamic lag: an event labels the volumes this much later; \"auto\" estimates it.", 0, 30},
-      {"preprocess.slice_timing", &s.preprocess.slice_timing, kTraining,
-       "Interpolates every slice to the start of its TR, which adds half a TR of lag."},
-      {"preprocess.motion", &s.preprocess.motion, kTraining,
-       "Rigid motion correction to the session's reference volume."},
-      {"preprocess.fwhm_mm", &s.preprocess.fwhm_mm, kTraining,
-       "Gaussian smoothing; 0 for none.", 0, 30},
-      {"preprocess.despike", &s.preprocess.despike, kTraining,
-       "Squashes single voxels' brief outliers."},
-      {"preprocess.site_stages", &s.preprocess.site_stages, kTraining,
-       "Stages from site plugins, each as NAME or NAME:OPTIONS, run before motion correction."},
-      {"artifact.displacement_mm", &s.artifact.displacement_mm, kModel,
-       "A volume with a larger framewise displacement is flagged; 0 for no limit.", 0, 100},
-      {"artifact.dvars_ratio", &s.artifact.dvars_ratio, kModel,
-       "So is one whose DVARS is this many times the usual; 0 for no limit.", 0, 100},
-      {"baseline.rest_s", &s.baseline.rest_s, kTraining,
-       "Time constant of the baseline over rest, used with a schedule.", 1, 100'000},
-      {"baseline.running_s", &s.baseline.running_s, kTraining,
-       "Time constant of the baseline over all volumes, used without one.", 1, 100'000},
-      {"nuisance.drift", &s.nuisance.drift, kTraining,
-       "Regresses out the linear drift that the baseline lags behind."},
-      {"nuisance.motion", &s.nuisance.motion, kTraining,
-       "Regresses out the six motion parameters."},
-      {"nuisance.global", &s.nuisance.global, kTraining,
-       "Regresses out the brain's mean signal."},
-      {"select.scheme", &s.select.scheme, kTraining,
-       "Voxel selection: the highest F values, or the whole mask.", 0, 0, {"top", "none"}},
-      {"select.count", &s.select.count, kTraining,
-       "Voxels that the scheme \"top\" keeps.", 1, 1'000'000},
-      {"select.few_count", &s.select.few_count, kTraining,
-       "Voxels for the RBF kernel when svm.kernel is \"auto\".", 1, 1'000'000},
-      {"features.pca_variance", &s.features.pca_variance, kTraining,
-       "Fraction of the variance that PCA keeps; 0 for no PCA.", 0, 1},
-      {"features.whiten", &s.features.whiten, kTraining,
-       "Weighs voxels by their F, and undoes the correlations of the noise."},
-      {"svm.kernel", &s.svm.kernel, kTraining,
-       "The kernel; \"auto\" tries the linear one on many voxels and RBF on few.", 0, 0, {"linear", "rbf", "auto"}},
-      {"svm.c", &s.svm.c, kTraining,
-       "Values of LIBSVM's C to search; [] scales a grid to the data.", 1e-12, 1e9},
-      {"svm.gamma", &s.svm.gamma, kTraining,
-       "Values of the RBF kernel's gamma to search; [] scales a grid to the data.", 1e-12, 1e9},
-      {"serve.gap_wait_tr", &s.serve.gap_wait_tr, kCommand,
-       "How many TRs a volume waits for an earlier one that has not come.", 0, 100},
-      {"plugins.libraries", &s.plugins.libraries, kCommand,
-       "Shared libraries with site plugins; in a file, paths count from its folder."},
-  };
-  // clang-format on
-}
 
 Key find_key(Settings& settings, std::string_view name) {
   const auto keys = keys_of(settings);
@@ -128,11 +28,19 @@ Key find_key(Settings& settings, std::string_view name) {
   throw InputError("there is no key \"{}\". The keys are {}.", name, fmt::join(names, ", "));
 }
 
+// The empty choice is a default, which nobody need type.
+std::string choices_of(const Key& key) {
+  return fmt::to_string(fmt::join(key.choices.begin() + (key.choices.front().empty() ? 1 : 0),
+                                  key.choices.end(), ", "));
+}
+
 std::string shown(const toml::node& node) {
   std::ostringstream text;
   text << toml::node_view(node);
   return text.str();
 }
+
+void assign_key(const Key& key, const toml::node& node);
 
 double number_in_range(const Key& key, const toml::node& node) {
   // In quotes too, but with no comma: "1,000" could be one, a thousand or a list.
@@ -175,9 +83,14 @@ void assign(std::string& value, const Key& key, const toml::node& node) {
   if (key.choices.empty()) return;
   value = fold_case(value);
   if (std::ranges::find(key.choices, value) == key.choices.end()) {
-    throw InputError("{} is {}. Give one of {}.", key.name, shown(node),
-                     fmt::join(key.choices, ", "));
+    throw InputError("{} is {}. Give one of {}.", key.name, shown(node), choices_of(key));
   }
+}
+
+void assign(Path& value, const Key& key, const toml::node& node) {
+  std::string text;
+  assign(text, key, node);
+  value = text;
 }
 
 // A single value stands for a list of one.
@@ -192,21 +105,64 @@ void assign(std::vector<T>& values, const Key& key, const toml::node& node) {
     assign(values[i], key, list == nullptr ? node : (*list)[i]);
 }
 
+void add_runs(std::vector<PlannedRun>& runs, const toml::table& table) {
+  PlannedRun run;
+  int count = 1;
+  const std::vector<Key> fields{
+      {"type", &run.type, {}, "", 0, 0, {"training", "feedback", "transfer"}},
+      {"events", &run.events, {}, ""},
+      {"volumes", &run.volumes, {}, "", 0, 100'000},
+      {"target", &run.target, {}, ""},
+      {"count", &count, {}, "", 1, kMaxListLength}};
+  for (const auto& [name, node] : table) {
+    const auto field = std::ranges::find(fields, fold_case(name.str()), &Key::name);
+    if (field == fields.end())
+      throw InputError("there is no key \"{}\". A run has type, events, volumes, target and count.",
+                       name.str());
+    assign_key(*field, node);
+  }
+  if (run.type.empty()) throw InputError("it has no type. Give training, feedback or transfer.");
+  if (fold_case(run.events.string()) == PlannedRun::kMarkers) run.events = PlannedRun::kMarkers;
+  runs.insert(runs.end(), count, run);
+}
+
+void assign(std::vector<PlannedRun>& runs, const Key& key, const toml::node& node) {
+  const toml::array* list = node.as_array();
+  if (list == nullptr || !(list->empty() || list->is_array_of_tables()))
+    throw InputError("{} is no list of runs. Begin each with the line [[{}]].", key.name, key.name);
+  runs.clear();
+  for (int number = 1; const toml::node& run : *list) {
+    about(fmt::format("entry {} of {}", number++, key.name),
+          [&] { add_runs(runs, *run.as_table()); });
+    if (runs.size() > kMaxListLength)
+      throw InputError("{} is too long. List at most {} runs.", key.name, kMaxListLength);
+  }
+}
+
+void assign_key(const Key& key, const toml::node& node) {
+  std::visit([&](auto* value) { assign(*value, key, node); }, key.value);
+}
+
 std::string to_toml(const std::string& value) {
   std::ostringstream text;
   text << std::quoted(value);
   return text.str();
 }
-std::string to_toml(const std::vector<std::string>& values) {
-  std::vector<std::string> quoted(values.size());
-  std::ranges::transform(values, quoted.begin(),
-                         [](const std::string& value) { return to_toml(value); });
-  return fmt::format("[{}]", fmt::join(quoted, ", "));
+std::string to_toml(const Path& value) { return to_toml(value.string()); }
+std::string to_toml(const PlannedRun& run) {
+  return fmt::format("{{type = {}, events = {}, volumes = {}, target = {}}}", to_toml(run.type),
+                     to_toml(run.events), run.volumes, to_toml(run.target));
 }
 std::string to_toml(const std::optional<double>& value) {
   return value ? fmt::format("{}", *value) : R"("auto")";
 }
 std::string to_toml(const auto& value) { return fmt::format("{}", value); }
+template <typename T>
+std::string to_toml(const std::vector<T>& values) {
+  std::vector<std::string> texts(values.size());
+  std::ranges::transform(values, texts.begin(), [](const T& value) { return to_toml(value); });
+  return fmt::format("[{}]", fmt::join(texts, ", "));
+}
 std::string value_of(const Key& key) {
   return std::visit([](const auto* value) { return to_toml(*value); }, key.value);
 }
@@ -214,7 +170,7 @@ std::string value_of(const Key& key) {
 // Returns the assignment in its one spelling, so that two can be compared as text.
 Assignments::value_type set_key(Settings& settings, std::string_view name, const toml::node& node) {
   const Key key = find_key(settings, name);
-  std::visit([&](auto* value) { assign(*value, key, node); }, key.value);
+  assign_key(key, node);
   return {std::string(key.name), value_of(key)};
 }
 
@@ -249,6 +205,26 @@ Assignments collect_keys(const toml::table& file) {
   return assignments;
 }
 
+// In a file, paths count from its folder.
+void anchor_paths(Settings& settings, const Path& folder) {
+  const auto anchor = [&](Path& path) {
+    if (!path.empty() && path != PlannedRun::kMarkers) path = (folder / path).lexically_normal();
+  };
+  for (const Key& key : keys_of(settings)) {
+    if (auto* const* path = std::get_if<Path*>(&key.value)) anchor(**path);
+    if (auto* const* paths = std::get_if<std::vector<Path>*>(&key.value))
+      std::ranges::for_each(**paths, anchor);
+  }
+  for (PlannedRun& run : settings.session.runs) anchor(run.events);
+  const auto anchor_url = [&](std::string& url) {
+    const std::size_t end = url.find(':') + 1;
+    if (url.starts_with("folder:") || url.starts_with("file:"))
+      url = url.substr(0, end) + (folder / url.substr(end)).string();
+  };
+  anchor_url(settings.session.source);
+  std::ranges::for_each(settings.session.sinks, anchor_url);
+}
+
 }  // namespace
 
 Assignments read_config(const Path& path) {
@@ -260,10 +236,9 @@ Assignments read_config(const Path& path) {
     }
     try {
       Assignments assignments = collect_keys(toml::parse(text));
-      if (auto libraries = with({}, assignments).plugins.libraries; !libraries.empty()) {
-        for (std::string& library : libraries) library = absolute(path).parent_path() / library;
-        assignments["plugins.libraries"] = to_toml(libraries);
-      }
+      Settings settings = with({}, assignments);
+      anchor_paths(settings, absolute(path).parent_path());
+      for (auto& [name, value] : assignments) value = value_of(find_key(settings, name));
       return assignments;
     } catch (const toml::parse_error& error) {
       throw InputError(
@@ -287,6 +262,20 @@ Assignments::value_type parse_assignment(const std::string& key_equals_value) {
 Settings with(Settings settings, const Assignments& assignments) {
   for (const auto& [name, text] : assignments) set_key(settings, name, text);
   return settings;
+}
+
+Assignments all_settings(Settings settings) {
+  Assignments assignments;
+  for (const Key& key : keys_of(settings)) assignments.emplace(key.name, value_of(key));
+  return assignments;
+}
+
+Assignments changes(const Settings& before, const Settings& after) {
+  Assignments changed = all_settings(after);
+  std::erase_if(changed, [old = all_settings(before)](const auto& each) {
+    return old.at(each.first) == each.second;
+  });
+  return changed;
 }
 
 Assignments model_settings(Settings settings) {
@@ -325,7 +314,7 @@ std::string describe_settings(Settings settings) {
     }
     text += fmt::format("# {}\n", key.meaning);
     if (key.high > key.low) text += fmt::format("# From {} to {}.\n", key.low, key.high);
-    if (!key.choices.empty()) text += fmt::format("# One of {}.\n", fmt::join(key.choices, ", "));
+    if (!key.choices.empty()) text += fmt::format("# One of {}.\n", choices_of(key));
     text += fmt::format("{} = {}\n", key.name.substr(dot + 1), value_of(key));
   }
   return text;

@@ -16,6 +16,16 @@ inline constexpr double kUsualLagSeconds = 4;
 
 inline bool is_plausible_tr(double tr_s) { return tr_s >= kMinTrSeconds && tr_s <= kMaxTrSeconds; }
 
+// One run of a session, as the config lists it.
+struct PlannedRun {
+  static constexpr std::string_view kMarkers = "markers";
+
+  std::string type;
+  Path events;  // Or kMarkers, or empty for the session's own.
+  int volumes = 0;
+  std::string target;
+};
+
 // Every setting with its default. settings.cpp gives each one's key, range and meaning.
 struct Settings {
   struct {
@@ -51,6 +61,7 @@ struct Settings {
   struct {
     double displacement_mm = 0.5;
     double dvars_ratio = 3;
+    double slice_drop = 0.15;
   } artifact;
   struct {
     double rest_s = 25;
@@ -76,10 +87,46 @@ struct Settings {
     std::vector<double> gamma;
   } svm;
   struct {
+    Path folder;
+    std::string participant;
+    Path previous;
+    std::string source;
+    std::vector<std::string> sinks;
+    std::string control;
+    Path model;
+    Path mask;
+    std::vector<Path> tissues;
+    std::vector<std::string> classes;
+    std::vector<Path> events;
+    int unsaved_triggers = 0;
+    bool train_on_feedback = false;
+    std::vector<PlannedRun> runs;
+  } session;
+  struct {
+    std::string kind = "probability";
+    std::string target;
+    std::vector<Path> regions;
+    double window_s = 30;
+    std::string timing = "continuous";
+    double smoothing_s = 0;
+    std::vector<double> range;
+    double threshold = 0.5;
+    double reward_share = 0;
+    double shaping_step = 0.1;
+    std::string display;
+  } feedback;
+  struct {
+    std::string arm;
+    Path allocation;
+    std::vector<Path> donor;
+    std::string control_target;
+    std::vector<Path> control_regions;
+  } trial;
+  struct {
     double gap_wait_tr = 0.5;
   } serve;
   struct {
-    std::vector<std::string> libraries;
+    std::vector<Path> libraries;
   } plugins;
 };
 
@@ -96,6 +143,11 @@ Assignments read_config(const Path& path);
 Assignments::value_type parse_assignment(const std::string& key_equals_value);
 
 Settings with(Settings settings, const Assignments& assignments);
+
+Assignments all_settings(Settings settings);
+
+// Those that differ between the two, as `after` has them.
+Assignments changes(const Settings& before, const Settings& after);
 
 // The settings that a model keeps.
 Assignments model_settings(Settings settings);

@@ -8,7 +8,7 @@
 #include "cli/shared/simulated.h"
 #include "proto/report.pb.h"
 #include "serve/rehearsal.h"
-#include "session/tally.h"
+#include "session/record/tally.h"
 
 namespace boldloop {
 namespace {
@@ -36,21 +36,23 @@ std::string bench_as_text(const pb::BenchReport& report) {
   return text + fmt::format("\nDeadlines missed: {}\n", report.deadlines_missed());
 }
 
-void time_run(const BenchOptions& options, const Model& model, const Settings& settings,
-              const std::optional<Events>& events, RunReader& run) {
+void time_run(const BenchOptions& options, const Model& model, const Assignments& user,
+              const std::optional<Events>& events, const RunOpener& open) {
+  const RunInfo info = open()->info;
   std::map<std::string, std::vector<double>> laps_ms;
-  const pb::RunSummary summary =
-      rehearse(model, settings, events, run, 1000 * model.tr_s / options.interval_ms,
-               [&](const pb::Prediction& prediction) {
-                 if (prediction.predicted().empty()) return;
-                 for (const auto& [stage, ms] : prediction.latency_ms())
-                   laps_ms[stage].push_back(ms);
-               });
+  pb::RunSummary summary;
+  rehearse({user, model, events}, {open}, 1000 * model.tr_s / options.interval_ms,
+           [&](const pb::Feedback& message) {
+             if (message.has_summary()) summary = message.summary();
+             const pb::Prediction& prediction = message.prediction();
+             if (prediction.predicted().empty()) return;
+             for (const auto& [stage, ms] : prediction.latency_ms()) laps_ms[stage].push_back(ms);
+           });
   if (laps_ms.empty()) {
-    throw InputError("{}: no volume was decoded. Give a run that decode can use.", run.info.name);
+    throw InputError("{}: no volume was decoded. Give a run that decode can use.", info.name);
   }
   pb::BenchReport report;
-  for (const int count : run.info.grid.size) report.add_size(count);
+  for (const int count : info.grid.size) report.add_size(count);
   const auto targets = hwy::SupportedTargets() & HWY_TARGETS;
   report.set_instructions(hwy::TargetName(targets & -targets));  // The lowest bit is the best.
   report.set_interval_ms(options.interval_ms);
@@ -65,14 +67,17 @@ void run_bench(const BenchOptions& options, const Assignments& user) {
   if (options.model.empty()) {
     const Simulation simulation(options.simulation);
     const Model model = train_with_progress(first_runs(simulation, 2), with({}, user));
-    time_run(options, model, model.settings, Simulation::events(2), *simulation.open(2));
+    time_run(options, model, user, Simulation::events(2), [&] { return simulation.open(2); });
     return;
   }
   const DecodingInputs inputs(options.model, options.events, user);
   const auto run = open_run(options.bold, inputs.settings);
-  about(options.bold,
-        [&] { inputs.make_decoder().check_protocol(run->info.grid, run->info.tr_s); });
-  time_run(options, inputs.model, inputs.settings, inputs.events, *run);
+  about(options.bold, [&] {
+    Decoder(inputs.model, inputs.settings, inputs.events)
+        .check_protocol(run->info.grid, run->info.tr_s);
+  });
+  time_run(options, inputs.model, user, inputs.events,
+           [&] { return open_run(options.bold, inputs.settings); });
 }
 
 }  // namespace

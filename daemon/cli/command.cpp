@@ -29,8 +29,7 @@ void Command::on_run(std::function<void(const Assignments&)> action) const {
       const auto [key, value] = parse_assignment(text);
       assignments[key] = value;
     }
-    for (const std::string& library : with({}, assignments).plugins.libraries)
-      load_site_plugin(library);
+    for (const Path& library : with({}, assignments).plugins.libraries) load_site_plugin(library);
     action(assignments);
   });
 }

@@ -1,16 +1,18 @@
 #include <fmt/ranges.h>
 
+#include "base/error.h"
 #include "base/json.h"
 #include "cli/command.h"
 #include "serve/control.h"
-#include "session/tally.h"
+#include "session/record/tally.h"
 
 namespace boldloop {
 namespace {
 
 struct CtlOptions {
   std::string url{kDefaultControlUrl};
-  std::string action;
+  std::string action, argument;
+  unsigned run = 0;
   bool json = false;
 };
 
@@ -19,26 +21,86 @@ std::string status_as_text(const pb::DaemonStatus& status) {
       fmt::format("State: {}\nClasses: {}\nBaseline: {}\nSource: {}\nSinks: {}\nNotices: {}\n",
                   status.state(), fmt::join(status.classes(), ", "), status.baseline(),
                   status.source(), fmt::join(status.sinks(), ", "), status.notices());
-  if (status.run().run() > 0)
-    text += fmt::format("Run {}: {}\n", status.run().run(), describe(status.run()));
-  return text;
+  text += fmt::format("Arm: {}\nRecording: {}\n", status.arm(),
+                      status.folder().empty() ? "no" : status.folder());
+  if (!status.target().empty()) text += fmt::format("Target: {}\n", status.target());
+  if (const pb::ModelNews& model = status.model(); model.has_accuracy()) {
+    text += fmt::format("Model {}: {}, cross-validated accuracy {:.3f}\n", model.model(),
+                        model.origin(), model.accuracy());
+    for (const std::string& warning : model.warnings())
+      text += fmt::format("  Warning: {}\n", warning);
+  }
+  for (const pb::RunSummary& run : status.runs()) text += describe_run(run) + "\n";
+  if (const auto next = static_cast<int>(status.next_planned_run()); next > 0)
+    return text + fmt::format("Next: planned run {} of {}, {}\n", next, status.plan_size(),
+                              status.plan(next - 1));
+  return text + (status.plan().empty() ? "" : "Next: the plan is finished\n");
+}
+
+pb::ControlRequest request_for(const CtlOptions& options) {
+  const auto& [url, action, argument, run, json] = options;
+  pb::ControlRequest request;
+  request.set_action(action);
+  request.set_run(run);
+  if (argument.empty()) {
+    if (action == "load" || action == "result")
+      throw InputError("{} needs its {}. Give it.", action,
+                       action == "load" ? "model" : "volume's number");
+  } else if (action == "load" || action == "target") {
+    request.set_name(action == "load" ? std::filesystem::absolute(argument).string() : argument);
+  } else if (action == "status" || action == "retrain" || action == "unblind") {
+    throw InputError("{} takes no argument. Leave \"{}\" out.", action, argument);
+  } else if (unsigned number = 0;
+             !CLI::detail::lexical_cast(argument, number) || (number == 0 && action != "result")) {
+    throw InputError("\"{}\" is not a number for {}. Runs count from 1, and volumes from 0.",
+                     argument, action);
+  } else if (action == "result") {
+    request.set_volume(number);
+  } else {
+    request.set_run(number);
+  }
+  return request;
 }
 
 }  // namespace
 
 void add_ctl(CLI::App& program) {
-  const Command command(program, "ctl", "Ask a running daemon", "status");
+  const Command command(program, "ctl", "Ask or direct a running daemon", R"(status
+
+Actions:
+  status           The runs so far, the model, and what comes next
+  result VOLUME    That volume's answer, in the latest run or --run
+  start [PLANNED]  Take the next scan for this run of the plan
+  stop             End the present run now
+  redo [RUN]       Exclude the run, and take the next scan for it
+  exclude [RUN]    Leave the run out of training, shaping and the report's figures
+  include [RUN]    Keep a run that was excluded or set aside as aborted
+  retrain          Train on the kept runs, once none is going on
+  load MODEL       Use this model from the next run on
+  target [CLASS]   Feed this class back from now on; without one, each block's own
+  unblind          Show the arm, for good)");
   const auto options = std::make_shared<CtlOptions>();
-  command->add_option("action", options->action, "What to ask")
+  command->add_option("action", options->action, "What to do")
       ->required()
-      ->check(CLI::IsMember({"status"}));
+      ->check(CLI::IsMember({"status", "result", "start", "stop", "redo", "exclude", "include",
+                             "retrain", "load", "target", "unblind"})
+                  .description(""));
+  command->add_option("argument", options->argument, "What to do it to");
+  command->add_option("--run", options->run, "The run of a result (default: the latest)");
   command->add_option("--control", options->url, "The daemon's control socket")
       ->type_name("URL")
       ->capture_default_str();
   command->add_flag("--json", options->json, "Print the answer as JSON");
-  command.on_run([options](const Assignments&) {
-    const pb::DaemonStatus status = ask_daemon(options->url, options->action).status();
-    print(options->json ? to_json(status) + "\n" : status_as_text(status));
+  command.on_run([options](const Assignments& user) {
+    const std::string configured = with({}, user).session.control;
+    const bool is_configured = options->url == kDefaultControlUrl && !configured.empty();
+    const pb::ControlReply reply =
+        ask_daemon(is_configured ? configured : options->url, request_for(*options));
+    if (reply.has_result()) {
+      print(to_json(reply.result()) + "\n");
+    } else {
+      print(options->json ? to_json(reply.status()) + "\n" : status_as_text(reply.status()));
+    }
   });
 }
 

@@ -43,9 +43,10 @@ std::string libsvm_line(int label, const Eigen::VectorXf& features) {
 }
 
 void run_decode(const DecodeOptions& options, const Assignments& user) {
-  const DecodingInputs inputs(options.model, options.events, user);
+  DecodingInputs inputs(options.model, options.events, user);
   const auto& classes = inputs.model.classes;
   const auto run = open_run(options.bold, inputs.settings);
+  inputs.settings = with_slice_times(inputs.settings, run->info);
   Decoder decoder = inputs.make_decoder();
   about(options.bold, [&] { decoder.check_protocol(run->info.grid, run->info.tr_s); });
   std::optional<AtomicFile> features;

@@ -1,15 +1,19 @@
 #include <spdlog/spdlog.h>
 
-#include "cli/shared/model_report.h"
-#include "cli/shared/progress.h"
+#include "base/error.h"
+#include "cli/shared/inputs.h"
 #include "cli/shared/simulated.h"
+#include "review/report.h"
 #include "serve/rehearsal.h"
-#include "session/tally.h"
+#include "session/record/tally.h"
 
 namespace boldloop {
 namespace {
 
+constexpr int kDemoTrainingRuns = Simulation::kRunCount / 2;
+
 struct DemoOptions {
+  std::string folder;
   Simulation::Options simulation;
   double speed = 40;
 };
@@ -17,56 +21,101 @@ struct DemoOptions {
 void print_prediction(const pb::Prediction& prediction) {
   const std::string& predicted = prediction.predicted();
   const std::string& label = prediction.label();
-  const bool has_result = !predicted.empty();
+  if (prediction.volume() == 0)
+    print(fmt::format("\nRun {}, feedback\nvolume  truth   predicted  feedback     latency\n",
+                      prediction.run()));
   const std::string_view verdict = predicted == label ? "right" : "WRONG";
-  print(
-      fmt::format("{:>6}  {:<6}  {:<9}  {:>11}  {:>7.2f} ms  {}\n", prediction.volume(),
-                  label.empty() ? "rest" : label, has_result ? predicted : prediction.status(),
-                  has_result ? fmt::format("{:.2f}", prediction.probabilities().at(predicted)) : "",
-                  prediction.latency_ms().at("total"), label.empty() ? "" : verdict));
+  const std::string other = prediction.status() == "artifact" ? "withheld" : "";
+  print(fmt::format(
+      "{:>6}  {:<6}  {:<9}  {:>8}  {:>7.2f} ms  {}\n", prediction.volume(),
+      label.empty() ? "rest" : label, predicted.empty() ? prediction.status() : predicted,
+      prediction.has_feedback() ? fmt::format("{:.2f}", prediction.feedback()) : other,
+      prediction.latency_ms().at("total"), label.empty() ? "" : verdict));
 }
 
-void run_demo(const DemoOptions& options, const Settings& settings) {
-  constexpr int kTrainingRuns = Simulation::kRunCount / 2;
-  print(
-      fmt::format("Simulating {} runs of four visual categories, and training on the first {}.\n\n",
-                  Simulation::kRunCount, kTrainingRuns));
-  const Simulation simulation(options.simulation);
-  const Model model = train_with_progress(first_runs(simulation, kTrainingRuns), settings);
-  print(model_as_text(model));
-
-  std::string summaries;
-  RunTally overall(0, "", model.tr_s);
-  for (int run = kTrainingRuns; run < Simulation::kRunCount; ++run) {
-    print(fmt::format(
-        "\nRun {}, live over ZeroMQ\nvolume  truth   predicted  probability     latency\n",
-        run + 1));
-    const pb::RunSummary summary =
-        rehearse(model, settings, Simulation::events(run), *simulation.open(run), options.speed,
-                 [&](const pb::Prediction& prediction) {
-                   print_prediction(prediction);
-                   overall.add(prediction);
-                 });
-    summaries += fmt::format("Run {}: accuracy {:.3f}, median latency {:.2f} ms\n", run + 1,
-                             summary.accuracy(), summary.latency_ms().median());
+// Writes the events and the config, as an operator would, and returns the config.
+Path write_demo_study(const Path& folder) {
+  std::string config = "[session]\nfolder = \"session\"\nparticipant = \"simulated\"\n";
+  for (int run = 0; run < Simulation::kRunCount; ++run) {
+    const std::string events = fmt::format("run-{}_events.tsv", run + 1);
+    write_file(folder / events, to_tsv(Simulation::events(run)));
+    config += fmt::format("\n[[session.runs]]\ntype = \"{}\"\nevents = \"{}\"\n",
+                          run < kDemoTrainingRuns ? kTrainingRun : kFeedbackRun, events);
   }
+  write_file(folder / "study.toml", config);
+  return folder / "study.toml";
+}
+
+Path make_demo_folder(const std::string& wanted) {
+  std::string name =
+      wanted.empty() ? (std::filesystem::temp_directory_path() / "boldloop-demo-XXXXXX").string()
+                     : wanted;
+  std::error_code error;
+  if (wanted.empty() ? mkdtemp(name.data()) == nullptr
+                     : !std::filesystem::create_directories(name, error))
+    throw InputError("{}: exists already or cannot be made. Give -o a new folder.", name);
+  return name;
+}
+
+void run_demo(const DemoOptions& options, Assignments user) {
+  const Path folder = make_demo_folder(options.folder);
+  const auto remove = [](const Path* path) {
+    std::error_code ignored;
+    remove_all(*path, ignored);
+  };
+  const std::unique_ptr<const Path, decltype(remove)> temporary(options.folder.empty() ? &folder
+                                                                                       : nullptr);
+  user.merge(read_config(write_demo_study(folder)));
+  print(
+      fmt::format("A simulated session of four visual categories, live over ZeroMQ: {} runs to "
+                  "train on, then {} with feedback.\n\n",
+                  kDemoTrainingRuns, Simulation::kRunCount - kDemoTrainingRuns));
+  const Simulation simulation(options.simulation);
+  std::string summaries;
+  RunTally overall(Simulation::kTrSeconds);
+  rehearse({user, read_mask}, first_runs(simulation, Simulation::kRunCount).runs, options.speed,
+           [&](const pb::Feedback& message) {
+             const pb::RunSummary& summary = message.summary();
+             if (message.prediction().run_type() == kFeedbackRun) {
+               print_prediction(message.prediction());
+               overall.add(message.prediction());
+             }
+             if (summary.run_type() == kTrainingRun)
+               print(fmt::format("Run {}, training: {} volumes recorded\n", summary.run(),
+                                 summary.volumes()));
+             if (summary.run_type() == kFeedbackRun)
+               summaries +=
+                   fmt::format("Run {}: accuracy {:.3f}, median latency {:.2f} ms\n", summary.run(),
+                               summary.accuracy(), summary.latency_ms().median());
+             if (message.has_notice())
+               print(fmt::format("{}: {}\n", message.notice().status(), message.notice().detail()));
+             if (message.has_model())
+               print(fmt::format("Trained in {:.1f} s. Cross-validated accuracy {:.3f}\n",
+                                 message.model().training_s(), message.model().accuracy()));
+           });
   print(fmt::format("\nSummary (chance is 0.25)\n{}All: {}\n", summaries,
                     describe(overall.summary())));
+  if (options.folder.empty()) return;
+  write_file(folder / "report.html", report_page(make_report({History::read(folder / "session")})));
+  print(fmt::format("The config, the session and its report are in {}\n", folder.string()));
 }
 
 }  // namespace
 
 void add_demo(CLI::App& program) {
-  const Command command(program, "demo", "Show the whole loop on a simulated session",
-                        "--speed 10");
+  const Command command(program, "demo", "Run a whole simulated session", "--speed 10");
   const auto options = std::make_shared<DemoOptions>();
   command->add_option("--speed", options->speed, "Times real time")
       ->capture_default_str()
       ->check(number_from(0.1, 1e6));
+  command
+      ->add_option("-o,--output", options->folder,
+                   "Keep the config, the session and its report here")
+      ->type_name("DIR");
   add_simulation_options(command, options->simulation);
   command.on_run([options](const Assignments& user) {
-    spdlog::set_level(spdlog::level::warn);  // The table says what the daemon's log would.
-    run_demo(*options, with({}, user));
+    spdlog::set_level(spdlog::level::err);  // The table says what the daemon's log would.
+    run_demo(*options, user);
   });
 }
 

@@ -13,32 +13,33 @@
 namespace boldloop {
 namespace {
 
-struct ServeOptions {
-  std::string model, source, control;
-  std::vector<std::string> events, sinks;
-};
-
 // A terminal that is paused or closed must not hold up the feedback. The oldest lines are dropped.
 void log_in_background() {
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   spdlog::set_default_logger(
       spdlog::create_async_nb<spdlog::sinks::stderr_color_sink_mt>("daemon"));
   spdlog::set_pattern("%T.%e %^%l%$: %v");
 }
 
-void run_serve(const ServeOptions& options, const Assignments& user) {
+void run_serve(const Assignments& user) {
+  // A closed terminal and a file that has reached its quota are errors to report, not ends.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
   log_in_background();
-  const DecodingInputs inputs(options.model, options.events, user);
-  Daemon daemon(inputs.make_decoder(), inputs.settings, options.source, options.sinks);
+  const auto session = with({}, user).session;
+  if (session.source.empty() || session.sinks.empty())
+    throw InputError(
+        "there is no source or no sink. Give --source and --sink, or set session.source and "
+        "session.sinks.");
+  Daemon daemon(Study(user, read_mask), session.source, session.sinks);
   daemon.stop_on_signals();
   try {
-    daemon.open_control(options.control.empty() ? std::string(kDefaultControlUrl)
-                                                : options.control);
+    daemon.open_control(session.control.empty() ? std::string(kDefaultControlUrl)
+                                                : session.control);
   } catch (const InputError& error) {
-    if (!options.control.empty()) throw;
+    if (!session.control.empty()) throw;
     spdlog::warn("{} Going on without a control socket; --control gives it another address.",
                  error.what());
   }
+  if (session.folder.empty()) spdlog::info("nothing is recorded; --session DIR would keep it all");
   spdlog::info("ready: volumes on {}, feedback on {}", daemon.source_url(),
                fmt::join(daemon.sink_urls(), ", "));
   daemon.run();
@@ -48,21 +49,29 @@ void run_serve(const ServeOptions& options, const Assignments& user) {
 }  // namespace
 
 void add_serve(CLI::App& program) {
-  const Command command(program, "serve", "Decode volumes as they arrive, and publish the results",
-                        "--model model --events run-3.tsv \\\n"
-                        "    --source zmq://127.0.0.1:5555 --sink zmq://127.0.0.1:5556");
-  const auto options = std::make_shared<ServeOptions>();
-  command->add_option("--model", options->model, "From train")->type_name("MODEL")->required();
-  command->add_option("--events", options->events, "The schedule of every run")->type_name("FILE");
-  command->add_option("--source", options->source, "Where volumes arrive")
-      ->type_name("URL")
-      ->required();
-  command->add_option("--sink", options->sinks, "Where results go")->type_name("URL")->required();
+  const Command command(
+      program, "serve", "Run a session: train, decode and give feedback as volumes arrive",
+      "--config study.toml\n  boldloop serve --model model --events run-3.tsv \\\n"
+      "    --source zmq://127.0.0.1:5555 --sink zmq://127.0.0.1:5556");
+  // Each option stands for a key, and wins over it.
+  const auto given = std::make_shared<Settings>();
+  auto& session = given->session;
+  command->add_option("--model", session.model, "From train")->type_name("MODEL");
+  command->add_option("--events", session.events, "The schedule of each run that has no other")
+      ->type_name("FILE");
+  command->add_option("--source", session.source, "Where volumes arrive")->type_name("URL");
+  command->add_option("--sink", session.sinks, "Where results go")->type_name("URL");
   command
-      ->add_option("--control", options->control,
+      ->add_option("--control", session.control,
                    fmt::format("Where ctl reaches it (default {})", kDefaultControlUrl))
       ->type_name("URL");
-  command.on_run([options](const Assignments& user) { run_serve(*options, user); });
+  command->add_option("--session", session.folder, "Where to record the session, or resume it from")
+      ->type_name("DIR");
+  command.on_run([given](const Assignments& user) {
+    Assignments options = changes({}, *given);
+    options.insert(user.begin(), user.end());
+    run_serve(options);
+  });
 }
 
 }  // namespace boldloop

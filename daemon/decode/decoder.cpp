@@ -4,49 +4,101 @@
 #include <spdlog/spdlog.h>
 
 #include "base/text.h"
+#include "decode/doubts.h"
 
 namespace boldloop {
 namespace {
 
 constexpr double kMaxShareOutOfView = 0.1;
 
-std::optional<Schedule> schedule_for(const Model& model, const Settings& settings,
-                                     const std::optional<Events>& events) {
-  if (!events) return std::nullopt;
-  std::vector<std::string> others = class_names({&*events, 1});
+void warn_of_other_names(const Model& model, const Events& events) {
+  std::vector<std::string> others = class_names({&events, 1});
   for (const std::string& name : model.classes) {
     std::erase_if(others,
                   [key = fold_case(name)](const auto& other) { return fold_case(other) == key; });
   }
-  if (!others.empty()) {
-    others.resize(std::min<std::size_t>(others.size(), kMaxClasses));
-    spdlog::warn(
-        "{}: events named \"{}\" are not among the model's classes ({}), so they count as neither "
-        "a class nor rest.",
-        events->source, fmt::join(others, "\", \""), fmt::join(model.classes, ", "));
-  }
-  return Schedule(*events, model.classes, model.tr_s, lag_s(settings));
+  if (others.empty()) return;
+  others.resize(std::min<std::size_t>(others.size(), kMaxClasses));
+  spdlog::warn(
+      "{}: events named \"{}\" are not among the model's classes ({}), so they count as neither "
+      "a class nor rest.",
+      events.source, fmt::join(others, "\", \""), fmt::join(model.classes, ", "));
+}
+
+std::optional<Schedule> first_schedule(const Model& model, double lag_s,
+                                       const std::optional<Events>& events, bool awaits_events) {
+  if (events) return Schedule(*events, model.classes, model.tr_s, lag_s);
+  return awaits_events ? std::optional(Schedule()) : std::nullopt;
+}
+
+const TrainedDecoder* decoder_for(const Model& model, BaselineKind best) {
+  if (model.decoders.empty()) return nullptr;
+  return best == BaselineKind::kRest ? &model.decoders.front() : &model.decoders.back();
+}
+
+const ClassifierWeights& weights_of(const TrainedDecoder* trained) {
+  static const ClassifierWeights none;
+  return trained != nullptr ? trained->weights : none;
+}
+
+Mask voxels_to_measure(const Reference& reference, const TrainedDecoder* trained) {
+  Mask voxels = RegionSignals::voxels_of(reference);
+  if (trained != nullptr)
+    voxels.insert(voxels.begin(), trained->voxels.begin(), trained->voxels.end());
+  if (voxels.empty()) voxels.push_back(reference.brain[reference.brain.size() / 2]);
+  return voxels;
 }
 
 }  // namespace
 
-Decoder::Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events)
+Decoder::Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events,
+                 bool awaits_events)
     : model_(&model),
-      schedule_(schedule_for(model, settings, events)),
-      trained_(schedule_ && schedule_->has_regular_rest(settings.run.discard_volumes)
-                   ? &model.decoders.front()
-                   : &model.decoders.back()),
-      measurer_(model.reference, settings, model.tr_s, trained_->voxels),
-      temporal_(trained_->baseline, model.reference, settings, model.tr_s,
-                std::ssize(trained_->voxels)),
-      classifier_(trained_->weights, static_cast<int>(model.classes.size())) {}
+      lag_s_(lag_s(settings)),
+      schedule_(first_schedule(model, lag_s_, events, awaits_events)),
+      best_baseline_(
+          awaits_events || (schedule_ && schedule_->has_regular_rest(settings.run.discard_volumes))
+              ? BaselineKind::kRest
+              : BaselineKind::kRunning),
+      trained_(decoder_for(model, best_baseline_)),
+      measurer_(model.reference, settings, model.tr_s,
+                voxels_to_measure(model.reference, trained_)),
+      temporal_(baseline(), model.reference, settings, model.tr_s,
+                weights_of(trained_).mean.size()),
+      regions_(best_baseline_, model.reference, settings, model.tr_s),
+      classifier_(weights_of(trained_), static_cast<int>(model.classes.size())) {}
+
+void Decoder::introduce(const std::optional<Events>& events) const {
+  if (trained_ == nullptr) return;
+  if (events) warn_of_other_names(*model_, *events);
+  if (baseline() == BaselineKind::kRest) {
+    spdlog::info("decoding against the rest periods of {}",
+                 events ? events->source : "the markers");
+  } else {
+    const std::string_view advice = events
+                                        ? ", because the events lack regular rest"
+                                        : "; --events with rest periods is usually more accurate";
+    spdlog::info("decoding against a running baseline{}",
+                 model_->decoders.size() > 1 ? advice : "");
+  }
+  for (const std::string& doubt : doubts(trained_->training))
+    spdlog::warn("in training, {}", doubt);
+}
 
 void Decoder::check_protocol(const Grid& grid, double tr_s) const {
   measurer_.spatial().check_protocol(grid, tr_s, "the model");
 }
 
+void Decoder::reschedule(const Events& events) {
+  schedule_.emplace(events, model_->classes, model_->tr_s, lag_s_);
+}
+
 Label Decoder::label(int volume_index) const {
   return schedule_ ? schedule_->at(volume_index) : Label{};
+}
+
+BaselineKind Decoder::baseline() const {
+  return trained_ != nullptr ? trained_->baseline : best_baseline_;
 }
 
 Status Decoder::decode(const PackedVolume& volume, int volume_index, Stopwatch& stopwatch) {
@@ -54,9 +106,13 @@ Status Decoder::decode(const PackedVolume& volume, int volume_index, Stopwatch& 
   const Status status = measurement.status;
   if (!has_prediction(status)) return status;
   if (measurer_.spatial().share_out_of_view() > kMaxShareOutOfView) return Status::kOutOfView;
-  const bool has_change = temporal_.push(measurement, label(volume_index).is_rest);
+  const bool is_rest = label(volume_index).is_rest;
+  const bool has_change =
+      temporal_.push(measurement, measurement.values.head(temporal_.change().size()), is_rest);
+  const bool has_regions = regions_.means().size() == 0 || regions_.push(measurement, is_rest);
   stopwatch.lap(Step::kBaseline);
-  if (!has_change) return Status::kWarmup;
+  if (!has_change || !has_regions) return Status::kWarmup;
+  if (trained_ == nullptr) return status;
   classifier_.classify(temporal_.change());
   stopwatch.lap(Step::kClassify);
   return classifier_.decisions().allFinite() ? status : Status::kBadValues;

@@ -3,44 +3,50 @@
 #include <optional>
 
 #include "decode/model.h"
+#include "decode/regions.h"
 #include "design/schedule.h"
 #include "preprocess/measurer.h"
-#include "preprocess/temporal.h"
 
 namespace boldloop {
 
-// Volume in, prediction out. The model must outlive it.
+// Volume in, prediction and regions out. The model must outlive it.
 class Decoder {
  public:
-  // Takes the model's rest-baseline decoder if the events allow it, and the other one if not.
-  Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events);
+  // Follows rest if the events allow it and the model was trained for that. With `awaits_events` it
+  // trusts that they will, and takes all for rest until reschedule() says otherwise.
+  Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events,
+          bool awaits_events = false);
+
+  // Logs which of the model's decoders this is, and any doubts about it.
+  void introduce(const std::optional<Events>& events) const;
 
   // Refuses volumes that the model was not trained for.
   void check_protocol(const Grid& grid, double tr_s) const;
 
-  void reset() {
-    measurer_.reset();
-    temporal_.reset();
-  }
+  void reschedule(const Events& events);
 
-  // Allocates nothing. If the status has a prediction, classifier() holds the result.
+  // Allocates nothing. If the status has a prediction, classifier() and regions() hold the results.
   Status decode(const PackedVolume& volume, int volume_index, Stopwatch& stopwatch);
 
+  // Null for a model with no decoders.
+  [[nodiscard]] const TrainedDecoder* trained() const { return trained_; }
   [[nodiscard]] const Classifier& classifier() const { return classifier_; }
+  [[nodiscard]] const RegionSignals& regions() const { return regions_; }
   [[nodiscard]] const Measurement& measurement() const { return measurer_.measurement(); }
-  [[nodiscard]] const TrainingRecord& training() const { return trained_->training; }
+  [[nodiscard]] bool has_schedule() const { return schedule_.has_value(); }
   [[nodiscard]] Label label(int volume_index) const;
-  // Up to the end of the last event; 0 without a schedule.
-  [[nodiscard]] int scheduled_count() const { return schedule_ ? schedule_->volume_count() : 0; }
-  [[nodiscard]] BaselineKind baseline() const { return trained_->baseline; }
+  [[nodiscard]] BaselineKind baseline() const;
   [[nodiscard]] const Model& model() const { return *model_; }
 
  private:
   const Model* model_;
+  double lag_s_;
   std::optional<Schedule> schedule_;
+  BaselineKind best_baseline_;  // That the schedule allows.
   const TrainedDecoder* trained_;
   Measurer measurer_;
   TemporalStages temporal_;
+  RegionSignals regions_;
   Classifier classifier_;
 };
 

@@ -23,7 +23,8 @@ std::vector<std::string> doubts(const TrainingRecord& training) {
   if (!beats_chance(training.balanced_accuracy(), training)) {
     doubts.push_back(fmt::format(
         "a balanced accuracy of {:.3f} is little or no better than chance for a session of this "
-        "length, so this model is unfit for feedback. Check that each run has its own events file, "
+        "length, so this decoder is unfit for feedback. Check that each run has its own events "
+        "file, "
         "check the lag, TR and mask, or add runs.",
         training.balanced_accuracy()));
   }

@@ -56,6 +56,7 @@ struct Model {
   double tr_s = 0;
   Settings settings;
   // The one for a schedule, if there is one, comes first. The last needs no schedule.
+  // Region feedback needs none, and then there are no classes either.
   std::vector<TrainedDecoder> decoders;
   int format_version = kModelFormatVersion;  // Of the file that it came from.
 };

@@ -2,12 +2,12 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <isa-l/crc.h>
 
 #include <algorithm>
 #include <ranges>
 
 #include "base/error.h"
+#include "base/gzip.h"
 #include "base/text.h"
 #include "decode/probability.h"
 #include "preprocess/measurement.h"
@@ -20,10 +20,6 @@ namespace {
 constexpr std::string_view kModelMagic = "boldloop model";
 constexpr std::size_t kMaxModelBytes = 1 << 30;
 
-std::uint32_t checksum(const std::string& bytes) {
-  return crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-}
-
 void require_intact(bool condition, std::string_view part) {
   if (!condition) throw InputError("is damaged ({}). Copy it again, or train again.", part);
 }
@@ -34,6 +30,10 @@ void store(const Eigen::MatrixXf& matrix, pb::Matrix* message) {
   message->set_rows(matrix.rows());
   message->set_columns(matrix.cols());
   store(matrix.reshaped(), message->mutable_values());
+}
+
+void store(const std::vector<Mask>& masks, google::protobuf::RepeatedPtrField<pb::Voxels>* field) {
+  for (const Mask& mask : masks) store(mask, field->Add()->mutable_voxels());
 }
 
 void store(const TrainedDecoder& decoder, pb::Decoder* message) {
@@ -91,6 +91,13 @@ Mask load(const google::protobuf::RepeatedField<int>& voxels, const Grid& grid) 
                      mask.back() < grid.voxel_count(),
                  "a mask is out of range");
   return mask;
+}
+
+std::vector<Mask> load(const google::protobuf::RepeatedPtrField<pb::Voxels>& messages,
+                       const Grid& grid) {
+  std::vector<Mask> masks;
+  for (const pb::Voxels& message : messages) masks.push_back(load(message.voxels(), grid));
+  return masks;
 }
 
 TrainingRecord load(const pb::TrainingRecord& record, int class_count) {
@@ -154,11 +161,13 @@ Model load(const pb::Model& message) {
               with({}, {message.settings().begin(), message.settings().end()}),
               {}};
   require_intact(reference.tissues_size() <= kMaxTissues, "it has too many tissues");
-  for (const pb::Voxels& tissue : reference.tissues())
-    model.reference.tissues.push_back(load(tissue.voxels(), grid));
+  model.reference.tissues = load(reference.tissues(), grid);
+  model.reference.regions = load(reference.regions(), grid);
+  model.reference.control_regions = load(reference.control_regions(), grid);
   model.reference.slice_times_s.assign(reference.slice_times_s().begin(),
                                        reference.slice_times_s().end());
   const int class_count = message.classes_size();
+  if (class_count == 0 && message.decoders().empty()) return model;
   require_intact(class_count >= 2 && class_count <= kMaxClasses &&
                      std::ranges::all_of(model.classes, is_plain_text),
                  "its classes are unusable");
@@ -176,7 +185,8 @@ void upgrade_from_format_1(pb::Model& message) {
   for (const char* key :
        {"preprocess.despike", "nuisance.motion", "nuisance.global", "features.whiten"})
     (*message.mutable_settings())[key] = "false";
-  (*message.mutable_settings())["artifact.displacement_mm"] = "0";
+  for (const char* key : {"artifact.displacement_mm", "artifact.slice_drop"})
+    (*message.mutable_settings())[key] = "0";
   for (pb::Decoder& decoder : *message.mutable_decoders())
     decoder.mutable_centre()->Resize(decoder.bias_size(), 0);
 }
@@ -190,8 +200,9 @@ std::string serialise(const Model& model) {
   store(model.reference.volume.voxels, reference->mutable_volume());
   store(model.reference.brain, reference->mutable_brain());
   store(model.mask, reference->mutable_mask());
-  for (const Mask& tissue : model.reference.tissues)
-    store(tissue, reference->add_tissues()->mutable_voxels());
+  store(model.reference.tissues, reference->mutable_tissues());
+  store(model.reference.regions, reference->mutable_regions());
+  store(model.reference.control_regions, reference->mutable_control_regions());
   store(model.reference.slice_times_s, reference->mutable_slice_times_s());
   store(model.classes, message.mutable_classes());
   message.set_tr_s(model.tr_s);
@@ -212,31 +223,33 @@ std::string serialise(const Model& model) {
     stream.SetSerializationDeterministic(true);  // The same training gives the same file.
     message.SerializeToCodedStream(&stream);
   }
-  file.set_crc32(checksum(file.model()));
+  file.set_crc32(crc32_of(file.model()));
   return file.SerializeAsString();
 }
 
+Model parse_model(const std::string& bytes) {
+  pb::ModelFile file;
+  const bool is_whole = file.ParseFromString(bytes);
+  if (file.magic() != kModelMagic) {
+    throw InputError(
+        "is not a boldloop model, or is damaged. Give a file that boldloop train wrote.");
+  }
+  if (file.format_version() > kModelFormatVersion) {
+    throw InputError("has format version {}, and this boldloop reads up to {}. Upgrade boldloop.",
+                     file.format_version(), kModelFormatVersion);
+  }
+  require_intact(is_whole && file.format_version() > 0 && file.crc32() == crc32_of(file.model()),
+                 "it is truncated, or its checksum is wrong");
+  pb::Model message;
+  require_intact(message.ParseFromString(file.model()), "its contents cannot be read");
+  if (file.format_version() == 1) upgrade_from_format_1(message);
+  Model model = load(message);
+  model.format_version = static_cast<int>(file.format_version());
+  return model;
+}
+
 Model read_model(const Path& path) {
-  return about(path.string(), [&] {
-    pb::ModelFile file;
-    const bool is_whole = file.ParseFromString(read_file(path, kMaxModelBytes));
-    if (file.magic() != kModelMagic) {
-      throw InputError(
-          "is not a boldloop model, or is damaged. Give a file that boldloop train wrote.");
-    }
-    if (file.format_version() > kModelFormatVersion) {
-      throw InputError("has format version {}, and this boldloop reads up to {}. Upgrade boldloop.",
-                       file.format_version(), kModelFormatVersion);
-    }
-    require_intact(is_whole && file.format_version() > 0 && file.crc32() == checksum(file.model()),
-                   "it is truncated, or its checksum is wrong");
-    pb::Model message;
-    require_intact(message.ParseFromString(file.model()), "its contents cannot be read");
-    if (file.format_version() == 1) upgrade_from_format_1(message);
-    Model model = load(message);
-    model.format_version = static_cast<int>(file.format_version());
-    return model;
-  });
+  return about(path.string(), [&] { return parse_model(read_file(path, kMaxModelBytes)); });
 }
 
 }  // namespace boldloop

@@ -43,11 +43,10 @@ Schedule::Schedule(const Events& events, std::span<const std::string> classes, d
   for (const Event& event : events.list) {
     const std::string key = fold_case(event.name);
     if (key == kRestName) continue;
-    const double start_s = event.onset_s + lag_s;
+    const auto [first, end] = volumes_of(event, tr_s, lag_s);
     const std::size_t name = std::hash<std::string>()(key);
-    edges.push_back({first_volume_from(start_s, tr_s), class_of(key), 1, name});
-    edges.push_back(
-        {first_volume_from(start_s + event.duration_s, tr_s), class_of(key), -1, -name});
+    edges.push_back({first, class_of(key), 1, name});
+    edges.push_back({end, class_of(key), -1, -name});
   }
   std::ranges::stable_sort(edges, {}, &Edge::volume);
   std::ptrdiff_t contested_count = 0;
@@ -63,7 +62,7 @@ Schedule::Schedule(const Events& events, std::span<const std::string> classes, d
     open[edge.class_index] += edge.change;
     if (open[edge.class_index] == 0) open.erase(edge.class_index);
   }
-  if (std::ranges::all_of(labels_, &Label::is_rest)) {
+  if (!covers_a_volume(events, tr_s, lag_s)) {
     throw InputError(
         "{}: no event covers a volume, so the whole run would count as rest. Give each its "
         "duration, or set events.duration_s.",
@@ -90,6 +89,23 @@ bool Schedule::has_regular_rest(int first_volume) const {
     if (task_volumes * tr_s_ > kLongestTaskSeconds) return false;
   }
   return has_rest;
+}
+
+int find_class(std::span<const std::string> classes, std::string_view name) {
+  const auto found = std::ranges::find(classes, fold_case(name), fold_case);
+  return found == classes.end() ? kNoClass : static_cast<int>(found - classes.begin());
+}
+
+std::pair<int, int> volumes_of(const Event& event, double tr_s, double lag_s) {
+  const double start_s = event.onset_s + lag_s;
+  return {first_volume_from(start_s, tr_s), first_volume_from(start_s + event.duration_s, tr_s)};
+}
+
+bool covers_a_volume(const Events& events, double tr_s, double lag_s) {
+  return std::ranges::any_of(events.list, [&](const Event& event) {
+    const auto [first, end] = volumes_of(event, tr_s, lag_s);
+    return first < end && fold_case(event.name) != kRestName;
+  });
 }
 
 std::vector<std::string> class_names(std::span<const Events> runs) {

@@ -21,21 +21,30 @@ struct Label {
 // onset + lag <= time < onset + duration + lag.
 class Schedule {
  public:
+  // Rest throughout.
+  Schedule() = default;
+
   Schedule(const Events& events, std::span<const std::string> classes, double tr_s, double lag_s);
 
   [[nodiscard]] Label at(int volume_index) const;
-
-  // The number of volumes up to the end of the last event.
-  [[nodiscard]] int volume_count() const { return static_cast<int>(labels_.size()); }
 
   // Whether rest comes often enough, from this volume to the last event, to carry a baseline.
   [[nodiscard]] bool has_regular_rest(int first_volume) const;
 
  private:
   std::vector<Label> labels_;  // Up to the end of the last event; the rest is rest.
-  Label rest_;
-  double tr_s_;
+  Label rest_{kNoClass, true};
+  double tr_s_ = 0;
 };
+
+// In any letter case; kNoClass if it is not there.
+int find_class(std::span<const std::string> classes, std::string_view name);
+
+// The first volume that an event labels, and the one after its last.
+std::pair<int, int> volumes_of(const Event& event, double tr_s, double lag_s);
+
+// Whether a Schedule can be made of them.
+bool covers_a_volume(const Events& events, double tr_s, double lag_s);
 
 // Every name but rest, sorted, in the spelling first met.
 std::vector<std::string> class_names(std::span<const Events> runs);

@@ -1,24 +1,30 @@
 #pragma once
 
+#include <optional>
+
 #include "base/settings.h"
 #include "preprocess/motion.h"
+#include "volume/volume.h"
 
 namespace boldloop {
 
-// Notices a jump of the head, and a volume that differs from its neighbours far more than usual, as
-// after a dropped slice. It measures DVARS at the registration's landmarks, which are the same
+// The first slice whose mean is this share below those on both sides, if any. It needs no earlier
+// volume, so it also finds a dropout that lasts, or that begins a run.
+std::optional<int> find_dark_slice(const Volume& volume, double drop);
+
+// Notices a jump of the head, and a volume that differs from its neighbours far more than usual.
+// It measures DVARS at the registration's landmarks, which are the same
 // whichever voxels a decoder uses, so training and the live path flag the same volumes.
 class ArtifactDetector {
  public:
   ArtifactDetector(const Settings& settings, Eigen::Index landmark_count)
       : max_displacement_mm_(settings.artifact.displacement_mm),
         times_usual_(static_cast<float>(settings.artifact.dvars_ratio)),
-        now_(landmark_count),
         previous_(landmark_count),
         last_good_(landmark_count) {}
 
   void reset() {
-    volume_count_ = 0;
+    volume_count_ = spike_count_ = 0;
     usual_ = 0;
   }
   bool is_artifact(const Motion& motion, const Eigen::Ref<const Eigen::ArrayXf>& landmark_values);
@@ -33,8 +39,8 @@ class ArtifactDetector {
   double max_displacement_mm_;
   float times_usual_;
   Motion motion_;
-  Eigen::ArrayXf now_, previous_, last_good_;
-  int volume_count_ = 0;
+  Eigen::ArrayXf previous_, last_good_;
+  int volume_count_ = 0, spike_count_ = 0;
   double displacement_mm_ = 0;
   float dvars_ = 0, usual_ = 0;
 };

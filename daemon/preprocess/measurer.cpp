@@ -6,6 +6,7 @@ Measurer::Measurer(const Reference& reference, const Settings& settings, double 
                    const Mask& voxels)
     : discard_volumes_(settings.run.discard_volumes),
       tr_s_(tr_s),
+      slice_drop_(settings.artifact.slice_drop),
       grid_(reference.volume.grid),
       volume_(reference.volume),
       spatial_(reference, settings, tr_s, voxels),
@@ -26,18 +27,19 @@ const Measurement& Measurer::push(const PackedVolume& packed, int volume_index,
     measurement_.status = Status::kDiscarded;
   } else {
     unpack(packed, volume_);
+    const bool has_dark_slice = find_dark_slice(volume_, slice_drop_).has_value();
     measurement_.status = spatial_.push(volume_, volume_index, stopwatch);
-    if (measurement_.status == Status::kOk) measure(volume_index);
+    if (measurement_.status == Status::kOk) measure(volume_index, has_dark_slice);
   }
   return measurement_;
 }
 
-void Measurer::measure(int volume_index) {
+void Measurer::measure(int volume_index, bool has_dark_slice) {
   const Motion motion = to_motion(spatial_.pose(), grid_);
   measurement_.values = spatial_.values();
   measurement_.signals << volume_index * tr_s_, motion.translation_mm,
       kHeadRadiusMm * motion.rotation_rad, spatial_.tissue_means();
-  if (artifacts_.is_artifact(motion, spatial_.landmark_values()))
+  if (has_dark_slice || artifacts_.is_artifact(motion, spatial_.landmark_values()))
     measurement_.status = Status::kArtifact;
   measurement_.displacement_mm = artifacts_.displacement_mm();
   measurement_.dvars = artifacts_.dvars();

@@ -21,10 +21,10 @@ class Measurer {
   [[nodiscard]] const SpatialStages& spatial() const { return spatial_; }
 
  private:
-  void measure(int volume_index);
+  void measure(int volume_index, bool has_dark_slice);
 
   int discard_volumes_;
-  double tr_s_;
+  double tr_s_, slice_drop_;
   Grid grid_;
   Volume volume_;
   SpatialStages spatial_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "preprocess/artifacts.h"
 #include "preprocess/measurement.h"
 #include "preprocess/site_stages.h"
 #include "volume/mask.h"
@@ -16,6 +17,12 @@ Reference make_reference(const PackedVolume& first, const Settings& settings) {
   if (!SiteStages(settings).process(volume)) {
     throw InputError(
         "a site stage rejected its first kept volume, the reference. Raise run.discard_volumes.");
+  }
+  if (const auto slice = find_dark_slice(volume, settings.artifact.slice_drop)) {
+    throw InputError(
+        "slice {} of its first kept volume, the reference, has dropped out. Raise "
+        "run.discard_volumes or, if that slice is always dark, set artifact.slice_drop = 0.",
+        *slice);
   }
   Mask brain = brain_mask(volume);
   if (brain.empty()) {

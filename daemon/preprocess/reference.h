@@ -10,8 +10,9 @@ struct Reference {
   Volume volume;  // Finite throughout.
   Mask brain;
   // NOLINTBEGIN(readability-redundant-member-init): these may be left out of an initialiser.
-  std::vector<Mask> tissues{};          // Whose mean signals are regressed out.
-  std::vector<double> slice_times_s{};  // Along the third axis; empty if unknown.
+  std::vector<Mask> tissues{};                     // Whose mean signals are regressed out.
+  std::vector<Mask> regions{}, control_regions{};  // For feedback.
+  std::vector<double> slice_times_s{};             // Along the third axis; empty if unknown.
   // NOLINTEND(readability-redundant-member-init)
 };
 

@@ -19,6 +19,12 @@ enum class Status : std::uint8_t {
   kMismatch,   // Another grid or TR than the model's.
   kMissing,    // Never arrived.
   kStale,      // Answered more than one TR after it arrived.
+  kNoModel,    // The session has nothing to decode it with.
+  kStopped,    // The operator has stopped the run.
+  // Sound, but of a run that gives no feedback.
+  kTraining,
+  kTransfer,
+  kUnplanned,
 };
 
 inline bool has_prediction(Status status) {
@@ -28,7 +34,8 @@ inline bool has_prediction(Status status) {
 inline std::string_view name_of(Status status) {
   constexpr std::array kNames{"ok",        "discarded",   "warmup",   "bad_values",
                               "unaligned", "out_of_view", "rejected", "artifact",
-                              "mismatch",  "missing",     "stale"};
+                              "mismatch",  "missing",     "stale",    "no_model",
+                              "stopped",   "training",    "transfer", "unplanned"};
   return kNames.at(static_cast<std::size_t>(status));
 }
 

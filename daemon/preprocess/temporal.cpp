@@ -27,21 +27,22 @@ void TemporalStages::reset() {
   despiker_.reset();
 }
 
-bool TemporalStages::push(const Measurement& measurement, bool is_rest) {
+bool TemporalStages::push(const Measurement& measurement, const Values& values, bool is_rest) {
   if (!has_prediction(measurement.status)) return false;
   const bool teaches_baseline =
       measurement.status == Status::kOk && (is_rest || kind_ == BaselineKind::kRunning);
   const bool has_change = voxels_.is_known();
-  if (has_change) compare(measurement, teaches_baseline);
+  if (has_change) compare(measurement, values, teaches_baseline);
   if (teaches_baseline) {
-    voxels_.learn(measurement.values - (despiker_.removed() * voxels_.mean().abs().max(floor())));
+    voxels_.learn(values - (despiker_.removed() * voxels_.mean().abs().max(floor())));
     signals_.learn(measurement.signals);
   }
   return has_change;
 }
 
-void TemporalStages::compare(const Measurement& measurement, bool teaches_baseline) {
-  change_ = (measurement.values - voxels_.mean()) / voxels_.mean().abs().max(floor());
+void TemporalStages::compare(const Measurement& measurement, const Values& values,
+                             bool teaches_baseline) {
+  change_ = (values - voxels_.mean()) / voxels_.mean().abs().max(floor());
   // The signals pass through the same baseline as the voxels, so their relation is kept.
   signal_changes_ = measurement.signals - signals_.mean();
   const Eigen::Index mean_count = signal_changes_.size() - Signals::kGlobal;

@@ -11,6 +11,8 @@ namespace boldloop {
 // with the nuisance regressed out and spikes squashed.
 class TemporalStages {
  public:
+  using Values = Eigen::Ref<const Eigen::ArrayXf>;
+
   TemporalStages(BaselineKind kind, const Reference& reference, const Settings& settings,
                  double tr_s, Eigen::Index voxel_count);
 
@@ -18,14 +20,18 @@ class TemporalStages {
 
   // False if the volume gives no change: it has no values, or the baseline has had no volume yet.
   // A volume that is not ok leaves no trace.
-  bool push(const Measurement& measurement, bool is_rest);
+  bool push(const Measurement& measurement, bool is_rest) {
+    return push(measurement, measurement.values, is_rest);
+  }
+  // For a part of the measurement's values, or means of them.
+  bool push(const Measurement& measurement, const Values& values, bool is_rest);
 
   // Of the volume last pushed.
   [[nodiscard]] const Eigen::ArrayXf& change() const { return change_; }
   [[nodiscard]] const Signals::Values& signal_changes() const { return signal_changes_; }
 
  private:
-  void compare(const Measurement& measurement, bool teaches_baseline);
+  void compare(const Measurement& measurement, const Values& values, bool teaches_baseline);
   // Keeps changes in dark voxels from being magnified, in whatever unit the day's intensities are.
   [[nodiscard]] float floor() const {
     return static_cast<float>(signals_.mean()[Signals::kGlobal] / 10);

@@ -116,7 +116,10 @@ void run_checks(CheckPlan& plan, const Settings& settings, const OnFinding& on_f
   // All stay open together, so that two of them on one port show.
   std::vector<std::unique_ptr<Sink>> ports;
   const auto is_free = [&](const std::string& url) {
-    return ports.emplace_back(open_sink(url))->url() + " is free";
+    return ports
+               .emplace_back(open_sink(url, {loop, [](const auto&) { return pb::ControlReply(); }}))
+               ->url() +
+           " is free";
   };
   for (const std::string& url : plan.sinks)
     try_check(on_finding, "sink", [&] { return is_free(url); });

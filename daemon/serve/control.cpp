@@ -5,17 +5,15 @@
 
 namespace boldloop {
 
-pb::ControlReply ask_daemon(const std::string& url, const std::string& action) {
+pb::ControlReply ask_daemon(const std::string& url, const pb::ControlRequest& request) {
   constexpr std::chrono::seconds kPatience(3);
-  ZmqSocket zmq(zmq::socket_type::dealer, kMaxControlBytes);
+  ZmqSocket zmq(zmq::socket_type::dealer, kMaxMessageBytes);
   zmq.connect(parse_address(url, "zmq"));
-  pb::ControlRequest request;
-  request.set_action(action);
   zmq.socket.send(zmq::buffer(request.SerializeAsString()), zmq::send_flags::dontwait);
   zmq::message_t frame;
   pb::ControlReply reply;
   if (!zmq.receive(frame, kPatience) || !reply.ParseFromString(frame.to_string()) ||
-      (!reply.has_error() && reply.status().state().empty())) {
+      (!reply.has_error() && !reply.has_result() && reply.status().state().empty())) {
     throw std::runtime_error(fmt::format(
         "{}: no daemon answers there. Start boldloop serve, or give its --control address.", url));
   }

@@ -1,12 +1,10 @@
 #include "serve/daemon.h"
 
-#include <thread>
-
 #include "base/memory.h"
 #include "plugins/registry/registry.h"
 #include "plugins/transport/zmq_server.h"
 #include "serve/control.h"
-#include "session/session.h"
+#include "session/live/session.h"
 
 namespace boldloop {
 namespace {
@@ -15,66 +13,60 @@ namespace {
 // the source later than that lets it hear about the very first volume.
 constexpr std::chrono::milliseconds kSubscriberHeadStart(300);
 
-Session::Sinks open_sinks(const std::vector<std::string>& urls) {
-  Session::Sinks sinks;
-  for (const std::string& url : urls) sinks.push_back(open_sink(url));
-  std::this_thread::sleep_for(kSubscriberHeadStart);
-  return sinks;
-}
-
 }  // namespace
 
 struct Daemon::Parts {
   boost::asio::io_context loop;
+  boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work{
+      loop.get_executor()};
   boost::asio::signal_set signals{loop};
   Session session;
   std::unique_ptr<Source> source;
-  std::optional<ZmqServer> control;
+  std::unique_ptr<ZmqServer> control;
 
-  Parts(Decoder decoder, const Settings& settings, const std::vector<std::string>& sink_urls)
-      : session(std::move(decoder), settings, open_sinks(sink_urls)) {}
+  explicit Parts(Study study)
+      : session(std::move(study),
+                [this](std::function<void()> job) { boost::asio::post(loop, std::move(job)); }) {}
 
-  [[nodiscard]] pb::DaemonStatus status() const {
-    pb::DaemonStatus status;
-    status.set_state(session.is_running() ? "running" : "waiting");
-    for (const std::string& name : session.decoder().model().classes) status.add_classes(name);
-    status.set_baseline(std::string(name_of(session.decoder().baseline())));
-    status.set_source(source->url());
-    for (const auto& sink : session.sinks()) status.add_sinks(sink->url());
-    *status.mutable_run() = session.summary();
-    status.set_notices(session.notice_count());
-    return status;
+  pb::ControlReply answer(const pb::ControlRequest& request, bool is_operator) {
+    pb::ControlReply reply = session.answer(request, is_operator);
+    if (reply.has_status() && source) reply.mutable_status()->set_source(source->url());
+    return reply;
   }
 
-  [[nodiscard]] pb::ControlReply answer(const std::string& bytes) const {
+  void answer(const ZmqServer::Request& bytes, ZmqServer& socket) {
     pb::ControlRequest request;
-    pb::ControlReply reply;
-    if (request.ParseFromString(bytes) && request.action() == "status") {
-      *reply.mutable_status() = status();
-    } else {
-      reply.set_error("the daemon does not know that action. It knows: status.");
-    }
-    return reply;
+    if (!request.ParseFromString(bytes.frames.front().to_string())) request.Clear();
+    // What the operator has been told is done must survive a crash.
+    session.when_recorded([&socket, envelope = bytes.envelope, reply = answer(request, true)] {
+      socket.reply(envelope, reply.SerializeAsString());
+    });
   }
 };
 
-Daemon::Daemon(Decoder decoder, const Settings& settings, const std::string& source_url,
+Daemon::Daemon(Study study, const std::string& source_url,
                const std::vector<std::string>& sink_urls)
-    : parts_(std::make_unique<Parts>(std::move(decoder), settings, sink_urls)) {
+    : parts_(std::make_unique<Parts>(std::move(study))) {
   keep_freed_memory();
-  parts_->source = open_source(source_url, {parts_->loop, parts_->session, settings});
+  Parts& parts = *parts_;
+  Sinks sinks;
+  for (const std::string& url : sink_urls)
+    sinks.push_back(open_sink(
+        url, {parts.loop, [&parts](const auto& request) { return parts.answer(request, false); }}));
+  // A TCP client, too, is to be accepted before anything is published.
+  parts.loop.run_for(kSubscriberHeadStart);
+  parts.session.start(std::move(sinks));
+  parts.source = open_source(source_url, {parts.loop, parts.session, parts.session.study().settings,
+                                          parts.session.resume_from_unix_time_s()});
 }
 
 Daemon::~Daemon() = default;
 
-void Daemon::open_control(const std::string& url) {
-  parts_->control.emplace(
+std::string Daemon::open_control(const std::string& url) {
+  parts_->control = std::make_unique<ZmqServer>(
       zmq::socket_type::router, parse_address(url, "zmq"), kMaxControlBytes, parts_->loop,
-      [this](const auto& request) {
-        parts_->control->reply(
-            request.envelope,
-            parts_->answer(request.frames.front().to_string()).SerializeAsString());
-      });
+      [this](const auto& request) { parts_->answer(request, *parts_->control); });
+  return parts_->control->url();
 }
 
 void Daemon::stop_on_signals() {
@@ -94,7 +86,7 @@ void Daemon::run() {
     }
     parts.session.pass_time(Clock::now());
   }
-  parts.session.end_run();
+  parts.session.pause();
 }
 
 void Daemon::stop() { parts_->loop.stop(); }
@@ -102,7 +94,7 @@ void Daemon::stop() { parts_->loop.stop(); }
 std::string Daemon::source_url() const { return parts_->source->url(); }
 
 std::vector<std::string> Daemon::sink_urls() const {
-  const pb::DaemonStatus status = parts_->status();
+  const pb::DaemonStatus status = parts_->session.status();
   return {status.sinks().begin(), status.sinks().end()};
 }
 

@@ -4,20 +4,19 @@
 #include <string>
 #include <vector>
 
-#include "decode/decoder.h"
+#include "session/study/study.h"
 
 namespace boldloop {
 
 // The event loop: one thread that takes volumes, decodes and publishes them, and answers control.
 class Daemon {
  public:
-  // Binds the sinks, then the source.
-  Daemon(Decoder decoder, const Settings& settings, const std::string& source_url,
-         const std::vector<std::string>& sink_urls);
+  // Opens the session's folder, then binds the sinks, then the source.
+  Daemon(Study study, const std::string& source_url, const std::vector<std::string>& sink_urls);
   ~Daemon();
 
-  // Call these before run().
-  void open_control(const std::string& url);
+  // Call these before run(). The first returns the address, with any port that the system chose.
+  std::string open_control(const std::string& url);
   void stop_on_signals();
 
   // Returns after stop(), once the present run's summary is out.

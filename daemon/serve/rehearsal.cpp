@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "plugins/registry/registry.h"
+#include "serve/control.h"
 #include "serve/daemon.h"
 #include "serve/replay.h"
 
@@ -27,15 +28,14 @@ class LoadedRun final : public RunReader {
 
 }  // namespace
 
-pb::RunSummary rehearse(const Model& model, const Settings& settings,
-                        const std::optional<Events>& events, RunReader& run, double speed,
-                        const std::function<void(const pb::Prediction&)>& on_prediction) {
+void rehearse(Study study, const std::vector<RunOpener>& runs, double speed,
+              const std::function<void(const pb::Feedback&)>& on_message) {
   using std::chrono_literals::operator""ms;
   using std::chrono_literals::operator""s;
   const std::string any_port = "zmq://127.0.0.1:0";
-  LoadedRun loaded(run);
-  Daemon daemon(Decoder(model, settings, events), settings, any_port, {any_port});
+  Daemon daemon(std::move(study), any_port, {any_port});
   const std::string source_url = daemon.source_url();
+  const std::string control_url = daemon.open_control(any_port);
   const auto subscriber = open_subscriber(daemon.sink_urls().front());
 
   auto serving = std::async(std::launch::async, [&] { daemon.run(); });
@@ -43,23 +43,29 @@ pb::RunSummary rehearse(const Model& model, const Settings& settings,
   const std::unique_ptr<Daemon, decltype(stop)> stopper(&daemon);
   auto scanning = std::async(std::launch::async, [&] {
     std::this_thread::sleep_for(200ms);  // For the subscription to reach the daemon.
-    replay(loaded, source_url, {speed});
+    pb::ControlRequest status;
+    status.set_action("status");
+    for (const RunOpener& open : runs) {
+      LoadedRun loaded(*open());
+      while (ask_daemon(control_url, status).status().state() == "training")
+        std::this_thread::sleep_for(50ms);
+      replay(loaded, source_url, {speed});
+    }
   });
 
-  for (pb::Feedback message; true;) {
-    if (!subscriber->receive(message, 1s)) {
-      if (serving.wait_for(0s) == std::future_status::ready)
-        serving.get();  // It can only have thrown.
-      if (scanning.wait_for(0s) != std::future_status::ready) continue;
+  pb::Feedback message;
+  for (std::size_t summary_count = 0; summary_count < runs.size();) {
+    if (subscriber->receive(message, 1s)) {
+      on_message(message);
+      summary_count += message.has_summary() ? 1 : 0;
+    } else if (serving.wait_for(0s) == std::future_status::ready) {
+      serving.get();  // It can only have thrown.
+    } else if (scanning.wait_for(0s) == std::future_status::ready) {
       scanning.get();
       throw std::runtime_error("the daemon took the run but published no summary");
     }
-    if (message.has_prediction()) on_prediction(message.prediction());
-    if (message.has_summary()) {
-      scanning.get();
-      return message.summary();
-    }
   }
+  scanning.get();
 }
 
 }  // namespace boldloop

@@ -2,17 +2,14 @@
 
 #include <functional>
 
-#include "decode/model.h"
-#include "design/events.h"
-#include "proto/feedback.pb.h"
+#include "session/study/study.h"
 #include "volume/run.h"
 
 namespace boldloop {
 
-// Runs scanner, daemon and stimulus program on three threads, joined by loopback sockets.
-// `on_prediction` is called on the caller's thread.
-pb::RunSummary rehearse(const Model& model, const Settings& settings,
-                        const std::optional<Events>& events, RunReader& run, double speed,
-                        const std::function<void(const pb::Prediction&)>& on_prediction);
+// Runs scanner, daemon and stimulus program on three threads, joined by loopback sockets. Between
+// runs the scanner waits for any training. `on_message` is called on the caller's thread.
+void rehearse(Study study, const std::vector<RunOpener>& runs, double speed,
+              const std::function<void(const pb::Feedback&)>& on_message);
 
 }  // namespace boldloop

@@ -32,4 +32,27 @@ Calibration calibrate(const Eigen::MatrixXf& decisions, const std::vector<int>& 
   return {std::exp(log_slope), loss};
 }
 
+Eigen::VectorXf midpoints(const Eigen::MatrixXf& decisions, const std::vector<int>& classes,
+                          int class_count) {
+  const Eigen::ArrayXf sizes = class_sizes(classes, class_count).cast<float>();
+  Eigen::MatrixXf means = Eigen::MatrixXf::Zero(decisions.rows(), class_count);
+  for (int i = 0; i < decisions.cols(); ++i)
+    means.col(classes[i]) += decisions.col(i) / sizes[classes[i]];
+  Eigen::VectorXf middles(decisions.rows());
+  for_each_pair(class_count, [&](int pair, int a, int b) {
+    middles[pair] = (means(pair, a) + means(pair, b)) / 2;
+  });
+  return middles;
+}
+
+Eigen::VectorXf shift_for_rare_classes(const Eigen::MatrixXf& decisions,
+                                       const std::vector<int>& classes, int class_count) {
+  const Eigen::ArrayXf sizes = class_sizes(classes, class_count).cast<float>();
+  Eigen::VectorXf shift = midpoints(decisions, classes, class_count);
+  for_each_pair(class_count, [&](int pair, int a, int b) {
+    shift[pair] *= std::abs(sizes[a] - sizes[b]) / std::max(sizes[a], sizes[b]);
+  });
+  return shift;
+}
+
 }  // namespace boldloop

@@ -15,4 +15,13 @@ struct Calibration {
 Calibration calibrate(const Eigen::MatrixXf& decisions, const std::vector<int>& classes,
                       int class_count);
 
+// For each pair, midway between its two classes' mean decisions.
+Eigen::VectorXf midpoints(const Eigen::MatrixXf& decisions, const std::vector<int>& classes,
+                          int class_count);
+
+// A rare class is the more overfitted, so its held-out decisions lie nearer the other's. This is
+// their midpoint, counted in proportion to how unequal the two classes are.
+Eigen::VectorXf shift_for_rare_classes(const Eigen::MatrixXf& decisions,
+                                       const std::vector<int>& classes, int class_count);
+
 }  // namespace boldloop

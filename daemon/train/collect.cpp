@@ -15,7 +15,8 @@ namespace {
 MeasuredRun measure_run(const Model& model, RunReader& run, std::size_t& fingerprint,
                         const std::function<void()>& on_volume) {
   const RunInfo& info = run.info;
-  Measurer measurer(model.reference, model.settings, model.tr_s, model.mask);
+  Measurer measurer(model.reference, with_slice_times(model.settings, info), model.tr_s,
+                    model.mask);
   about(info.name,
         [&] { measurer.spatial().check_protocol(info.grid, info.tr_s, "the first run"); });
   MeasuredRun measured;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "decode/maps.h"
+#include "decode/probability.h"
 #include "train/feature_map.h"
 #include "train/folds.h"
 #include "train/held_out.h"
@@ -59,7 +60,7 @@ TrainedDecoder fit_decoder(const Samples& samples, const Subset& train, const Sv
   weights.gain = map.gain;
   weights.gamma = choice.gamma;
   weights.bias = solution.bias;
-  weights.centre = solution.centre;
+  weights.centre = solution.centre + solution.scale * choice.shift;
   weights.class_order = solution.class_order;
   weights.slope = choice.slope / solution.scale;
   if (choice.gamma > 0) {
@@ -99,7 +100,11 @@ TrainedDecoder train_decoder(const Samples& samples, const Settings& settings,
 }
 
 double plain_balanced_accuracy(const Samples& samples) {
-  const SvmChoice plain{.settings = {}, .gamma = 0, .c = 0.01, .slope = 1};
+  const SvmChoice plain{.settings = {},
+                        .gamma = 0,
+                        .c = 0.01,
+                        .slope = 1,
+                        .shift = Eigen::VectorXf::Zero(pair_count(samples.class_count))};
   const Folds folds = make_folds(samples, samples.all(), kMaxAccuracyFolds);
   HeldOut held_out(samples);
   tbb::parallel_for_each(folds.list, [&](const Fold& fold) {

@@ -79,7 +79,8 @@ Scored search_kernel(const Samples& samples, const std::vector<Fold>& folds,
                      const Settings& settings) {
   std::vector<KernelPath> grid = make_grid(samples, settings);
   const KernelPath& middle = grid[grid.size() / 2];
-  Scored best{{settings, middle.gamma, middle.cs[middle.cs.size() / 2], 1}};
+  Scored best{{settings, middle.gamma, middle.cs[middle.cs.size() / 2], 1,
+               Eigen::VectorXf::Zero(pair_count(samples.class_count))}};
   if (folds.empty()) return best;
 
   Subset tested;
@@ -100,8 +101,11 @@ Scored search_kernel(const Samples& samples, const std::vector<Fold>& folds,
   for (const KernelPath& path : grid) {
     for (std::size_t i = 0; i < path.cs.size(); ++i) {
       if (i > 0 && path.decisions[i] == path.decisions[i - 1]) continue;
-      const auto [slope, loss] = calibrate(path.decisions[i], classes, samples.class_count);
-      if (loss < best.loss) best = {{settings, path.gamma, path.cs[i], slope}, loss};
+      const Eigen::VectorXf shift =
+          shift_for_rare_classes(path.decisions[i], classes, samples.class_count);
+      const auto [slope, loss] =
+          calibrate(path.decisions[i].colwise() - shift, classes, samples.class_count);
+      if (loss < best.loss) best = {{settings, path.gamma, path.cs[i], slope, shift}, loss};
     }
   }
   return best;

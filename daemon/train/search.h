@@ -9,7 +9,8 @@ struct SvmChoice {
   Settings settings;  // With one kernel, and the voxels for it.
   double gamma;       // 0 for the linear kernel.
   double c;
-  double slope;  // For decisions divided by their SvmSolution's scale.
+  double slope;           // For decisions less their SvmSolution's centre, divided by its scale.
+  Eigen::VectorXf shift;  // Of that centre, in those units.
 };
 
 // Searches the grid for the best calibrated probabilities on held-out samples of `subset`, with

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "decode/probability.h"
+#include "train/calibration.h"
 #include "train/samples.h"
 
 namespace boldloop {
@@ -17,6 +18,7 @@ Eigen::MatrixXf SvmSolution::decide(const Eigen::MatrixXf& kernel) const {
 
 SvmProblem::SvmProblem(Eigen::MatrixXf kernel, const std::vector<int>& classes, int class_count)
     : kernel_(std::move(kernel)),
+      classes_(classes),
       targets_(classes.begin(), classes.end()),
       weights_(class_weights(classes, class_count)) {
   static std::once_flag silenced;
@@ -75,25 +77,11 @@ SvmSolution SvmProblem::solve(double c) {
       }
     }
   });
-  describe_decisions(solution);
-  return solution;
-}
-
-void SvmProblem::describe_decisions(SvmSolution& solution) const {
   const Eigen::MatrixXf decisions = solution.decide(kernel_);
-  const int class_count = static_cast<int>(weights_.size());
-  Eigen::MatrixXf means = Eigen::MatrixXf::Zero(decisions.rows(), class_count);
-  for (int i = 0; i < decisions.cols(); ++i) {
-    const auto c = static_cast<int>(targets_[i]);
-    means.col(c) +=
-        decisions.col(i) * (weights_[c] * class_count / static_cast<double>(decisions.cols()));
-  }
-  solution.centre.resize(decisions.rows());
-  for_each_pair(class_count, [&](int pair, int a, int b) {
-    solution.centre[pair] = (means(pair, a) + means(pair, b)) / 2;
-  });
+  solution.centre = midpoints(decisions, classes_, class_count);
   solution.scale = std::max(
       1e-12, std::sqrt(1.0 * (decisions.colwise() - solution.centre).array().square().mean()));
+  return solution;
 }
 
 Eigen::MatrixXf kernel_matrix(const Eigen::MatrixXf& products, const Eigen::VectorXf& row_lengths2,

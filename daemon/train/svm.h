@@ -36,11 +36,10 @@ class SvmProblem {
   SvmSolution solve(double c);
 
  private:
-  void describe_decisions(SvmSolution& solution) const;
-
   Eigen::MatrixXf kernel_;
   std::vector<svm_node> nodes_;
   std::vector<svm_node*> rows_;
+  std::vector<int> classes_;
   std::vector<double> targets_;
   Eigen::ArrayXd weights_;
 };

@@ -119,16 +119,21 @@ Model outline_model(const TrainingData& data, const Settings& settings) {
     throw InputError(
         "svm.gamma has no meaning for the linear kernel. Leave it out, or set svm.kernel.");
   }
+  std::vector<std::string> classes = choose_classes(data);
   Model model;
-  model.settings = settings;
-  model.classes = choose_classes(data);
-  const auto first = data.runs.front()();
-  model.tr_s = first->info.tr_s;
-  const PackedVolume reference = first_kept_volume(*first, settings.run.discard_volumes);
-  model.reference = about(first->info.name, [&] { return make_reference(reference, settings); });
-  model.reference.slice_times_s = first->info.slice_times_s;
-  for (const NamedImage& tissue : data.tissues) add_tissue(tissue, model.reference);
-  model.mask = data.mask ? place_mask(*data.mask, model.reference) : model.reference.brain;
+  if (data.base) {
+    model.reference = data.base->reference;
+    model.mask = data.mask ? place_mask(*data.mask, model.reference) : data.base->mask;
+    model.tr_s = data.base->tr_s;
+    model.settings = settings;
+  } else {
+    const auto first = data.runs.front()();
+    const PackedVolume volume = first_kept_volume(*first, settings.run.discard_volumes);
+    model = about(first->info.name,
+                  [&] { return reference_model(volume, first->info.tr_s, data, settings); });
+    model.reference.slice_times_s = first->info.slice_times_s;
+  }
+  model.classes = std::move(classes);
   return model;
 }
 
@@ -154,6 +159,18 @@ TrainedDecoder train_on(const CollectedSamples& set, const Model& model, const T
 }
 
 }  // namespace
+
+Model reference_model(const PackedVolume& first, double tr_s, const TrainingData& data,
+                      const Settings& settings) {
+  Model model;
+  model.settings = settings;
+  model.tr_s = tr_s;
+  model.reference = make_reference(first, settings);
+  model.reference.slice_times_s = settings.run.slice_times_s;
+  for (const NamedImage& tissue : data.tissues) add_tissue(tissue, model.reference);
+  model.mask = data.mask ? place_mask(*data.mask, model.reference) : model.reference.brain;
+  return model;
+}
 
 Model train_model(const TrainingData& data, const Settings& settings,
                   const ProgressListener& on_progress) {

@@ -26,6 +26,11 @@ int checked_volume_count(double count) {
   return static_cast<int>(count);
 }
 
+Settings with_slice_times(Settings settings, const RunInfo& info) {
+  if (!info.slice_times_s.empty()) settings.run.slice_times_s = info.slice_times_s;
+  return settings;
+}
+
 Grid configured_grid(Grid grid, const Settings& settings) {
   constexpr std::string_view kDirections = "RLAPSI";
   const std::string axes = boost::to_upper_copy(settings.run.axes);

@@ -43,6 +43,9 @@ double checked_tr_s(double stored_s, double configured_s);
 
 int checked_volume_count(double count);
 
+// With the run's own slice times, where it has any.
+Settings with_slice_times(Settings settings, const RunInfo& info);
+
 // With the voxel sizes and axes of the settings, where they give any, about the same centre.
 Grid configured_grid(Grid grid, const Settings& settings);
 

@@ -5,6 +5,12 @@
 #include <map>
 
 #include "base/error.h"
+#include "plugins/sinks/afni/afni_sink.h"
+#include "plugins/sinks/file/file_sink.h"
+#include "plugins/sinks/opennft/opennft_sink.h"
+#include "plugins/sinks/pyneal/pyneal_sink.h"
+#include "plugins/sinks/tcp/tcp_sink.h"
+#include "plugins/sinks/udp/udp_sink.h"
 #include "plugins/sinks/zmq/zmq_sink.h"
 #include "plugins/sources/afni/afni_source.h"
 #include "plugins/sources/dicom/dicom_source.h"
@@ -34,7 +40,14 @@ auto& source_protocols() {
 
 auto& sink_protocols() {
   static Protocols<decltype(open_sink), decltype(open_subscriber)> protocols{
-      {"zmq", {open_zmq_sink, open_zmq_subscriber}}};
+      {"afni", {open_afni_sink, nullptr}},
+      {"file", {open_file_sink, nullptr}},
+      {"opennft", {open_opennft_sink, nullptr}},
+      {"pyneal", {open_pyneal_sink, nullptr}},
+      {"tcp", {open_tcp_sink, open_tcp_subscriber}},
+      {"udp", {open_udp_sink, open_udp_subscriber}},
+      {"zmq", {open_zmq_sink, open_zmq_subscriber}},
+      {"zmq+json", {open_zmq_sink, open_zmq_subscriber}}};
   return protocols;
 }
 
@@ -44,7 +57,7 @@ const auto& opener_for(const auto& protocols, const std::string& url) {
   for (const auto& [scheme, ends] : protocols) {
     if (!std::get<kEnd>(ends)) continue;
     if (url.starts_with(scheme + ':')) return std::get<kEnd>(ends);
-    schemes.push_back(scheme + (scheme == "folder" ? ":DIR" : "://..."));
+    schemes.push_back(scheme + (scheme == "folder" || scheme == "file" ? ":PATH" : "://..."));
   }
   throw InputError("{}: is not a kind of address that works here. Write {}", url,
                    fmt::join(schemes, " or "));
@@ -67,8 +80,8 @@ std::unique_ptr<Sender> open_sender(const std::string& url, const SenderOptions&
   return opener_for<1>(source_protocols(), url)(url, options);
 }
 
-std::unique_ptr<Sink> open_sink(const std::string& url) {
-  return opener_for<0>(sink_protocols(), url)(url);
+std::unique_ptr<Sink> open_sink(const std::string& url, const SinkContext& context) {
+  return opener_for<0>(sink_protocols(), url)(url, context);
 }
 
 std::unique_ptr<Subscriber> open_subscriber(const std::string& url) {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "plugins/sinks/context.h"
 #include "plugins/sources/context.h"
-#include "session/sink.h"
 
 namespace boldloop {
 
@@ -14,7 +14,7 @@ namespace boldloop {
 std::unique_ptr<Source> open_source(const std::string& url, const SourceContext& context);
 std::unique_ptr<Sender> open_sender(const std::string& url, const SenderOptions& options);
 
-std::unique_ptr<Sink> open_sink(const std::string& url);
+std::unique_ptr<Sink> open_sink(const std::string& url, const SinkContext& context);
 std::unique_ptr<Subscriber> open_subscriber(const std::string& url);
 
 // Call these before any work starts: the lists are not locked.

@@ -169,7 +169,7 @@ void load_site_plugin(const std::string& path) {
     });
   }
   if (plugin->sink.name != nullptr) {
-    register_sink(plugin->sink.name, [plugin](const std::string& url) {
+    register_sink(plugin->sink.name, [plugin](const std::string& url, const SinkContext&) {
       return std::make_unique<PluginSink>(*plugin, url);
     });
   }

@@ -17,6 +17,8 @@ struct SourceContext {
   boost::asio::io_context& loop;
   SourceListener& listener;
   Settings settings;
+  // When a session is resumed: what has come since then is wanted, if the source still has it.
+  std::optional<double> since_unix_time_s = std::nullopt;
 };
 
 }  // namespace boldloop

@@ -8,7 +8,7 @@ namespace boldloop {
 
 Address parse_address(const std::string& url, std::string_view scheme) {
   constexpr int kMaxPort = 65'535;
-  static const std::regex form(R"((\w{1,16})://([\w.*-]{0,253}):(\d{1,5})/?)");
+  static const std::regex form(R"(([\w+]{1,16})://([\w.*-]{0,253}):(\d{1,5})/?)");
   std::smatch parts;
   if (!std::regex_match(url, parts, form) || parts.str(1) != scheme ||
       std::stoi(parts[3]) > kMaxPort) {

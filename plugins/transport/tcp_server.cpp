@@ -1,7 +1,5 @@
 #include "plugins/transport/tcp_server.h"
 
-#include <boost/asio/write.hpp>
-
 #include "base/error.h"
 
 namespace boldloop {
@@ -28,7 +26,11 @@ struct TcpServer::Connection {
   std::string buffer;
   std::size_t filled = 0;
 
-  void take_messages() {
+  std::string unsent{};  // NOLINT(readability-redundant-member-init)
+  bool awaits_room = false;
+
+  // Returns the reply.
+  std::string take_messages() {
     std::string_view rest(buffer.data(), filled);
     std::string reply;
     while (const std::size_t size = rest.empty() ? 0 : parser->take(rest, reply))
@@ -39,10 +41,7 @@ struct TcpServer::Connection {
     }
     if (rest.size() < filled) std::ranges::copy(rest, buffer.begin());
     filled = rest.size();
-    boost::system::error_code error;
-    if (!reply.empty()) write(socket, boost::asio::buffer(reply), error);
-    if (error == boost::asio::error::would_block)
-      throw InputError("the sender does not read its replies. Check it.");
+    return reply;
   }
 };
 
@@ -87,15 +86,42 @@ void TcpServer::read(const std::shared_ptr<Connection>& connection) {
         }
         connection->filled += count;
         try {
-          connection->take_messages();
-          read(connection);
+          send(connection, connection->take_messages());
+          if (connection->parser->is_done()) close(connection, "");
+          if (connection->socket.is_open()) read(connection);
         } catch (const InputError& problem) {
           close(connection, problem.what());
         }
       });
 }
 
+void TcpServer::broadcast(std::string_view bytes) {
+  for (const auto& connection : std::vector(connections_.begin(), connections_.end()))
+    send(connection, bytes);
+}
+
+void TcpServer::send(const std::shared_ptr<Connection>& connection, std::string_view bytes) {
+  constexpr std::size_t kMaxUnsentBytes = 8 << 20;
+  std::string& unsent = connection->unsent;
+  unsent += bytes;
+  if (unsent.size() > kMaxUnsentBytes)
+    close(connection, "a peer does not read what it is sent, and was disconnected. Check it.");
+  if (unsent.empty() || connection->awaits_room || !connection->socket.is_open()) return;
+  boost::system::error_code error;
+  unsent.erase(0, connection->socket.write_some(boost::asio::buffer(unsent), error));
+  if (error && error != boost::asio::error::would_block)
+    unsent.clear();  // Reading will find it gone.
+  if (unsent.empty()) return;
+  connection->awaits_room = true;
+  connection->socket.async_wait(
+      tcp::socket::wait_write, std::function([this, connection](boost::system::error_code failure) {
+        connection->awaits_room = false;
+        if (!failure) send(connection, "");
+      }));
+}
+
 void TcpServer::close(const std::shared_ptr<Connection>& connection, std::string_view problem) {
+  if (!connection->socket.is_open()) return;
   const tcp::socket closing = std::move(connection->socket);
   connections_.remove(connection);
   if (!problem.empty()) on_problem_(problem);

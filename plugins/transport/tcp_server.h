@@ -17,6 +17,9 @@ class StreamParser {
   // Takes one message from the front of `bytes` and returns its size, or 0 if it is not all there.
   virtual std::size_t take(std::string_view bytes, std::string& reply) = 0;
 
+  // Whether to close the connection now that the reply is on its way.
+  [[nodiscard]] virtual bool is_done() const { return false; }
+
   // Called once, however the connection ends.
   virtual void on_close() {}
 };
@@ -35,6 +38,10 @@ class TcpServer {
             std::function<std::unique_ptr<StreamParser>()> make_parser,
             std::function<void(std::string_view problem)> on_problem);
 
+  // Never waits. A peer that falls several megabytes behind is disconnected.
+  void broadcast(std::string_view bytes);
+
+  [[nodiscard]] bool has_connections() const { return !connections_.empty(); }
   [[nodiscard]] std::string url() const { return url_of(acceptor_, scheme_); }
 
  private:
@@ -42,6 +49,7 @@ class TcpServer {
 
   void accept();
   void read(const std::shared_ptr<Connection>& connection);
+  void send(const std::shared_ptr<Connection>& connection, std::string_view bytes);
   void close(const std::shared_ptr<Connection>& connection, std::string_view problem);
 
   std::string scheme_;

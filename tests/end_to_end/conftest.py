@@ -2,8 +2,12 @@ import os
 from pathlib import Path
 
 import pytest
+import zmq
 
-pytest.register_assert_rewrite("harness")
+from peers import tcp
+
+
+pytest.register_assert_rewrite("harness", "sessions")
 from harness import Process, Room, Session, boldloop  # noqa: E402
 
 
@@ -17,6 +21,13 @@ def data():
 @pytest.fixture(scope="session")
 def decnef(data):
     return Session(data / "decnef")
+
+
+@pytest.fixture(scope="session")
+def decnef_model(decnef, tmp_path_factory):
+    path = tmp_path_factory.mktemp("decnef") / "model"
+    decnef.train(path, "--set", "run.discard_volumes=5")
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -46,6 +57,22 @@ def start():
     for each in started:
         each.process.kill()
         each.process.wait()
+
+
+@pytest.fixture
+def connect():
+    """Opens a scanner's socket to a ZeroMQ source."""
+    context = zmq.Context()
+
+    def open_socket(url):
+        sockets.append(context.socket(zmq.DEALER))
+        sockets[-1].rcvtimeo = 20_000
+        sockets[-1].connect(tcp(url))
+        return sockets[-1]
+
+    sockets = []
+    yield open_socket
+    context.destroy(linger=0)
 
 
 @pytest.fixture

@@ -11,13 +11,6 @@ from harness import (Room, Session, accuracy, assert_same_results, boldloop, dec
                      refusal, settings)
 
 
-@pytest.fixture(scope="module")
-def decnef_model(decnef, tmp_path_factory):
-    path = tmp_path_factory.mktemp("decnef") / "model"
-    decnef.train(path, *settings("run.discard_volumes=5"))
-    return path
-
-
 @pytest.mark.parametrize("row, target", enumerate([0.80, 0.62, 0.72, 0.94]))
 def test_the_defaults_reach_their_targets(data, tmp_path, row, target):
     rows = benchmark.our_rows(benchmark.tasks(data)[row], tmp_path)
@@ -108,7 +101,8 @@ def test_the_scores_at_rest_are_those_of_held_out_runs(simulated, tmp_path):
     assert len(report["rest_probabilities"]) == 4
     for name, probability in report["rest_probabilities"].items():
         # The first fold has another reference volume.
-        assert probability == pytest.approx(np.mean([float(r[f"p_{name}"]) for r in rest]), abs=0.02)
+        expected = np.mean([float(row[f"p_{name}"]) for row in rest])
+        assert probability == pytest.approx(expected, abs=0.02)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
@@ -131,6 +125,7 @@ def test_the_maps_show_where_a_class_differs(simulated, model, tmp_path, kernel)
     selected = maps["rest_selected"].get_fdata() > 0
     assert selected.sum() == 1000 and selected[patch].all()
     for kind in ("weight", "pattern"):
-        face, house = (maps[f"rest_{kind}_{name}"].get_fdata() for name in ("1----f-ace", "2-house"))
+        face, house = (maps[f"rest_{kind}_{name}"].get_fdata()
+                       for name in ("1----f-ace", "2-house"))
         assert patch[ndimage.maximum_position(face)] and np.allclose(face, -house, atol=1e-6)
     assert face[15:17, 29:31, 17:19].mean() == pytest.approx(1.5, abs=0.4)  # Half the 3% step.

@@ -114,13 +114,29 @@ def test_all_stages_are_calm_in_a_runs_first_volumes(decnef, tmp_path):
     assert (clean < 1.15 * plain).all()
 
 
-def test_a_step_in_the_scanners_gain_costs_nothing(decnef, tmp_path):
+def test_a_step_in_the_scanners_gain_costs_nothing(decnef, decnef_model, tmp_path):
     stepped = save_like(decnef.bold[2], tmp_path / "step.nii",
                         lambda voxels: voxels * np.where(np.arange(209) < 100, 1, 1.1).astype("f4"))
-    decnef.train(tmp_path / "model", *settings("run.discard_volumes=5"))
-    before, after = (accuracy(decode(tmp_path / "model", bold, decnef.events[2]))
+    before, after = (accuracy(decode(decnef_model, bold, decnef.events[2]))
                      for bold in (decnef.bold[2], stepped))
     assert after >= before - 0.02
+
+
+@pytest.mark.parametrize("region, share, volumes", [
+    (np.s_[:, :, 10], 0, [59, 60]), (np.s_[:, :, 10], 0.7, [59, 60]), (np.s_[:, :, 10], 0, [5]),
+    (np.s_[:, :, 11:13], 0.3, range(58, 70)), (np.s_[:32], 0.85, [59, 60, 61]),
+    (np.s_[:], 1.05, [70])])
+def test_damage_that_lasts_or_comes_first_is_flagged(decnef, decnef_model, tmp_path, region, share,
+                                                     volumes):
+    def damage(voxels):
+        voxels[region][..., volumes] = share * voxels[region][..., volumes]
+        return voxels
+
+    rows = decode(decnef_model, save_like(decnef.bold[2], tmp_path / "damaged.nii", damage),
+                  decnef.events[2])
+    assert [k for k, row in enumerate(rows[5:], 5)
+            if row["status"] != "ok" and (k > 6 or k in volumes)] == list(volumes)
+    assert accuracy([row for row in rows if row["status"] == "ok"]) > 0.95
 
 
 def test_when_only_the_head_follows_the_task(tmp_path):

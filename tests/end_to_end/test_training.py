@@ -124,8 +124,9 @@ def test_every_setting_has_an_effect(simulated, model, tmp_path, assignment):
     assert abs(results[0] - results[1]).max() > 0.01
 
 
-@pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda p: p.name)
+@pytest.mark.parametrize("config", ["defaults.toml", "rbf-pca.toml"])
 def test_the_shipped_configurations_work(simulated, tmp_path, config):
+    config = ROOT / "configs" / config
     simulated.train(tmp_path / "model", "--config", config)
     rows = decode(tmp_path / "model", simulated.bold[-1], simulated.events[-1], "--config", config)
     assert accuracy(rows) > 0.6

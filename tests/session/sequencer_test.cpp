@@ -1,4 +1,4 @@
-#include "session/sequencer.h"
+#include "session/live/sequencer.h"
 
 #include "tests/support.h"
 
@@ -22,7 +22,7 @@ struct Recorder {
     arrival.index = index;
     arrival.time = Clock::time_point(from_s(time_s));
     sequencer.pass_time(arrival.time);
-    return sequencer.offer(arrival);
+    return sequencer.offer(arrival, arrival.time);
   }
 };
 

@@ -69,11 +69,12 @@ def our_rows(task: Task, scratch: Path, options: Sequence[str] = ()) -> list[Row
     for train, test in task.splits:
         boldloop("train", "--bold", *task.files("bold.nii.gz", train), "--events",
                  *task.files("events.tsv", train), "--classes", task.classes, "-o", model,
-                 *(["--mask", mask] if mask.exists() else []),
+                 *(["--mask", str(mask)] if mask.exists() else []),
                  "--set", f"labels.lag_s={task.lag_s}",
                  "--set", f"run.discard_volumes={task.discard}", *options)
         for run in test:
-            schedule = ["--events", *task.files("events.tsv", [run])] if task.has_schedule else []
+            events = task.files("events.tsv", [run])[0]
+            schedule = ["--events", str(events)] if task.has_schedule else []
             table = read_tsv(boldloop("decode", "--model", model, "--bold",
                                       *task.files("bold.nii.gz", [run]), *schedule))
             rows += [row | {"label": label}

@@ -47,4 +47,4 @@ def print_table(count: int, options: Sequence[str]) -> None:
             ("The same, without motion regression", moving, ["--set", "nuisance.motion=false"])):
         table = figures(count, simulation, [*options, *more])
         error = np.std(table[:, 0] - table[:, 1]) / np.sqrt(count)
-        print(f"{name:<38}", *(f"{x:>12.3f}" for x in (*table.mean(0), error)), flush=True)
+        print(f"{name:<38}", *(f"{x:>12.3f}" for x in np.append(table.mean(0), error)), flush=True)

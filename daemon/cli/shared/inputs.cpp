@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "base/error.h"
-#include "decode/doubts.h"
+
 #include "decode/model_file.h"
 #include "plugins/formats/scan_file.h"
 #include "plugins/formats/stored_run.h"
@@ -58,21 +58,14 @@ DecodingInputs::DecodingInputs(const std::string& model_path,
                                const Assignments& user)
     : model(read_model(model_path)),
       settings(about(model_path, [&] { return over_model(model.settings, user); })) {
+  if (model.decoders.empty())
+    throw InputError("{}: holds regions but no classifier. Give a trained model.", model_path);
   if (!events_paths.empty()) events = read_events(events_paths, model.tr_s, settings);
 }
 
 Decoder DecodingInputs::make_decoder() const {
   Decoder decoder(model, settings, events);
-  if (decoder.baseline() == BaselineKind::kRest) {
-    spdlog::info("decoding against the rest periods of {}", events.value_or(Events{}).source);
-  } else {
-    const std::string_view advice = events
-                                        ? ", because the events lack regular rest"
-                                        : "; --events with rest periods is usually more accurate";
-    spdlog::info("decoding against a running baseline{}", model.decoders.size() > 1 ? advice : "");
-  }
-  for (const std::string& doubt : doubts(decoder.training()))
-    spdlog::warn("in training, {}", doubt);
+  decoder.introduce(events);
   return decoder;
 }
 

@@ -12,6 +12,10 @@ namespace boldloop {
 
 void write_maps(const Model& model, const Path& folder) {
   std::error_code ignored;  // Writing says what is wrong with the folder.
+  if (exists(folder / "reference.nii.gz", ignored))
+    spdlog::warn(
+        "{}: holds maps already. Those that this model does not replace are another model's.",
+        folder.string());
   create_directories(folder, ignored);
   const Grid& grid = model.reference.volume.grid;
   write_nifti(folder / "reference.nii.gz", model.reference.volume);
@@ -32,7 +36,7 @@ void write_maps(const Model& model, const Path& folder) {
           decoder.voxels);
     write("pattern", decoder.patterns, model.mask);
   }
-  if (model.decoders.front().patterns.size() == 0)
+  if (!model.decoders.empty() && model.decoders.front().patterns.size() == 0)
     spdlog::warn("a model of format 1 holds no activation patterns. Train again to get them.");
 }
 

@@ -102,6 +102,12 @@ std::string model_as_text(const Model& model) {
       "Classes: {}\nImages: {}, TR {:g} s; {} voxels in the mask\nLabels lag by {:g} s\n",
       fmt::join(model.classes, ", "), describe(model.reference.volume.grid), model.tr_s,
       model.mask.size(), lag_s(model.settings));
+  for (const auto& [name, masks] :
+       {std::pair("Tissue", &model.reference.tissues),
+        std::pair("Region", &model.reference.regions),
+        std::pair("Control region", &model.reference.control_regions)}) {
+    for (const Mask& mask : *masks) text += fmt::format("{}: {} voxels\n", name, mask.size());
+  }
   for (const TrainedDecoder& decoder : model.decoders)
     text += "\n" + decoder_as_text(model, decoder);
   return text;
@@ -122,8 +128,10 @@ std::string model_as_json(const Model& model) {
   report.mutable_settings()->insert(settings.begin(), settings.end());
   for (const TrainedDecoder& decoder : model.decoders)
     fill_report(model, decoder, *report.add_decoders());
-  report.set_accuracy(report.decoders(0).accuracy());
-  *report.mutable_confusion() = report.decoders(0).confusion();
+  if (!model.decoders.empty()) {
+    report.set_accuracy(report.decoders(0).accuracy());
+    *report.mutable_confusion() = report.decoders(0).confusion();
+  }
   return to_json(report) + "\n";
 }
 

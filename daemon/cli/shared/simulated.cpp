@@ -7,7 +7,8 @@ void add_simulation_options(const Command& command, Simulation::Options& options
       ->type_name("XxYxZ")
       ->delimiter('x')
       ->check(number_from(4, 256));
-  command->add_option("--seed", options.seed, "Chooses the simulated head and its noise");
+  command->add_option("--seed", options.seed,
+                      "Chooses the texture, responses and noise of the one simulated head");
 }
 
 TrainingData first_runs(const Simulation& simulation, int count) {

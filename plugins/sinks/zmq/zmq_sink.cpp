@@ -2,24 +2,27 @@
 
 #include <spdlog/spdlog.h>
 
+#include "base/json.h"
 #include "plugins/transport/zmq_socket.h"
 #include "proto/feedback.pb.h"
 
 namespace boldloop {
 namespace {
 
+constexpr std::string_view kZmqJson = "zmq+json";
 constexpr std::int64_t kMaxFeedbackBytes = 1 << 20;
 
 class ZmqSink final : public Sink {
  public:
-  explicit ZmqSink(const std::string& url) : zmq_(zmq::socket_type::pub, kMaxFeedbackBytes) {
+  explicit ZmqSink(const std::string& url)
+      : is_json_(url.starts_with(kZmqJson)), zmq_(zmq::socket_type::pub, kMaxFeedbackBytes) {
     // A subscriber loses messages only once it is a whole run of the longest kind behind.
     zmq_.socket.set(zmq::sockopt::sndhwm, kMaxRunVolumes);
-    zmq_.bind(parse_address(url, "zmq"));
+    zmq_.bind(parse_address(url, is_json_ ? kZmqJson : "zmq"));
   }
 
   void publish(const pb::Feedback& message) override {
-    message.SerializeToString(&bytes_);
+    bytes_ = is_json_ ? body_to_json(message) : message.SerializeAsString();
     // Makes the socket notice new subscribers now; a send alone looks only once a millisecond.
     static_cast<void>(zmq_.socket.get(zmq::sockopt::events));
     zmq_.socket.send(zmq::buffer(bytes_), zmq::send_flags::dontwait);
@@ -28,21 +31,24 @@ class ZmqSink final : public Sink {
   [[nodiscard]] std::string url() const override { return zmq_.url(); }
 
  private:
+  bool is_json_;
   ZmqSocket zmq_;
   std::string bytes_;
 };
 
 class ZmqSubscriber final : public Subscriber {
  public:
-  explicit ZmqSubscriber(const std::string& url) : zmq_(zmq::socket_type::sub, kMaxFeedbackBytes) {
+  explicit ZmqSubscriber(const std::string& url)
+      : is_json_(url.starts_with(kZmqJson)), zmq_(zmq::socket_type::sub, kMaxFeedbackBytes) {
     zmq_.socket.set(zmq::sockopt::subscribe, "");
-    zmq_.connect(parse_address(url, "zmq"));
+    zmq_.connect(parse_address(url, is_json_ ? kZmqJson : "zmq"));
   }
 
   bool receive(pb::Feedback& message, std::chrono::milliseconds timeout) override {
     zmq::message_t frame;
     if (!zmq_.receive(frame, timeout)) return false;
-    if (message.ParseFromArray(frame.data(), static_cast<int>(frame.size())) &&
+    if ((is_json_ ? parse_body(frame.to_string(), message)
+                  : message.ParseFromString(frame.to_string())) &&
         message.body_case() != pb::Feedback::BODY_NOT_SET) {
       return true;
     }
@@ -52,12 +58,13 @@ class ZmqSubscriber final : public Subscriber {
   }
 
  private:
+  bool is_json_;
   ZmqSocket zmq_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sink> open_zmq_sink(const std::string& url) {
+std::unique_ptr<Sink> open_zmq_sink(const std::string& url, const SinkContext& /*context*/) {
   return std::make_unique<ZmqSink>(url);
 }
 

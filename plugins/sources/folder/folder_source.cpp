@@ -65,7 +65,11 @@ class FolderSource final : public Source {
   FolderSource(const std::string& url, const SourceContext& context)
       : root_(checked_root(url)), watcher_(root_), intake_(context) {
     dicom_.start();
-    thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+    thread_ =
+        std::jthread([this, since_s = context.since_unix_time_s](const std::stop_token& stop) {
+          if (since_s) take_backlog(*since_s, stop);
+          watch(stop);
+        });
   }
 
   [[nodiscard]] std::string url() const override { return "folder:" + root_.string(); }
@@ -77,7 +81,17 @@ class FolderSource final : public Source {
     Clock::time_point changed_time, next_look;
     std::string problem;  // Empty if it has yet to be tried as it is now.
     bool is_reported = false;
+    std::optional<Clock::time_point> came_time = std::nullopt;  // If before the daemon started.
   };
+
+  void take_backlog(double since_s, const std::stop_token& stop) {
+    const auto start = Clock::now();
+    for (const auto& [path, age] : watcher_.files_since(since_s)) {
+      if (is_temporary(path) || stop.stop_requested()) continue;
+      Unread file{Sign::kListed, stamp_of(path), start - age, start, "", false, start - age};
+      if (!look_at(path, file, stop)) unread_[path] = file;
+    }
+  }
 
   void watch(const std::stop_token& stop) {
     for (bool was_there = true; !stop.stop_requested();) {
@@ -120,7 +134,7 @@ class FolderSource final : public Source {
     }
     try {
       if (file.problem.empty() && is_filled(path, file, stamp->size)) {
-        take(header_of(path), now, stop);
+        take(header_of(path), file.came_time.value_or(now), stop);
         return true;
       }
     } catch (const std::exception& error) {

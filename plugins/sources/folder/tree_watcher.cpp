@@ -49,6 +49,28 @@ TreeWatcher::TreeWatcher(Path root)
   active_.resize(std::min(active_.size(), kActiveFolders));
 }
 
+std::vector<std::pair<Path, Clock::duration>> TreeWatcher::files_since(double since_s) const {
+  // Unlike the time of modification, a copy cannot bring this one along.
+  const auto changed_s = [](const Path& path, bool is_folder) {
+    struct stat status{};
+    const bool is_there = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) == is_folder;
+    return is_there ? static_cast<double>(status.st_ctim.tv_sec) +
+                          (1e-9 * static_cast<double>(status.st_ctim.tv_nsec))
+                    : 0;
+  };
+  const double now_s = unix_time_s();
+  std::vector<std::pair<Path, Clock::duration>> files;
+  for (const auto& [path, folder] : folders_) {
+    if (changed_s(path, true) < since_s) continue;
+    for (const auto& [name, listing] : folder.names) {
+      if (const double time_s = changed_s(path / name, false); time_s >= since_s)
+        files.emplace_back(path / name, from_s(std::max(0.0, now_s - time_s)));
+    }
+  }
+  std::ranges::stable_sort(files, std::greater(), [](const auto& file) { return file.second; });
+  return files;
+}
+
 TreeWatcher::~TreeWatcher() { close(inotify_); }
 
 // If this fails, as it does past the kernel's limit on watches, polling still covers the folder.

@@ -42,6 +42,9 @@ class TreeWatcher {
 
   [[nodiscard]] bool is_root_there() const { return folders_.at(root_).stamp.has_value(); }
 
+  // The files that have come or changed since then, oldest first, each with its age.
+  [[nodiscard]] std::vector<std::pair<Path, Clock::duration>> files_since(double since_s) const;
+
   // The file whose name comes before this one's in its folder.
   [[nodiscard]] std::optional<Path> previous_file(const Path& path) const;
 

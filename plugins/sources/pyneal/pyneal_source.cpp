@@ -88,7 +88,7 @@ class PynealSource final : public Source {
   }
 
   SourceListener* listener_;
-  std::string run_id_ = "pyneal";
+  std::string run_id_ = "pyneal-" + random_id();
   ZmqServer server_;
 };
 

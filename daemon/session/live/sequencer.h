@@ -21,19 +21,17 @@ class Sequencer {
   enum class Verdict : std::uint8_t { kTaken, kDuplicate, kLate, kTooFarAhead };
 
   struct Outputs {
-    std::function<void(const Arrival&)> on_volume;
+    std::function<void(Arrival&)> on_volume;
     std::function<void(int index)> on_gap;
     std::function<void(const Arrival&)> on_misnumbered;
   };
 
-  // A volume waits `wait` for an earlier one.
-  Sequencer(Clock::duration tr, Clock::duration wait, Outputs outputs)
-      : tr_(tr), wait_(wait), outputs_(std::move(outputs)) {}
+  // A volume waits `wait` for an earlier one. Those below `first` have gone on already.
+  Sequencer(Clock::duration tr, Clock::duration wait, Outputs outputs, int first = 0)
+      : tr_(tr), wait_(wait), outputs_(std::move(outputs)), next_(first) {}
 
   // Moves from `arrival` only if it is taken.
-  Verdict offer(Arrival& arrival);
-
-  [[nodiscard]] int answered_count() const { return next_; }
+  Verdict offer(Arrival& arrival, Clock::time_point now);
 
   // When pass_time() has next to be called.
   [[nodiscard]] std::optional<Clock::time_point> deadline() const;
@@ -48,13 +46,19 @@ class Sequencer {
 
   Clock::duration tr_, wait_;
   Outputs outputs_;
-  int next_ = 0;
+  int next_;
   int last_refused_ = -kMaxJumpVolumes;
   Clock::time_point last_arrival_;
   // A volume that came far too early for its number, and what was next then. Unless others follow
   // it, it must not turn the volumes before it into gaps.
-  std::optional<std::pair<int, int>> suspect_;
-  std::map<int, Arrival> held_;
+  struct Suspect {
+    int index = -1, next_then = 0;
+  } suspect_;
+  struct Held {
+    Arrival arrival;
+    Clock::time_point since;
+  };
+  std::map<int, Held> held_;
   std::set<int> gaps_;
 };
 

@@ -9,21 +9,25 @@ namespace boldloop {
 // Adds a run's predictions up into its summary.
 class RunTally {
  public:
-  RunTally(int run, const std::string& run_id, double tr_s);
+  explicit RunTally(double tr_s = 0) : deadline_ms_(1000 * tr_s) {}
 
   void add(const pb::Prediction& prediction);
   [[nodiscard]] pb::RunSummary summary() const;
+  // Keeps the summary, and frees what it was made from.
+  void settle();
 
  private:
   pb::RunSummary counts_;
   double deadline_ms_;
-  int correct_count_ = 0;
+  int correct_count_ = 0, feedback_count_ = 0;
+  double feedback_sum_ = 0;
   std::vector<double> latencies_ms_;
 };
 
 pb::LatencySummary summarise_latency(const std::vector<double>& latencies_ms);
 
-// One line for people.
+// One line for people. The second names the run and its outcome too.
 std::string describe(const pb::RunSummary& summary);
+std::string describe_run(const pb::RunSummary& summary);
 
 }  // namespace boldloop

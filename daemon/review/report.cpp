@@ -1,0 +1,111 @@
+#include "review/report.h"
+
+#include <tbb/parallel_for.h>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "review/checklist.h"
+#include "review/run_figures.h"
+#include "session/feedback/kind.h"
+#include "session/study/allocation.h"
+
+namespace boldloop {
+
+// Made by boldloop_embed() in CMake.
+std::string_view embedded_report_html();
+std::string_view embedded_report_js();
+std::string_view embedded_charts_js();
+std::string_view embedded_chart_min_js();
+
+namespace {
+
+// The one that gave the first feedback. Later models would mix the decoder's gains with the
+// participant's.
+std::shared_ptr<const Model> frozen_model(const std::vector<History>& days,
+                                          pb::SessionReport& report) {
+  for (const History& day : days) {
+    for (const RunHistory& run : day.runs) {
+      if (!is_scored(run) || !run.is_kept() || run.begin.model() == 0) continue;
+      report.set_frozen_model(
+          fmt::format("model {} of day {}", run.begin.model(), day.opening.day()));
+      return day.model(static_cast<int>(run.begin.model()));
+    }
+  }
+  return nullptr;
+}
+
+// By least squares.
+void add_learning_slope(pb::SessionReport& report) {
+  std::vector<double> scores;
+  for (const pb::RunReport& run : report.runs()) {
+    if (run.has_score() && run.summary().run_type() == kFeedbackRun &&
+        run.summary().outcome() == "complete")
+      scores.push_back(run.score());
+  }
+  if (scores.size() < 2) return;
+  const auto count = std::ssize(scores);
+  const Eigen::VectorXd order =
+      Eigen::VectorXd::LinSpaced(count, 0, static_cast<double>(count - 1)).array() -
+      (static_cast<double>(count - 1) / 2);
+  report.set_score_per_run(order.dot(Eigen::VectorXd::Map(scores.data(), count)) /
+                           order.squaredNorm());
+}
+
+}  // namespace
+
+pb::SessionReport make_report(std::vector<History> days) {
+  std::ranges::stable_sort(days, {}, [](const History& day) {
+    return std::pair(day.opening.day(), day.began_unix_time_s);
+  });
+  const History& first = days.front();
+  const bool is_blind = std::ranges::any_of(days, &History::is_blind);
+  pb::SessionReport report;
+  report.set_participant(first.opening.participant());
+  report.set_arm(is_blind ? "blinded" : arm_name(days.back().opening.arm()));
+  report.set_signal(
+      std::string(feedback_kind(with({}, first.user_settings()).feedback.kind).meaning));
+  const auto frozen = frozen_model(days, report);
+  std::vector<std::pair<const History*, const RunHistory*>> runs;
+  for (std::size_t d = 0; d < days.size(); ++d) {
+    const History& day = days[d];
+    if (fold_case(day.opening.participant()) != fold_case(report.participant()))
+      throw InputError("the sessions are of \"{}\" and of \"{}\". Give one participant's.",
+                       report.participant(), day.opening.participant());
+    if (d > 0 && day.opening.day() == days[d - 1].opening.day())
+      throw InputError(
+          "two of the sessions are day {}. Give each day once; session.previous makes a session "
+          "the next day.",
+          day.opening.day());
+    for (const RunHistory& run : day.runs) {
+      runs.emplace_back(&day, &run);
+      report.add_runs();
+    }
+    for (const auto& model : day.models) {
+      if (!model->record.model().news().has_accuracy()) continue;
+      pb::DayModel& listed = *report.add_models();
+      listed.set_day(day.opening.day());
+      *listed.mutable_news() = model->record.model().news();
+    }
+  }
+  tbb::parallel_for(0, static_cast<int>(runs.size()), [&](int i) {
+    *report.mutable_runs(i) =
+        run_figures(*runs[i].first, *runs[i].second, first, is_blind ? nullptr : frozen, is_blind);
+  });
+  add_learning_slope(report);
+  fill_checklist(days.back(), report);
+  return report;
+}
+
+std::string report_page(const pb::SessionReport& report) {
+  std::string page(embedded_report_html());
+  // JSON from Protocol Buffers escapes "<", so no name can end the script.
+  boost::replace_first(page, "/* SCRIPTS */",
+                       fmt::format("{}\n{}\nconst report = {};\n{}", embedded_chart_min_js(),
+                                   embedded_charts_js(), to_json(report), embedded_report_js()));
+  return page;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,130 @@
+#include "review/run_figures.h"
+
+#include "session/run_decoder.h"
+
+namespace boldloop {
+namespace {
+
+class Mean {
+ public:
+  void add(bool is_known, double value) {
+    sum_ += is_known ? value : 0;
+    count_ += is_known ? 1 : 0;
+  }
+  [[nodiscard]] bool is_known() const { return count_ > 0; }
+  [[nodiscard]] double value() const { return count_ > 0 ? sum_ / count_ : 0; }
+
+ private:
+  double sum_ = 0;
+  int count_ = 0;
+};
+
+// Of the volumes in a block, a condition or a run.
+struct Figures {
+  Mean score, feedback, reward, displacement_mm, withheld;
+  int volume_count = 0;
+
+  void add(const pb::Prediction& recorded, const std::map<unsigned, double>& signals) {
+    ++volume_count;
+    if (signals.contains(recorded.volume())) score.add(true, signals.at(recorded.volume()));
+    feedback.add(recorded.has_feedback(), recorded.feedback());
+    reward.add(recorded.has_reward(), recorded.reward() ? 1 : 0);
+    displacement_mm.add(!recorded.motion().empty(), recorded.framewise_displacement_mm());
+    const auto is = [&](Status status) { return recorded.status() == name_of(status); };
+    withheld.add(true,
+                 std::ranges::any_of(std::array{Status::kOk, Status::kTraining, Status::kTransfer,
+                                                Status::kUnplanned, Status::kWarmup},
+                                     is)
+                     ? 0
+                     : 1);
+  }
+
+  void fill(pb::Stretch& stretch) const {
+    stretch.set_volumes(volume_count);
+    if (score.is_known()) stretch.set_score(score.value());
+    if (feedback.is_known()) stretch.set_feedback(feedback.value());
+    if (reward.is_known()) stretch.set_reward_share(reward.value());
+    stretch.set_displacement_mm(displacement_mm.value());
+    stretch.set_withheld_share(withheld.value());
+  }
+};
+
+std::map<unsigned, double> frozen_signals(const History& day, const RunHistory& run,
+                                          const History& first_day,
+                                          const std::shared_ptr<const Model>& frozen) {
+  std::map<unsigned, double> signals;
+  if (!frozen || !is_scored(run) || std::abs(run.begin.tr_s() - frozen->tr_s) > 1e-3)
+    return signals;
+  // How this day's files and triggers are to be read is this day's business.
+  Assignments user = first_day.user_settings();
+  for (const char* key : {"run.discard_volumes", "run.slice_times_s", "session.unsaved_triggers"}) {
+    if (day.opening.settings().contains(key)) user[key] = day.opening.settings().at(key);
+  }
+  RunDecoder(run, frozen, user, pb::REAL)
+      .replay(run.entries, [&](const pb::Prediction&, const pb::Prediction& now) {
+        if (now.has_signal()) signals[now.volume()] = now.signal();
+      });
+  return signals;
+}
+
+// For each volume, the event that labels it, or -1 at rest. Without events the run is one block.
+std::vector<int> blocks_of(const Events& events, int volume_count, double tr_s, double lag_s) {
+  std::vector<int> blocks(volume_count, events.list.empty() ? 0 : -1);
+  for (int e = 0; e < std::ssize(events.list); ++e) {
+    const auto [first, end] = volumes_of(events.list[e], tr_s, lag_s);
+    if (events.list[e].name != kRestName)
+      std::fill(blocks.begin() + std::min(first, volume_count),
+                blocks.begin() + std::min(end, volume_count), e);
+  }
+  return blocks;
+}
+
+}  // namespace
+
+pb::RunReport run_figures(const History& day, const RunHistory& run, const History& first_day,
+                          const std::shared_ptr<const Model>& frozen, bool is_blind) {
+  const auto model = day.model(static_cast<int>(run.begin.model()));
+  const Settings settings =
+      model ? over_model(model->settings, day.user_settings()) : with({}, day.user_settings());
+  pb::RunReport report;
+  report.set_day(day.opening.day());
+  *report.mutable_summary() = run.summary(settings);
+  report.mutable_summary()->clear_run_id();
+  if (is_blind && run.begin.type() == kFeedbackRun) report.mutable_summary()->clear_accuracy();
+
+  const Events events = run.events(settings).value_or(Events{});
+  const std::vector<int> block_at =
+      blocks_of(events, run.answered_count, run.begin.tr_s(), lag_s(settings));
+  const auto name_of_block = [&](int block) {
+    if (events.list.empty()) return std::string("whole run");
+    return block < 0 ? std::string(kRestName) : events.list[block].name;
+  };
+  const auto signals = frozen_signals(day, run, first_day, frozen);
+  std::map<int, Figures> blocks;
+  std::map<std::string, Figures> conditions;
+  Figures whole, task;
+  for (const Entry* entry : run.volumes()) {
+    const pb::Prediction& p = entry->record.volume().prediction();
+    if (p.status() == name_of(Status::kDiscarded) || p.status() == name_of(Status::kStopped) ||
+        p.volume() >= block_at.size())
+      continue;
+    const int block = block_at[p.volume()];
+    whole.add(p, signals);
+    conditions[name_of_block(block)].add(p, signals);
+    if (block < 0) continue;
+    task.add(p, signals);
+    blocks[block].add(p, signals);
+  }
+  whole.fill(*report.mutable_whole());
+  if (task.score.is_known()) report.set_score(task.score.value());
+  const auto list = [](pb::Stretch& stretch, const std::string& name, const Figures& figures) {
+    stretch.set_name(name);
+    figures.fill(stretch);
+  };
+  for (const auto& [block, figures] : blocks)
+    list(*report.add_blocks(), name_of_block(block), figures);
+  for (const auto& [name, figures] : conditions) list(*report.add_conditions(), name, figures);
+  return report;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,90 @@
+#include "review/tables.h"
+
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "session/run_decoder.h"
+
+namespace boldloop {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+std::string number_cell(bool is_known, double value) {
+  return is_known ? fmt::format("{:.8g}", value) : "n/a";
+}
+std::string name_cell(const std::string& name) { return name.empty() ? "n/a" : tsv_cell(name); }
+
+std::string table_of(const RunHistory& run, const Cells& columns,
+                     const std::function<Cells(pb::Prediction)>& cells_of) {
+  std::string text = fmt::format("volume\t{}\n", fmt::join(columns, "\t"));
+  for (const Entry* entry : run.volumes()) {
+    const pb::Prediction& prediction = entry->record.volume().prediction();
+    text += fmt::format("{}\t{}\n", prediction.volume(), fmt::join(cells_of(prediction), "\t"));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string predictions_table(const History& history, const RunHistory& run) {
+  const auto model = history.model(static_cast<int>(run.begin.model()));
+  const Cells classes = model ? model->classes : Cells();
+  const int region_count = model ? static_cast<int>(model->reference.regions.size()) : 0;
+  Cells columns{"time_s", "status",   "predicted", "label",    "target",
+                "signal", "feedback", "reward",    "threshold"};
+  for (const std::string& name : classes) columns.push_back(tsv_cell("p_" + name));
+  for (int i = 0; i < region_count; ++i) columns.push_back(fmt::format("region_{}", i + 1));
+  return table_of(run, columns, [&](pb::Prediction p) {
+    if (history.is_blind()) conceal(p);
+    Cells cells{number_cell(true, p.time_s()),
+                p.status(),
+                name_cell(p.predicted()),
+                name_cell(p.label()),
+                name_cell(p.target()),
+                number_cell(p.has_signal(), p.signal()),
+                number_cell(p.has_feedback(), p.feedback()),
+                number_cell(p.has_reward(), p.reward() ? 1 : 0),
+                number_cell(p.has_threshold(), p.threshold())};
+    for (const std::string& name : classes)
+      cells.push_back(
+          p.probabilities().contains(name) ? number_cell(true, p.probabilities().at(name)) : "n/a");
+    for (int i = 0; i < region_count; ++i)
+      cells.push_back(i < p.regions_size() ? number_cell(!p.motion().empty(), p.regions(i))
+                                           : "n/a");
+    return cells;
+  });
+}
+
+std::string motion_table(const RunHistory& run) {
+  return table_of(run,
+                  {"trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z",
+                   "framewise_displacement", "dvars"},
+                  [](const pb::Prediction& p) {
+                    if (p.motion_size() != 6) return Cells(8, "n/a");
+                    Cells cells;
+                    for (const double value : p.motion()) cells.push_back(number_cell(true, value));
+                    for (const double value : {p.framewise_displacement_mm(), p.dvars()})
+                      cells.push_back(number_cell(true, value));
+                    return cells;
+                  });
+}
+
+std::string latency_table(const RunHistory& run, const Settings& settings) {
+  Cells steps(kStepNames.begin(), kStepNames.end()), columns;
+  steps.emplace_back("total");
+  for (const std::string& step : steps) columns.push_back(step + "_ms");
+  columns.emplace_back("acquisition_to_display_ms");
+  return table_of(run, columns, [&](pb::Prediction p) {
+    Cells cells;
+    for (const std::string& step : steps)
+      cells.push_back(
+          number_cell(p.status() != name_of(Status::kMissing), (*p.mutable_latency_ms())[step]));
+    const auto ms = run.stimulus.display_ms(static_cast<int>(p.volume()),
+                                            settings.session.unsaved_triggers, run.begin.tr_s());
+    cells.push_back(number_cell(ms.has_value(), ms.value_or(0)));
+    return cells;
+  });
+}
+
+}  // namespace boldloop

@@ -1,0 +1,44 @@
+#include "review/verify.h"
+
+#include "session/run_decoder.h"
+
+namespace boldloop {
+namespace {
+
+// One machine gives identical numbers. Another one's vector instructions round differently.
+constexpr double kRoundingAllowance = 5e-3;
+
+// Infinite if they differ in kind.
+double difference(const pb::Prediction& a, const pb::Prediction& b) {
+  if (a.status() != b.status() || a.label() != b.label() || a.has_feedback() != b.has_feedback() ||
+      a.probabilities_size() != b.probabilities_size() || a.motion_size() != b.motion_size()) {
+    return std::numeric_limits<double>::infinity();
+  }
+  double largest =
+      std::max(std::abs(a.feedback() - b.feedback()), std::abs(a.threshold() - b.threshold()));
+  for (const auto& [name, p] : a.probabilities())
+    largest = std::max(
+        largest, b.probabilities().contains(name) ? std::abs(p - b.probabilities().at(name)) : 1);
+  for (int i = 0; i < a.motion_size(); ++i)
+    largest = std::max(largest, std::abs(a.motion(i) - b.motion(i)));
+  return largest;
+}
+
+}  // namespace
+
+Agreement verify_run(const History& history, const RunHistory& run) {
+  Agreement agreement;
+  RunDecoder decoder(run, history.model(static_cast<int>(run.begin.model())),
+                     history.user_settings(), history.opening.arm());
+  decoder.replay(run.entries, [&](const pb::Prediction& recorded, pb::Prediction now) {
+    if (recorded.status() == name_of(Status::kStale) && now.status() == name_of(Status::kOk))
+      mark_stale(now);
+    ++agreement.volume_count;
+    agreement.differing_count += difference(recorded, now) > kRoundingAllowance ? 1 : 0;
+    agreement.largest_difference =
+        std::max(agreement.largest_difference, difference(recorded, now));
+  });
+  return agreement;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,18 @@
+#include "session/feedback/kind.h"
+
+namespace boldloop {
+namespace {
+
+double difference_per_cent(const Reading& reading) {
+  return 100.0 * (reading.changes[0] - reading.changes[1]);
+}
+
+[[maybe_unused]] const bool has_difference =
+    register_feedback({"difference",
+                       "the difference in per cent signal change between two regions",
+                       2,
+                       {-1, 1},
+                       stateless(difference_per_cent)});
+
+}  // namespace
+}  // namespace boldloop

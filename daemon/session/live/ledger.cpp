@@ -1,0 +1,140 @@
+#include "session/live/ledger.h"
+
+#include <spdlog/spdlog.h>
+
+#include "base/error.h"
+#include "session/run_decoder.h"
+
+namespace boldloop {
+namespace {
+
+// Addresses, files' places and the runs to come leave recorded results as they are.
+bool may_change_on_resuming(std::string_view key) {
+  const auto is_under = [&](std::string_view start) { return key.starts_with(start); };
+  if (key == "session.participant" || key == "session.unsaved_triggers") return false;
+  return std::ranges::any_of(
+      std::array{"session.", "serve.", "plugins.", "events.", "feedback.target", "feedback.regions",
+                 "feedback.display", "trial.allocation", "trial.donor", "trial.control_regions"},
+      is_under);
+}
+
+void check_same_study(const History& history, const Study& study) {
+  const Settings recorded = with({}, history.user_settings());
+  const Assignments before = all_settings(recorded);
+  for (const auto& [key, value] : changes(recorded, with({}, study.user))) {
+    if (may_change_on_resuming(key)) continue;
+    throw InputError(
+        "holds a session with {} = {}, not {}. Use its own config to resume it, or choose another "
+        "folder.",
+        key, before.at(key), value);
+  }
+  if (history.opening.is_blind() != study.opening.is_blind() ||
+      history.opening.day() != study.opening.day())
+    throw InputError(
+        "holds a session with another trial.allocation or session.previous. Use its own config to "
+        "resume it, or choose another folder.");
+}
+
+}  // namespace
+
+Ledger::Ledger(const Study& study, Post post) : settings_(study.settings) {
+  if (!settings_.session.folder.empty()) open(study, std::move(post));
+  pb::Record first;
+  pb::Opening& opening = *first.mutable_opening();
+  opening = study.opening;
+  if (was_resumed_) opening.set_arm(history_.opening.arm());
+  opening.set_version(BOLDLOOP_VERSION);
+  opening.mutable_user_settings()->insert(study.user.begin(), study.user.end());
+  const Assignments effective = all_settings(settings_);
+  opening.mutable_settings()->insert(effective.begin(), effective.end());
+  record(std::move(first));
+}
+
+void Ledger::open(const Study& study, Post post) {
+  const Path& folder = settings_.session.folder;
+  const auto file = std::make_shared<JournalFile>(folder, JournalFile::Access::kAppend);
+  for (const auto& entry : file->scan()) history_.apply(entry);
+  was_resumed_ = history_.opening.day() > 0;
+  // Until there is a run, there is nothing that a corrected config could contradict.
+  if (!history_.runs.empty()) about(folder.string(), [&] { check_same_study(history_, study); });
+  writer_.emplace(file, std::move(post),
+                  [this](const std::string& problem) { report_disk(problem); });
+}
+
+void Ledger::report_disk(const std::string& problem) {
+  if (problem.empty()) {
+    notify("recording", "the session is on disk again.");
+    return;
+  }
+  notify("disk_full", fmt::format("the session cannot be recorded ({}). Feedback goes on, and up "
+                                  "to {} GiB wait in memory. Free some "
+                                  "space before stopping the daemon.",
+                                  problem, JournalWriter::kMaxWaitingBytes >> 30));
+}
+
+void Ledger::record(pb::Record record, std::string payload) {
+  record.set_unix_time_s(unix_time_s());
+  auto entry = std::make_shared<Entry>(Entry{std::move(record)});
+  const bool keeps_payload = entry->record.has_model() || (writer_ && !writer_->is_full());
+  if (keeps_payload && !payload.empty())
+    entry->payload = std::make_shared<Payload>(std::move(payload));
+  history_.apply(entry);
+  if (writer_) {
+    writer_->append(std::move(entry));
+  } else if (entry->record.has_run_begin()) {
+    history_.forget_old_runs();
+  }
+}
+
+void Ledger::when_recorded(std::function<void()> done) {
+  if (writer_) {
+    writer_->then(std::move(done));
+  } else {
+    done();
+  }
+}
+
+void Ledger::send(const pb::Feedback& message) {
+  for (const auto& sink : sinks_) sink->publish(message);
+}
+
+void Ledger::publish(const pb::Prediction& prediction) {
+  pb::Feedback message;
+  *message.mutable_prediction() = prediction;
+  if (history_.is_blind()) conceal(*message.mutable_prediction());
+  send(message);
+}
+
+pb::RunSummary Ledger::summary_of(const RunHistory& run) const {
+  pb::RunSummary summary = run.summary(settings_);
+  if (history_.is_blind() && summary.run_type() == kFeedbackRun) summary.clear_accuracy();
+  return summary;
+}
+
+void Ledger::publish_summary() {
+  pb::Record said;
+  pb::RunSummary& summary = *said.mutable_message()->mutable_summary();
+  summary = summary_of(history_.runs.back());
+  send(said.message());
+  spdlog::info("run {} ended: {}", summary.run(), describe(summary));
+  record(std::move(said));
+}
+
+void Ledger::publish(const pb::ModelNews& news) {
+  pb::Feedback message;
+  *message.mutable_model() = news;
+  send(message);
+}
+
+void Ledger::notify(std::string_view status, std::string_view detail) {
+  constexpr int kMaxRecordedNotices = 10'000;  // A flood of bad messages must not fill the disk.
+  pb::Record said;
+  pb::Notice& notice = *said.mutable_message()->mutable_notice();
+  notice.set_status(std::string(status));
+  notice.set_detail(std::string(detail));
+  send(said.message());
+  spdlog::warn("{}: {}", status, detail);
+  if (++notice_count_ <= kMaxRecordedNotices) record(std::move(said));
+}
+
+}  // namespace boldloop

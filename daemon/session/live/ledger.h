@@ -1,0 +1,48 @@
+#pragma once
+
+#include "session/record/history.h"
+#include "session/record/journal_writer.h"
+#include "session/sink.h"
+#include "session/study/study.h"
+
+namespace boldloop {
+
+using Sinks = std::vector<std::unique_ptr<Sink>>;
+
+// The one way out of a live session: to its history and journal, and to the sinks.
+class Ledger {
+ public:
+  // Reads what the study's folder holds already, and refuses to go on with another study's.
+  Ledger(const Study& study, Post post);
+
+  void open_sinks(Sinks sinks) { sinks_ = std::move(sinks); }
+
+  void record(pb::Record record, std::string payload = {});
+  void when_recorded(std::function<void()> done);
+
+  // Each leaves out what blinding forbids. Only predictions are left to the caller to record.
+  void publish(const pb::Prediction& prediction);
+  void publish_summary();
+  void publish(const pb::ModelNews& news);
+  void notify(std::string_view status, std::string_view detail);
+
+  [[nodiscard]] pb::RunSummary summary_of(const RunHistory& run) const;
+  [[nodiscard]] const History& history() const { return history_; }
+  [[nodiscard]] bool was_resumed() const { return was_resumed_; }
+  [[nodiscard]] const Sinks& sinks() const { return sinks_; }
+  [[nodiscard]] int notice_count() const { return notice_count_; }
+
+ private:
+  void open(const Study& study, Post post);
+  void send(const pb::Feedback& message);
+  void report_disk(const std::string& problem);
+
+  Settings settings_;
+  History history_;
+  Sinks sinks_;
+  bool was_resumed_ = false;
+  int notice_count_ = 0;
+  std::optional<JournalWriter> writer_;
+};
+
+}  // namespace boldloop

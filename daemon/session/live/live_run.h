@@ -1,0 +1,63 @@
+#pragma once
+
+#include "session/live/modeller.h"
+#include "session/live/sequencer.h"
+#include "session/run_decoder.h"
+
+namespace boldloop {
+
+// The history's latest run while volumes can still come: it orders, answers and records them.
+class LiveRun {
+ public:
+  // Goes on from wherever the history has got to.
+  LiveRun(const Study& study, Ledger& ledger, Modeller& modeller);
+  LiveRun(const LiveRun&) = delete;
+  LiveRun& operator=(const LiveRun&) = delete;
+
+  // Whether it is of this run, and not the start of another under the same name.
+  [[nodiscard]] bool owns(const Arrival& arrival) const;
+  // Why the volume cannot be decoded in this run; empty if it can.
+  [[nodiscard]] std::string find_mismatch(const Arrival& arrival) const;
+
+  void offer(Arrival& arrival);
+  void obey(const pb::ControlRequest& request) { decoder_->obey(request); }
+
+  [[nodiscard]] std::optional<Clock::time_point> deadline() const;
+  void pass_time(Clock::time_point now);
+
+  // Passes every gap up to `volume_count`, and closes the run.
+  void finish(int volume_count);
+  // Judges the run and publishes its summary. It opens again if more volumes come.
+  void close();
+
+  [[nodiscard]] const RunDecoder& decoder() const { return *decoder_; }
+
+ private:
+  [[nodiscard]] const RunHistory& run() const { return ledger_->history().runs.back(); }
+  [[nodiscard]] int expected_count() const;
+  [[nodiscard]] Clock::time_point silence_deadline() const;
+  void make_decoder();
+  void make_reference(const Arrival& arrival);
+  void answer(int index, Arrival* arrival);
+  void log(const pb::Prediction& prediction);
+  void watch_stimulus(bool has_ended);
+
+  const Study* study_;
+  Ledger* ledger_;
+  Modeller* modeller_;
+  std::unique_ptr<RunDecoder> decoder_;
+  Sequencer sequencer_;
+  std::string run_id_;
+  bool may_be_renamed_;  // A restart gives some protocols' runs a new name.
+  std::optional<std::size_t> first_volume_hash_;
+  std::optional<Grid> grid_;
+  Clock::time_point last_arrival_ = Clock::now();
+  std::string last_status_, last_reference_problem_;
+  bool has_stimulus_alarm_ = false;
+};
+
+// Tells the sender and the operator.
+void refuse(Ledger& ledger, const Arrival& arrival, std::string_view status,
+            std::string_view cause);
+
+}  // namespace boldloop

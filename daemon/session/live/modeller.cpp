@@ -1,0 +1,156 @@
+#include "session/live/modeller.h"
+
+#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
+
+#include "base/error.h"
+#include "base/gzip.h"
+#include "decode/doubts.h"
+#include "decode/model_file.h"
+#include "session/record/recorded_run.h"
+
+namespace boldloop {
+
+Modeller::Modeller(const Study& study, Ledger& ledger, Post post, std::function<void()> on_idle)
+    : study_(&study), ledger_(&ledger), post_(std::move(post)), on_idle_(std::move(on_idle)) {
+  if (!study.first_model) return;
+  const std::uint32_t crc32 = crc32_of(serialise(*study.first_model)) | 1U;  // 0 stands for none.
+  std::uint32_t recorded_crc32 = 0;
+  for (const auto& entry : ledger.history().models) {
+    if (entry->record.model().given_crc32() != 0)
+      recorded_crc32 = entry->record.model().given_crc32();
+  }
+  if (crc32 != recorded_crc32) load(*study.first_model, crc32);
+}
+
+std::shared_ptr<const Model> Modeller::model(int number) {
+  if (number != cached_number_) cached_ = ledger_->history().model(number);
+  cached_number_ = number;
+  return cached_;
+}
+
+void Modeller::make_reference(const PackedVolume& first) {
+  const RunHistory& run = ledger_->history().runs.back();
+  Model model = reference_model(first, run.begin.tr_s(), study_->training, study_->settings);
+  study_->adapt(model);
+  pb::ModelRecord record;
+  record.set_reference_of_run(run.number);
+  record.mutable_news()->set_origin("reference");
+  add(std::move(model), record, {});
+}
+
+void Modeller::load(Model model, std::uint32_t given_crc32) {
+  pb::ModelRecord record;
+  record.set_given_crc32(given_crc32);
+  record.mutable_news()->set_origin("loaded");
+  // It stands in for a model of the runs so far, so those are not trained on again unasked.
+  add(std::move(model), record, training_set());
+}
+
+void Modeller::add(Model model, pb::ModelRecord record, const TrainingSet& set) {
+  pb::ModelNews& news = *record.mutable_news();
+  news.set_model(ledger_->history().models.size() + 1);
+  news.mutable_classes()->Add(model.classes.begin(), model.classes.end());
+  record.mutable_training_set()->insert(set.begin(), set.end());
+  if (!model.decoders.empty()) {
+    news.set_accuracy(model.decoders.front().training.accuracy());
+    for (const std::string& doubt : doubts(model.decoders.front().training))
+      news.add_warnings(doubt);
+  }
+  pb::Record entry;
+  *entry.mutable_model() = record;
+  ledger_->record(std::move(entry), serialise(model));
+  cached_ = std::make_shared<const Model>(std::move(model));
+  cached_number_ = static_cast<int>(news.model());
+  if (news.has_accuracy()) ledger_->publish(news);
+}
+
+Modeller::TrainingSet Modeller::training_set() const {
+  const Settings& settings = study_->settings;
+  TrainingSet set;
+  if (settings.session.folder.empty()) return set;
+  for (const RunHistory& run : ledger_->history().runs) {
+    // A feedback run's labels are only what the participant was asked for.
+    const bool is_wanted = run.begin.type() == kTrainingRun ||
+                           (run.begin.type() == kFeedbackRun &&
+                            settings.session.train_on_feedback && run.events(settings));
+    if (is_wanted && run.is_kept()) set.emplace(run.number, run.volume_count);
+  }
+  return set;
+}
+
+bool Modeller::is_due(const TrainingSet& set) const {
+  const History& history = ledger_->history();
+  if (set.empty() || set == failed_set_) return false;
+  if (history.wants_training) return true;
+  if (study_->planned(history.next_planned_run()).type == kTrainingRun) return false;
+  if (history.models.empty()) return true;
+  const auto& last = history.models.back()->record.model().training_set();
+  return set != TrainingSet(last.begin(), last.end());
+}
+
+void Modeller::review() {
+  if (is_training_ || ledger_->history().is_running()) return;
+  if (const TrainingSet set = training_set(); is_due(set)) train(set);
+}
+
+void Modeller::train(const TrainingSet& set) {
+  const History& history = ledger_->history();
+  TrainingData data = study_->training;
+  Settings settings = study_->settings;
+  if (const auto base = model(history.next_model())) {
+    data.base = *base;
+    if (data.classes.empty()) data.classes = base->classes;
+  }
+  for (const auto& [number, volume_count] : set) {
+    const RunHistory& run = *history.run(number);
+    data.runs.push_back(recorded_run(run));
+    data.events.push_back(
+        run.events(settings).value_or(Events{fmt::format("the markers of run {}", number), {}}));
+  }
+  spdlog::info("training on {} runs", set.size());
+  is_training_ = true;
+  thread_ = std::jthread([this, set, data = std::move(data),
+                          settings = std::move(settings)](const std::stop_token& stop) {
+    const auto start = Clock::now();
+    std::optional<Model> trained;
+    std::string problem;
+    try {
+      Model model = train_model(data, settings, [&](auto, auto) {
+        if (stop.stop_requested()) throw std::runtime_error("the daemon is stopping");
+      });
+      study_->adapt(model);
+      trained = std::move(model);
+    } catch (const std::exception& error) {
+      problem = error.what();
+    }
+    post_([this, set, trained = std::move(trained), problem,
+           seconds = to_ms(Clock::now() - start) / 1000]() mutable {
+      finish(set, std::move(trained), problem, seconds);
+    });
+  });
+}
+
+void Modeller::finish(const TrainingSet& set, std::optional<Model> model,
+                      const std::string& problem, double seconds) {
+  is_training_ = false;
+  if (model) {
+    pb::ModelRecord record;
+    pb::ModelNews& news = *record.mutable_news();
+    news.set_origin("trained");
+    news.set_training_s(seconds);
+    for (const auto& [number, volume_count] : set) news.add_runs(number);
+    spdlog::info("model {} is ready, from runs {} in {:.1f} s: cross-validated accuracy {:.3f}",
+                 ledger_->history().models.size() + 1, fmt::join(news.runs(), ", "), seconds,
+                 model->decoders.front().training.accuracy());
+    add(std::move(*model), record, set);
+  } else {
+    failed_set_ = set;
+    ledger_->notify("training_failed",
+                    problem + " Then exclude or redo a run, or load a model, with boldloop ctl.");
+  }
+  review();
+  if (!is_training_) on_idle_();
+}
+
+}  // namespace boldloop

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <deque>
+
+#include "decode/model.h"
+#include "session/record/journal_file.h"
+#include "session/record/stimulus_log.h"
+#include "session/record/tally.h"
+
+namespace boldloop {
+
+inline constexpr std::string_view kTrainingRun = "training", kFeedbackRun = "feedback",
+                                  kTransferRun = "transfer", kUnplannedRun = "unplanned";
+
+struct RunHistory {
+  int number = 0;  // From 1.
+  pb::RunBegin begin;
+  Entries entries;  // Its volumes and the requests about it, in order.
+  StimulusLog stimulus;
+  RunTally tally;
+  int volume_count = 0;  // Gaps included, and those after a stop not.
+  int answered_count = 0;
+  int failed_count = 0;               // Of those before a stop, the ones that could not be used.
+  std::optional<pb::RunClose> close;  // Absent while it is running.
+  bool is_stopped = false, is_excluded = false;
+
+  [[nodiscard]] bool is_complete() const { return close && close->is_complete(); }
+  [[nodiscard]] bool is_kept() const { return is_complete() && !is_excluded; }
+  [[nodiscard]] std::optional<Events> events(const Settings& settings) const;
+  [[nodiscard]] std::vector<const Entry*> volumes() const;
+  [[nodiscard]] pb::RunSummary summary(const Settings& settings) const;
+};
+
+// All that is known of a session. It changes only by the journal's records, so reading those again
+// after a crash gives the very same state.
+class History {
+ public:
+  // Refuses a folder that holds no session.
+  static History read(const Path& folder);
+
+  void apply(const std::shared_ptr<const Entry>& entry);
+
+  // Frees what only a journal would be needed for.
+  void forget_old_runs();
+
+  // The log that a trigger, marker or display belongs in; null if it begins a new one.
+  [[nodiscard]] const StimulusLog* log_for(const pb::ControlRequest& request) const;
+
+  // By number, or the latest for 0. Null if there is none.
+  [[nodiscard]] const RunHistory* run(unsigned number = 0) const;
+  [[nodiscard]] bool is_running() const { return !runs.empty() && !runs.back().close; }
+
+  // For the next run. Both are numbered from 1, and the model is 0 for none.
+  [[nodiscard]] int next_planned_run() const;
+  [[nodiscard]] int next_model() const;
+  [[nodiscard]] double next_threshold() const;
+
+  [[nodiscard]] std::shared_ptr<const Model> model(int number) const;
+  [[nodiscard]] bool is_blind() const { return opening.is_blind() && !is_unblinded; }
+  [[nodiscard]] Assignments user_settings() const;
+
+  pb::Opening opening;  // The latest.
+  double began_unix_time_s = 0;
+  std::deque<RunHistory> runs;
+  Entries models;
+  std::optional<std::string> target;  // As the operator has set it.
+  bool is_unblinded = false;
+  bool wants_training = false;  // The operator has asked for it.
+
+ private:
+  void begin_run(const pb::RunBegin& begin);
+  void add_volume(const std::shared_ptr<const Entry>& entry);
+  void obey(const std::shared_ptr<const Entry>& entry);
+  void note_stimulus(const std::shared_ptr<const Entry>& entry);
+
+  std::optional<int> chosen_planned_run_;
+  // Said of a run whose first volume has yet to come.
+  StimulusLog early_log_;
+  Entries early_entries_;
+};
+
+Events events_of(const pb::RunBegin& begin);
+
+// Empty for a volume that never came, or whose voxels found no room.
+PackedVolume volume_of(const Entry& entry);
+
+}  // namespace boldloop

@@ -1,0 +1,156 @@
+"""The session folder: crashes, a full disk, replay, export and the report."""
+import json
+import random
+import resource
+import shutil
+import subprocess
+
+import nibabel as nib
+import numpy as np
+import pytest
+
+import kills
+from harness import assert_same_results, boldloop, decode, read_tsv, refusal
+from peers import ROOT, volume_messages
+from sessions import Lab, essence, planned, until
+
+RESUMED = ["--set", "feedback.smoothing_s=2", "--set", "feedback.reward_share=0.6"]
+
+
+@pytest.fixture(scope="module")
+def calm(simulated, tmp_path_factory):
+    session = kills.KilledSession(simulated.bold[0].parent, tmp_path_factory.mktemp("calm"), "zmq",
+                                  0, RESUMED)
+    return session.run(0, random.Random()), session.folder
+
+
+@pytest.mark.parametrize("scheme", ["zmq", "folder"])
+def test_kills_lose_nothing_and_change_nothing(simulated, calm, tmp_path, scheme):
+    session = kills.KilledSession(simulated.bold[0].parent, tmp_path, scheme, 100, RESUMED)
+    rows = session.run(10, random.Random(1))
+    assert len(rows) == 3 * 78 and kills.changed_count(rows, calm[0]) == 0
+
+
+def send(scanner, messages):
+    for message in messages:
+        scanner.send(message.SerializeToString())
+        scanner.recv()
+
+
+def test_a_torn_record_costs_only_itself(start, connect, simulated, model, tmp_path):
+    lab = Lab(start, tmp_path, session_model=model, session_events=simulated.events[4]).serve()
+    messages = volume_messages(simulated.bold[4], "run")
+    send(connect(lab.source), messages[:30])
+    assert "in use by another" in lab.refusal()
+    lab.kill()
+    journal = lab.folder / "journal"
+    journal.write_bytes(journal.read_bytes()[:-1000])
+    assert lab.serve().ctl("status")["run"]["volumes"] == 29
+    send(connect(lab.source), messages[20:])
+    lab.wait("prediction", volume=77)
+    predictions = lab.messages("prediction")
+    assert essence(predictions[29]) == essence(predictions.pop(30))
+    assert_same_results(predictions, decode(model, simulated.bold[4], simulated.events[4]))
+
+    lab.stop()
+    before = journal.read_bytes()
+    lab.configure(feedback_smoothing_s=3)
+    assert "feedback.smoothing_s = 0, not 3" in lab.refusal() and journal.read_bytes() == before
+    middle = len(before) - 1_000_000
+    journal.write_bytes(before[:middle] + bytes([before[middle] ^ 1]) + before[middle + 1:])
+    assert "is damaged at byte" in refusal("verify", lab.folder)
+    journal.write_text("my own notes, which are long enough")
+    assert "not a boldloop journal" in lab.refusal()
+
+
+def test_a_protocol_that_cannot_resend_reports_the_gap(start, connect, simulated, model, tmp_path):
+    lab = Lab(start, tmp_path, session_model=model, serve_gap_wait_tr=0.05).serve()
+    send(connect(lab.source), volume_messages(simulated.bold[4], "before")[:10])
+    lab.kill()
+    lab.serve()
+    send(connect(lab.source), volume_messages(simulated.bold[4], "after")[13:20])
+    lab.wait("prediction", volume=19)
+    assert [(p["run"], p["volume"]) for p in lab.messages("prediction", status="missing")] == [
+        (1, 10), (1, 11), (1, 12)]
+
+
+def test_markers_outlive_the_daemon(start, connect, simulated, model, tmp_path):
+    lab = Lab(start, tmp_path, session_model=model, session_events="markers").serve()
+    messages, blocks = volume_messages(simulated.bold[4], "run"), read_tsv(
+        simulated.events[4].read_text())
+    lab.client.trigger(0)
+    for k, block in enumerate(blocks):
+        if k == 2:
+            lab.kill()
+        lab.client.marker(block["trial_type"], 24, float(block["onset"]))
+        (lab.serve if k == 2 else lab.sync)()
+        send(connect(lab.source), messages[20 * k:20 * k + 20])
+    lab.wait("prediction", volume=77)
+    assert_same_results(lab.messages("prediction"),
+                        decode(model, simulated.bold[4], simulated.events[4]))
+
+
+def test_a_full_disk_stops_neither_training_nor_feedback(start, simulated, calm, tmp_path):
+    lab = Lab(start, tmp_path, session_runs=planned(simulated, "ttf")).serve()
+    unlimited = resource.RLIM_INFINITY
+    resource.prlimit(lab.daemon.process.pid, resource.RLIMIT_FSIZE, (5_000_000, unlimited))
+    predictions = [lab.play(bold) for bold in simulated.bold[:3]][2]
+    assert lab.messages("notice", status="disk_full")
+    assert [p["predicted"] or "n/a" for p in predictions] == [r["predicted"] for r in calm[0][156:]]
+    resource.prlimit(lab.daemon.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    lab.wait("notice", status="recording")
+    lab.kill()
+    assert "All 234 volumes" in boldloop("verify", lab.folder).stdout
+
+
+def test_the_export_holds_the_session(simulated, calm, tmp_path):
+    rows, bids = calm[0], calm[1] / "bids"
+    stem = "sub-01/ses-1/func/sub-01_ses-1_task-feedback_run-3"
+    image, source = nib.load(bids / f"{stem}_bold.nii.gz"), nib.load(simulated.bold[2])
+    assert np.array_equal(image.dataobj, source.dataobj) and np.allclose(image.affine, source.affine)
+    derived = bids / "derivatives" / "boldloop"
+    again = decode(derived / "sub-01/ses-1/sub-01_ses-1_model-2.model", bids / f"{stem}_bold.nii.gz",
+                   bids / f"{stem}_events.tsv", "--config",
+                   derived / "sub-01/ses-1/sub-01_ses-1_settings.toml")
+    assert [(r["predicted"], r["label"]) for r in again] == [
+        (r["predicted"], r["label"]) for r in rows[156:]]
+    for kind, name in (("motion", "framewise_displacement"), ("latency", "total_ms")):
+        table = read_tsv((derived / f"{stem}_desc-{kind}_timeseries.tsv").read_text())
+        assert len(table) == 78 and float(table[-1][name]) > 0
+    assert "already exists" in refusal("export", calm[1] / "session", "-o", bids)
+    assert not any(str(calm[1]).encode() in path.read_bytes() for path in bids.rglob("*.*"))
+
+
+@pytest.mark.skipif(not shutil.which("bids-validator"), reason="tools/run validator installs it")
+def test_the_export_is_valid_bids(calm):
+    result = subprocess.run(["bids-validator", "--json", calm[1] / "bids"], capture_output=True)
+    report = json.loads(result.stdout)
+    assert report["issues"]["errors"] == [] and report["summary"]["totalFiles"] > 9
+
+
+def test_the_report_in_a_browser(start, simulated, model, tmp_path):
+    tag = "</script><b id=x>"
+    events = tmp_path / "events.tsv"
+    events.write_text(simulated.events[4].read_text().replace("cat", tag))
+    lab = Lab(start, tmp_path, session_model=model, session_events=events, session_participant=tag,
+              feedback_display=tag).serve()
+    lab.play(simulated.bold[4])
+    until(lambda: lab.outcomes() == [(0, "complete")])
+    boldloop("report", lab.folder, "-o", tmp_path / "report.html")
+    browser = subprocess.run(
+        ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--enable-logging=stderr",
+         "--disable-background-networking", f"--user-data-dir={tmp_path}/profile", "--dump-dom",
+         (tmp_path / "report.html").as_uri()], capture_output=True, text=True, timeout=60)
+    page = browser.stdout.split("<main>")[1].split("</main>")[0]
+    assert "CONSOLE" not in browser.stderr and page.count("<canvas") == 2 and "<b " not in page
+    assert page.count("&lt;/script&gt;&lt;b id=x&gt;") == 4
+    assert "smoothed by 5 mm" in page and "Sharing" in page
+
+
+def test_a_released_session_still_opens_whole(start, tmp_path):
+    shutil.copytree(ROOT / "tests" / "released" / "journal-1", tmp_path / "old")
+    assert "All 42 volumes" in boldloop("verify", tmp_path / "old").stdout
+    report = json.loads(boldloop("report", tmp_path / "old", "--json").stdout)
+    assert [run["summary"]["outcome"] for run in report["runs"]] == [
+        "excluded", "complete", "complete"]
+    assert Lab(start, tmp_path, session_previous="old").serve().ctl("status")["classes"]
