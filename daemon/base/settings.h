@@ -26,7 +26,7 @@ struct PlannedRun {
   std::string target;
 };
 
-// Every setting with its default. settings.cpp gives each one's key, range and meaning.
+// Every setting with its default. settings_keys.cpp gives each one's key, range and meaning.
 struct Settings {
   struct {
     int discard_volumes = 0;
