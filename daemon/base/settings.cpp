@@ -23,9 +23,18 @@ Key find_key(Settings& settings, std::string_view name) {
   const auto keys = keys_of(settings);
   const auto key = std::ranges::find(keys, fold_case(name), &Key::name);
   if (key != keys.end()) return *key;
-  std::vector<std::string_view> names(keys.size());
-  std::ranges::transform(keys, names.begin(), &Key::name);
-  throw InputError("there is no key \"{}\". The keys are {}.", name, fmt::join(names, ", "));
+  // Those that share its section, or its name within another.
+  const std::string folded = fold_case(name);
+  std::vector<std::string_view> similar;
+  for (const Key& each : keys) {
+    const std::size_t dot = each.name.find('.');
+    if (folded.starts_with(each.name.substr(0, dot + 1)) ||
+        folded.ends_with(each.name.substr(dot + 1)))
+      similar.push_back(each.name);
+  }
+  if (similar.empty())
+    throw InputError("there is no key \"{}\". boldloop config lists them all.", name);
+  throw InputError("there is no key \"{}\". Similar keys are {}.", name, fmt::join(similar, ", "));
 }
 
 // The empty choice is a default, which nobody need type.
@@ -39,8 +48,6 @@ std::string shown(const toml::node& node) {
   text << toml::node_view(node);
   return text.str();
 }
-
-void assign_key(const Key& key, const toml::node& node);
 
 double number_in_range(const Key& key, const toml::node& node) {
   // In quotes too, but with no comma: "1,000" could be one, a thousand or a list.
@@ -119,7 +126,11 @@ void add_runs(std::vector<PlannedRun>& runs, const toml::table& table) {
     if (field == fields.end())
       throw InputError("there is no key \"{}\". A run has type, events, volumes, target and count.",
                        name.str());
-    assign_key(*field, node);
+    std::visit(
+        [&, &given = node]<typename T>(T* value) {
+          if constexpr (!std::is_same_v<T, std::vector<PlannedRun>>) assign(*value, *field, given);
+        },
+        field->value);
   }
   if (run.type.empty()) throw InputError("it has no type. Give training, feedback or transfer.");
   if (fold_case(run.events.string()) == PlannedRun::kMarkers) run.events = PlannedRun::kMarkers;
@@ -137,10 +148,6 @@ void assign(std::vector<PlannedRun>& runs, const Key& key, const toml::node& nod
     if (runs.size() > kMaxListLength)
       throw InputError("{} is too long. List at most {} runs.", key.name, kMaxListLength);
   }
-}
-
-void assign_key(const Key& key, const toml::node& node) {
-  std::visit([&](auto* value) { assign(*value, key, node); }, key.value);
 }
 
 std::string to_toml(const std::string& value) {
@@ -170,7 +177,7 @@ std::string value_of(const Key& key) {
 // Returns the assignment in its one spelling, so that two can be compared as text.
 Assignments::value_type set_key(Settings& settings, std::string_view name, const toml::node& node) {
   const Key key = find_key(settings, name);
-  assign_key(key, node);
+  std::visit([&](auto* value) { assign(*value, key, node); }, key.value);
   return {std::string(key.name), value_of(key)};
 }
 

@@ -17,16 +17,26 @@ struct CtlOptions {
 };
 
 std::string status_as_text(const pb::DaemonStatus& status) {
-  std::string text =
-      fmt::format("State: {}\nClasses: {}\nBaseline: {}\nSource: {}\nSinks: {}\nNotices: {}\n",
-                  status.state(), fmt::join(status.classes(), ", "), status.baseline(),
-                  status.source(), fmt::join(status.sinks(), ", "), status.notices());
-  text += fmt::format("Arm: {}\nRecording: {}\n", status.arm(),
-                      status.folder().empty() ? "no" : status.folder());
-  if (!status.target().empty()) text += fmt::format("Target: {}\n", status.target());
+  std::string text;
+  const auto add = [&](std::string_view name, const std::string& value) {
+    if (!value.empty()) text += fmt::format("{}: {}\n", name, value);
+  };
+  add("State", status.state());
+  add("Classes", fmt::to_string(fmt::join(status.classes(), ", ")));
+  add("Baseline", status.baseline());
+  add("Source", status.source());
+  add("Sinks", fmt::to_string(fmt::join(status.sinks(), ", ")));
+  add("Arm", status.arm());
+  add("Recording", status.folder().empty() ? "no" : status.folder());
+  add("Target", status.target());
+  add("Notices", std::to_string(status.notices()));
+  add("  The last, " + status.last_notice().status(), status.last_notice().detail());
   if (const pb::ModelNews& model = status.model(); model.has_accuracy()) {
     text += fmt::format("Model {}: {}, cross-validated accuracy {:.3f}\n", model.model(),
-                        model.origin(), model.accuracy());
+                        model.runs().empty()
+                            ? model.origin()
+                            : fmt::format("trained on runs {}", fmt::join(model.runs(), ", ")),
+                        model.accuracy());
     for (const std::string& warning : model.warnings())
       text += fmt::format("  Warning: {}\n", warning);
   }

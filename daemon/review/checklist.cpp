@@ -9,6 +9,11 @@
 namespace boldloop {
 namespace {
 
+std::string in_prose(const std::vector<std::string>& items) {
+  if (items.size() == 1) return items.front();
+  return fmt::format("{} and {}", fmt::join(items.begin(), items.end() - 1, ", "), items.back());
+}
+
 std::string cleaning_text(const Settings& s, const Model* model, bool follows_rest) {
   std::vector<std::string> steps, nuisance;
   if (s.preprocess.slice_timing) steps.emplace_back("corrected for slice timing");
@@ -25,10 +30,12 @@ std::string cleaning_text(const Settings& s, const Model* model, bool follows_re
   if (model != nullptr && !model->reference.tissues.empty())
     nuisance.push_back(fmt::format("{} tissue signals", model->reference.tissues.size()));
   std::string text =
-      fmt::format("The first {} volumes of each run were discarded. Each later one was {}.",
-                  s.run.discard_volumes, fmt::join(steps, ", "));
+      s.run.discard_volumes > 0
+          ? fmt::format("The first {} volumes of each run were discarded. ", s.run.discard_volumes)
+          : "";
+  text += fmt::format("Each volume was {}.", in_prose(steps));
   if (!nuisance.empty())
-    text += fmt::format(" An incremental ridge regression removed {}.", fmt::join(nuisance, ", "));
+    text += fmt::format(" An incremental ridge regression removed {}.", in_prose(nuisance));
   if (s.preprocess.despike && model != nullptr && !model->decoders.empty())
     text += " The classifier's voxels were despiked.";
   if (s.artifact.displacement_mm > 0)
@@ -49,8 +56,8 @@ std::string feature_text(const Settings& s, const Model* model, bool follows_res
         "A {} support vector machine told {} apart from {} voxels{}{}, with labels lagged by {:g} "
         "s. Its nested cross-validated "
         "accuracy on single volumes was {:.2f} (chance {:.2f}). ",
-        decoder.weights.is_rbf() ? "radial basis function" : "linear",
-        fmt::join(model->classes, ", "), decoder.voxels.size(),
+        decoder.weights.is_rbf() ? "radial basis function" : "linear", in_prose(model->classes),
+        decoder.voxels.size(),
         decoder.training.components > 0
             ? fmt::format(" in {} principal components", decoder.training.components)
             : "",
@@ -145,8 +152,11 @@ void fill_checklist(const History& day, pb::SessionReport& report) {
                    name_of(BaselineKind::kRest);
   }
   const auto model = day.model(model_number);
-  const Settings settings =
+  Settings settings =
+
       model ? over_model(model->settings, day.user_settings()) : with({}, day.user_settings());
+  const std::uint32_t checksum = settings_checksum(with({}, day.user_settings()));
+  settings.feedback.threshold = day.opening.threshold();
   const std::string cleaning = cleaning_text(settings, model.get(), follows_rest);
   const std::string feature = feature_text(settings, model.get(), follows_rest);
   const std::string images = model
@@ -168,7 +178,7 @@ void fill_checklist(const History& day, pb::SessionReport& report) {
       {"1a", "Pre-registration",
        fmt::format(
            "The settings have the checksum {:08x}. Registering them is the study team's work.",
-           settings_checksum(with({}, day.user_settings())))},
+           checksum)},
       {"2a", "Control condition", control_text(report.arm())},
       {"2b", "Double blinding", blinding},
       {"2c", "Blinding of the analysis",

@@ -8,17 +8,12 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "review/checklist.h"
+#include "review/embedded.h"
 #include "review/run_figures.h"
 #include "session/feedback/kind.h"
 #include "session/study/allocation.h"
 
 namespace boldloop {
-
-// Made by boldloop_embed() in CMake.
-std::string_view embedded_report_html();
-std::string_view embedded_report_js();
-std::string_view embedded_charts_js();
-std::string_view embedded_chart_min_js();
 
 namespace {
 
@@ -72,7 +67,7 @@ pb::SessionReport make_report(std::vector<History> days) {
   for (std::size_t d = 0; d < days.size(); ++d) {
     const History& day = days[d];
     if (fold_case(day.opening.participant()) != fold_case(report.participant()))
-      throw InputError("the sessions are of \"{}\" and of \"{}\". Give one participant's.",
+      throw InputError(R"(the sessions are of "{}" and of "{}". Give one participant's.)",
                        report.participant(), day.opening.participant());
     if (d > 0 && day.opening.day() == days[d - 1].opening.day())
       throw InputError(

@@ -90,7 +90,7 @@ pb::RunReport run_figures(const History& day, const RunHistory& run, const Histo
   report.set_day(day.opening.day());
   *report.mutable_summary() = run.summary(settings);
   report.mutable_summary()->clear_run_id();
-  if (is_blind && run.begin.type() == kFeedbackRun) report.mutable_summary()->clear_accuracy();
+  if (is_blind) conceal(*report.mutable_summary());
 
   const Events events = run.events(settings).value_or(Events{});
   const std::vector<int> block_at =
@@ -104,7 +104,8 @@ pb::RunReport run_figures(const History& day, const RunHistory& run, const Histo
   std::map<std::string, Figures> conditions;
   Figures whole, task;
   for (const Entry* entry : run.volumes()) {
-    const pb::Prediction& p = entry->record.volume().prediction();
+    pb::Prediction p = entry->record.volume().prediction();
+    if (is_blind) conceal_from_operator(p);
     if (p.status() == name_of(Status::kDiscarded) || p.status() == name_of(Status::kStopped) ||
         p.volume() >= block_at.size())
       continue;

@@ -36,7 +36,7 @@ std::string predictions_table(const History& history, const RunHistory& run) {
   for (const std::string& name : classes) columns.push_back(tsv_cell("p_" + name));
   for (int i = 0; i < region_count; ++i) columns.push_back(fmt::format("region_{}", i + 1));
   return table_of(run, columns, [&](pb::Prediction p) {
-    if (history.is_blind()) conceal(p);
+    if (history.is_blind()) conceal_from_operator(p);
     Cells cells{number_cell(true, p.time_s()),
                 p.status(),
                 name_cell(p.predicted()),

@@ -8,6 +8,13 @@ std::optional<int> fixed_target(const Model* model, const std::string& name) {
   return model != nullptr ? find_class(model->classes, name) : kNoClass;
 }
 
+void clear_feedback(pb::Prediction& prediction) {
+  prediction.clear_feedback();
+  prediction.clear_reward();
+  prediction.clear_threshold();
+  prediction.clear_feedback_lag_s();
+}
+
 Status status_in(std::string_view run_type, bool can_feed_back) {
   if (run_type == kTrainingRun) return Status::kTraining;
   if (run_type == kTransferRun) return Status::kTransfer;
@@ -146,10 +153,7 @@ void RunDecoder::replay(const Entries& entries, const OnAnswer& on_answer) {
 
 void mark_stale(pb::Prediction& prediction) {
   prediction.set_status(std::string(name_of(Status::kStale)));
-  prediction.clear_feedback();
-  prediction.clear_reward();
-  prediction.clear_threshold();
-  prediction.clear_feedback_lag_s();
+  clear_feedback(prediction);
 }
 
 void conceal(pb::Prediction& prediction) {
@@ -158,6 +162,16 @@ void conceal(pb::Prediction& prediction) {
   prediction.clear_probabilities();
   prediction.clear_regions();
   prediction.clear_signal();
+}
+
+void conceal_from_operator(pb::Prediction& prediction) {
+  conceal(prediction);
+  clear_feedback(prediction);
+}
+
+void conceal(pb::RunSummary& summary) {
+  if (summary.run_type() == kFeedbackRun) summary.clear_accuracy();
+  summary.clear_mean_feedback();
 }
 
 }  // namespace boldloop

@@ -54,5 +54,8 @@ void mark_stale(pb::Prediction& prediction);
 
 // What a blinded session may show of an answer, since the rest could be held against the feedback.
 void conceal(pb::Prediction& prediction);
+// The operator may know the donor's figures, and so must not see the feedback either.
+void conceal_from_operator(pb::Prediction& prediction);
+void conceal(pb::RunSummary& summary);
 
 }  // namespace boldloop

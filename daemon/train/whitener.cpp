@@ -26,20 +26,19 @@ Whitener::Whitener(Eigen::MatrixXf noise) {
 Eigen::MatrixXf Whitener::apply(Eigen::MatrixXf samples) const {
   if (is_identity()) return samples;
   if (noise_.size() == 0) return root_.triangularView<Eigen::Lower>().solve(samples);
-  Eigen::MatrixXf mixture =
+  const Eigen::MatrixXf half =
       root_.triangularView<Eigen::Lower>().solve(noise_.transpose() * samples);
-  root_plus_one_.triangularView<Eigen::Lower>().transpose().solveInPlace(mixture);
-  samples.noalias() -= noise_ * mixture;
+  samples.noalias() -=
+      noise_ * root_plus_one_.triangularView<Eigen::Lower>().transpose().solve(half);
   return samples;
 }
 
 Eigen::MatrixXf Whitener::apply_transposed(Eigen::MatrixXf weights) const {
   if (is_identity()) return weights;
   if (noise_.size() == 0) return root_.triangularView<Eigen::Lower>().transpose().solve(weights);
-  Eigen::MatrixXf mixture =
+  const Eigen::MatrixXf half =
       root_plus_one_.triangularView<Eigen::Lower>().solve(noise_.transpose() * weights);
-  root_.triangularView<Eigen::Lower>().transpose().solveInPlace(mixture);
-  weights.noalias() -= noise_ * mixture;
+  weights.noalias() -= noise_ * root_.triangularView<Eigen::Lower>().transpose().solve(half);
   return weights;
 }
 

@@ -66,8 +66,8 @@ def test_the_regions_kinds_need_no_classifier(play, simulated, regions, tmp_path
                  "--set", "preprocess.despike=false")
         images.append(nib.load(tmp_path / "out.nii").get_fdata())
     ok = is_ok(predictions)
-    first, second = (np.average(images[1][box].reshape(-1, 78), 0, images[0][box][..., 0].ravel())[ok]
-                     for box in BOXES)
+    first, second = (np.average(images[1][box][..., ok].reshape(-1, ok.sum()), 0,
+                                images[0][box][..., 0].ravel()) for box in BOXES)
     expected = {"region": first, "difference": first - second, "correlation": [np.nan] * 9 + [
         np.corrcoef(first[k - 10:k], second[k - 10:k])[0, 1] for k in range(10, len(first) + 1)]}
     assert np.allclose(column(predictions, "signal")[ok], expected[kind], atol=0.02, equal_nan=True)
@@ -109,6 +109,7 @@ def test_the_open_arms(play, regions):
         assert np.array_equal(~np.isnan(column(arm, "feedback")), is_ok(real))
     both = is_ok(donor) & is_ok(real)
     assert np.array_equal(column(yoked, "feedback")[both], column(donor, "feedback")[both])
+    assert np.diff(column(yoked, "feedback")[is_ok(real)]).all()  # No value comes twice.
     assert all(p["feedback"] == p["probabilities"]["car"] for p in control if "feedback" in p)
 
     keys = {"session_model": "", "feedback_kind": "region"}
@@ -131,10 +132,11 @@ def test_a_blinded_session_looks_the_same_in_every_arm(play, tmp_path):
         report = boldloop("report", lab.folder, "--json").stdout
         boldloop("export", lab.folder, "-o", lab.folder.parent / "bids")
         table = next((lab.folder.parent / "bids").rglob("*predictions*")).read_text()
-        assert {row["signal"] + row["predicted"] for row in read_tsv(table)} == {"n/an/a"}
-        assert '"score"' not in report and '"arm":"blinded"' in report
+        assert {row[key] for row in read_tsv(table) for key in ("signal", "feedback")} == {"n/a"}
+        assert not re.search('"(score|feedback|mean_feedback)":', report)
+        assert '"arm":"blinded"' in report
         messages = [{key: value for key, value in each.items() if key not in (
-            "feedback", "reward", "latency_ms", "mean_feedback", "run_id")} for each in lab.heard]
+            "feedback", "reward", "latency_ms", "run_id")} for each in lab.heard]
         seen.add((re.sub(r"replay-\w+|[\d.]+", "", log), json.dumps(messages, sort_keys=True)))
         assert not any(p["probabilities"] or "signal" in p for p in predictions)
         arm = boldloop("unblind", lab.folder).stdout.split()[1]
@@ -165,7 +167,8 @@ def test_the_next_day_carries_on(play, simulated, regions):
     assert all(p["predicted"] and len(p["regions"]) == 2 for p in second[1:])
 
     report = json.loads(boldloop("report", day_2.folder, day_1.folder, "--json").stdout)
-    scores = [np.nanmean(column([p for p in day if p["label"]], "signal")) for day in (first, second)]
+    scores = [np.nanmean(column([p for p in day if p["label"]], "signal"))
+              for day in (first, second)]
     assert [(run["day"], pytest.approx(run["score"])) for run in report["runs"]] == [
         (1, scores[0]), (2, scores[1])]
     assert report["arm"] == "yoked"

@@ -147,7 +147,8 @@ def test_murfi_with_doubled_volumes(room, scan, is_mosaic):
         send(port, sizes + header + volume.tobytes("F"))
     predictions, notices, _ = room.listener.run()
     assert_same_results(predictions, room.offline()[:COUNT])
-    assert [notice["status"] for notice in notices] == ["ignored"]  # And no stall at its end.
+    # The run may be over before its twin is given up on, but it ends with no stall.
+    assert [notice["status"] for notice in notices or [room.listener.message()]] == ["ignored"]
 
 
 def test_pyneal(room, scan):

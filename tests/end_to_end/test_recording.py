@@ -4,6 +4,7 @@ import random
 import resource
 import shutil
 import subprocess
+import time
 
 import nibabel as nib
 import numpy as np
@@ -12,7 +13,7 @@ import pytest
 import kills
 from harness import assert_same_results, boldloop, decode, read_tsv, refusal
 from peers import ROOT, volume_messages
-from sessions import Lab, essence, planned, until
+from sessions import Lab, essence, planned, until, write_box
 
 RESUMED = ["--set", "feedback.smoothing_s=2", "--set", "feedback.reward_share=0.6"]
 
@@ -90,6 +91,33 @@ def test_markers_outlive_the_daemon(start, connect, simulated, model, tmp_path):
                         decode(model, simulated.bold[4], simulated.events[4]))
 
 
+@pytest.mark.parametrize("end, run_count", [("kill", 1), ("stop", 0)])
+def test_only_a_crash_brings_in_what_was_exported_meanwhile(start, data, tmp_path, end, run_count):
+    mosaics, export = data / "mosaic-motion", tmp_path / "export"
+    export.mkdir()
+    lab = Lab(start, tmp_path, session_source="folder:export", feedback_kind="region",
+              feedback_regions=sorted(mosaics.glob("roi*"))[0]).serve()
+    lab.ctl("status")  # Its answer comes once the opening is on disk.
+    getattr(lab, end)()
+    for path in sorted((mosaics / "dicom").iterdir())[:20]:
+        shutil.copy(path, export)
+    lab.serve()
+    if run_count:
+        assert "signal" in lab.wait("prediction", volume=19)
+    else:
+        time.sleep(1)
+    assert len(lab.outcomes()) == run_count
+
+
+def test_a_corrected_region_counts_from_the_next_run(start, simulated, tmp_path):
+    box = write_box(tmp_path / "box.nii", simulated.bold[0], np.s_[14:20, 10:15, 9:13])
+    lab = Lab(start, tmp_path, feedback_kind="region", feedback_regions=box).serve()
+    before = lab.play(simulated.bold[0])[0]["regions"]
+    lab.stop()
+    write_box(box, simulated.bold[0], np.s_[20:22, 20:26, 15:17])  # A bright ventricle.
+    assert lab.serve().play(simulated.bold[1])[0]["regions"] != pytest.approx(before, rel=0.05)
+
+
 def test_a_full_disk_stops_neither_training_nor_feedback(start, simulated, calm, tmp_path):
     lab = Lab(start, tmp_path, session_runs=planned(simulated, "ttf")).serve()
     unlimited = resource.RLIM_INFINITY
@@ -107,11 +135,12 @@ def test_the_export_holds_the_session(simulated, calm, tmp_path):
     rows, bids = calm[0], calm[1] / "bids"
     stem = "sub-01/ses-1/func/sub-01_ses-1_task-feedback_run-3"
     image, source = nib.load(bids / f"{stem}_bold.nii.gz"), nib.load(simulated.bold[2])
-    assert np.array_equal(image.dataobj, source.dataobj) and np.allclose(image.affine, source.affine)
+    assert np.array_equal(image.dataobj, source.dataobj)
+    assert np.allclose(image.affine, source.affine)
     derived = bids / "derivatives" / "boldloop"
-    again = decode(derived / "sub-01/ses-1/sub-01_ses-1_model-2.model", bids / f"{stem}_bold.nii.gz",
-                   bids / f"{stem}_events.tsv", "--config",
-                   derived / "sub-01/ses-1/sub-01_ses-1_settings.toml")
+    day = derived / "sub-01/ses-1/sub-01_ses-1"
+    again = decode(f"{day}_model-2.model", bids / f"{stem}_bold.nii.gz",
+                   bids / f"{stem}_events.tsv", "--config", f"{day}_settings.toml")
     assert [(r["predicted"], r["label"]) for r in again] == [
         (r["predicted"], r["label"]) for r in rows[156:]]
     for kind, name in (("motion", "framewise_displacement"), ("latency", "total_ms")):

@@ -33,8 +33,7 @@ def test_two_real_runs_train_and_the_third_gets_feedback(start, decnef, tmp_path
 def test_aborted_repeated_and_skipped_runs(start, simulated, tmp_path):
     short = tmp_path / "short.nii"
     nib.save(nib.load(simulated.bold[4]).slicer[..., :30], short)
-    lab = Lab(start, tmp_path, session_runs=[run | {"volumes": 78}
-                                             for run in planned(simulated, "tttfx")]).serve()
+    lab = Lab(start, tmp_path, session_runs=planned(simulated, "tttfx")).serve()
     lab.play(short)
     assert "planned run 1" in lab.wait("notice", status="aborted")["detail"]
     lab.play(simulated.bold[0])
@@ -146,7 +145,23 @@ def test_a_run_without_its_markers_is_an_alarm(start, simulated, model, tmp_path
     assert lab.messages("notice", status="no_markers")
 
 
+def test_a_stimulus_program_that_restarts_marks_no_run(start, simulated, model, tmp_path, connect):
+    lab = Lab(start, tmp_path, session_model=model, session_events="markers",
+              session_runs=[{"type": "feedback", "volumes": 78, "count": 2}]).serve()
+    scanner = connect(lab.source)
+    for k, message in enumerate(volume_messages(simulated.bold[4], "run")):
+        if k in (0, 21):
+            mark_run(lab, simulated.events[4], trigger_count=1)
+        scanner.send(message.SerializeToString())
+        scanner.recv()
+    assert "in the middle of run 1" in lab.wait("notice", status="triggers")["detail"]
+    assert np.isnan(column(lab.play(simulated.bold[3]), "feedback")).all()
+    assert lab.outcomes() == [(1, "aborted"), (1, "aborted")]
+
+
 @pytest.mark.parametrize("keys, words", [
+    ({"feedback_target": "cat", "trial_control_target": "Cat"}, "would not differ"),
+    ({"feedback_knd": "region"}, "Similar keys are feedback.kind"),
     ({"session_runs": [{"type": "feedback"}]}, "no model"),
     ({"session_runs": [{"type": "trainig"}]}, "training, feedback, transfer"),
     ({"session_runs": [{"type": "training", "event": "x"}]}, "entry 1 of session.runs"),

@@ -38,8 +38,8 @@ def test_every_json_sink_says_the_same(start, lab, simulated, tmp_path):
     for listener in listeners:
         assert listener.run()[0] == predictions
     until(lambda: json.loads((tmp_path / "latest.json").read_text()) == predictions[-1])
-    assert "would be overwritten" in refusal(
-        "serve", "--config", lab.config, "--sink", f"file:{lab.config}", "--session", tmp_path / "x")
+    assert "would be overwritten" in refusal("serve", "--config", lab.config, "--sink",
+                                             f"file:{lab.config}", "--session", tmp_path / "x")
 
 
 def test_opennft(lab, simulated):

@@ -39,12 +39,13 @@ def figures(count: int, simulation: str, options: Sequence[str] = ()) -> NDArray
 
 def print_table(count: int, options: Sequence[str]) -> None:
     print(f"\n{f'{count} simulated sessions, chance 0.25':<38}",
-          *(f"{name:>12}" for name in (*FIGURES, "error of gap")))
+          *(f"{name:>12}" for name in [*FIGURES, "error of gap"]))
     moving = "--signal 0 --task-motion-mm 1.5"
     for name, simulation, more in (
-            ("A weak response", "--signal 0.6", []), ("Pure noise", "--signal 0", []),
-            ("Only the head follows the task", moving, []),
-            ("The same, without motion regression", moving, ["--set", "nuisance.motion=false"])):
-        table = figures(count, simulation, [*options, *more])
+            ("A weak response", "--signal 0.6", ""), ("Pure noise", "--signal 0", ""),
+            ("Only the head follows the task", moving, ""),
+            ("The same, without motion regression", moving, "--set nuisance.motion=false")):
+        table = figures(count, simulation, [*options, *more.split()])
         error = np.std(table[:, 0] - table[:, 1]) / np.sqrt(count)
-        print(f"{name:<38}", *(f"{x:>12.3f}" for x in np.append(table.mean(0), error)), flush=True)
+        cells = [f"{x:>12.3f}" for x in np.append(table.mean(0), error)]
+        print(f"{name:<38}", *cells, flush=True)

@@ -99,12 +99,12 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=200, help="in sessions of 25")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    rng = random.Random(arguments.seed)
+    data, rng = arguments.data.resolve(), random.Random(arguments.seed)
     options = ["--set", "run.discard_volumes=5", "--set", "feedback.smoothing_s=2",
                "--set", "feedback.reward_share=0.6"]
     with tempfile.TemporaryDirectory() as name:
         def session(folder: str, scheme: str, speed: float) -> KilledSession:
-            return KilledSession(arguments.data.resolve(), Path(name, folder), scheme, speed, options)
+            return KilledSession(data, Path(name, folder), scheme, speed, options)
 
         calm = session("calm", "zmq", 0)
         expected = calm.run(0, rng)

@@ -34,6 +34,6 @@ function lineChart(parent, {labels, series, xTitle, yTitle}) {
   const title = text => ({display: true, text});
   return new Chart(canvas, {type: "line", data: {labels, datasets}, options: {
     animation: false, maintainAspectRatio: false,
-    plugins: {legend: {labels: {usePointStyle: true, boxWidth: 8}}},
-    scales: {x: {offset: true, title: title(xTitle), grid: {display: false}, ticks: {maxRotation: 0}}, y: {grace: "10%", title: title(yTitle)}}}});
+    plugins: {legend: {labels: {usePointStyle: true}}},
+    scales: {x: {offset: true, title: title(xTitle), grid: {display: false}, ticks: {maxRotation: 0}}, y: { title: title(yTitle)}}}});
 }

@@ -10,20 +10,18 @@ document.title = `Neurofeedback report ${report.participant}`;
 main.append(element("h1", {}, report.participant ? `Participant ${report.participant}` : "Neurofeedback report"),
   element("p", {className: "note"}, `Arm: ${report.arm}. Days: ${days.length}. Runs: ${report.runs.length}.`));
 
-// While the arm is blinded, only what the participant was shown may be plotted.
-const valueOf = stretch => (isBlind ? stretch.feedback : stretch.score) ?? null;
-const runValue = run => (isBlind ? run.whole.feedback : run.score) ?? null;
-const yTitle = isBlind ? "Feedback shown" : "Score";
-const scored = report.runs.filter(run => run.summary.outcome === "complete" && runValue(run) !== null);
+const scoreOf = row => row.score ?? null;
+const yTitle = "Score";
+const scored = report.runs.filter(run => run.summary.outcome === "complete" && scoreOf(run) !== null);
 const slope = report.score_per_run === undefined ? "" : ` It changed by ${report.score_per_run.toPrecision(2)} for each feedback run.`;
-section("Learning", isBlind ? "The participant's own signal is withheld until the sessions are unblinded."
+section("Learning", isBlind ? "Scores and feedback are withheld until the sessions are unblinded."
   : scored.length === 0 ? "No complete run was scored."
   : `The score is ${report.signal}, in task blocks, always by ${report.frozen_model}.${slope}`);
 if (scored.length > 0) {
   const types = [...new Set(scored.map(run => run.summary.run_type))];
   lineChart(main, {xTitle: "Run", yTitle, labels: scored.map(run => [`Run ${run.summary.run}`, `day ${run.day}`]),
-    series: types.map(type => ({name: type, values: scored.map(run => run.summary.run_type === type ? runValue(run) : null)}))});
-  const byDay = days.map(day => ({name: `day ${day}`, values: scored.filter(run => run.day === day).flatMap(run => run.blocks.map(valueOf))}))
+    series: types.map(type => ({name: type, values: scored.map(run => run.summary.run_type === type ? scoreOf(run) : null)}))});
+  const byDay = days.map(day => ({name: `day ${day}`, values: scored.filter(run => run.day === day).flatMap(run => run.blocks.map(scoreOf))}))
     .filter(({values}) => values.some(value => value !== null));
   if (byDay.length > 0) {
     lineChart(main, {xTitle: "Block of the day", yTitle, series: byDay,

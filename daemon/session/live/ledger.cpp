@@ -55,6 +55,10 @@ void Ledger::open(const Study& study, Post post) {
   const auto file = std::make_shared<JournalFile>(folder, JournalFile::Access::kAppend);
   for (const auto& entry : file->scan()) history_.apply(entry);
   was_resumed_ = history_.opening.day() > 0;
+  constexpr double kRecentSeconds =
+      1800;  // Later, the export folder may hold another person's scans.
+  follows_crash_ = was_resumed_ && !history_.was_shut_down &&
+                   unix_time_s() < history_.last_unix_time_s + kRecentSeconds;
   // Until there is a run, there is nothing that a corrected config could contradict.
   if (!history_.runs.empty()) about(folder.string(), [&] { check_same_study(history_, study); });
   writer_.emplace(file, std::move(post),
@@ -107,7 +111,7 @@ void Ledger::publish(const pb::Prediction& prediction) {
 
 pb::RunSummary Ledger::summary_of(const RunHistory& run) const {
   pb::RunSummary summary = run.summary(settings_);
-  if (history_.is_blind() && summary.run_type() == kFeedbackRun) summary.clear_accuracy();
+  if (history_.is_blind()) conceal(summary);
   return summary;
 }
 
@@ -133,6 +137,7 @@ void Ledger::notify(std::string_view status, std::string_view detail) {
   notice.set_status(std::string(status));
   notice.set_detail(std::string(detail));
   send(said.message());
+  last_notice_ = notice;
   spdlog::warn("{}: {}", status, detail);
   if (++notice_count_ <= kMaxRecordedNotices) record(std::move(said));
 }

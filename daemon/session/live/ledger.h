@@ -30,6 +30,9 @@ class Ledger {
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] bool was_resumed() const { return was_resumed_; }
   [[nodiscard]] const Sinks& sinks() const { return sinks_; }
+  [[nodiscard]] const pb::Notice& last_notice() const { return last_notice_; }
+  // Whether the last daemon in this folder died a short while ago.
+  [[nodiscard]] bool follows_crash() const { return follows_crash_; }
   [[nodiscard]] int notice_count() const { return notice_count_; }
 
  private:
@@ -40,7 +43,8 @@ class Ledger {
   Settings settings_;
   History history_;
   Sinks sinks_;
-  bool was_resumed_ = false;
+  bool was_resumed_ = false, follows_crash_ = false;
+  pb::Notice last_notice_;
   int notice_count_ = 0;
   std::optional<JournalWriter> writer_;
 };

@@ -170,6 +170,12 @@ void LiveRun::log(const pb::Prediction& prediction) {
   }
 }
 
+bool LiveRun::has_marked_block() const {
+  return std::ranges::any_of(
+      run().events(study_->settings).value_or(Events{}).list,
+      [&](const Event& block) { return block.onset_s < run().volume_count * run().begin.tr_s(); });
+}
+
 void LiveRun::watch_stimulus(bool has_ended) {
   constexpr double kLongestExportSeconds = 10, kLongestFirstRestSeconds = 60;
   const RunHistory& now = run();
@@ -181,9 +187,15 @@ void LiveRun::watch_stimulus(bool has_ended) {
   // clock.
   const int most = has_ended ? static_cast<int>(!now.is_complete())
                              : 1 + static_cast<int>(kLongestExportSeconds / tr_s);
-  if (now.stimulus.trigger_count() > 1 &&
-      (surplus < (has_ended ? 0 : -1) ||
-       (surplus > most && (has_ended || last_status_ != name_of(Status::kStale))))) {
+  if (now.has_lost_stimulus) {
+    has_stimulus_alarm_ = true;
+    ledger_->notify("triggers",
+                    fmt::format("the stimulus program began a new run in the middle of run {}, so "
+                                "its markers fit neither. Stop the scan, and redo it.",
+                                now.number));
+  } else if (now.stimulus.trigger_count() > 1 &&
+             (surplus < (has_ended ? 0 : -1) ||
+              (surplus > most && (has_ended || last_status_ != name_of(Status::kStale))))) {
     has_stimulus_alarm_ = true;
     ledger_->notify(
         "triggers",
@@ -192,23 +204,30 @@ void LiveRun::watch_stimulus(bool has_ended) {
                     "scans, session.unsaved_triggers must count them (it is {}); otherwise check "
                     "the trigger box and the export.",
                     now.number, now.stimulus.trigger_count(), now.volume_count, unsaved));
-  } else if (now.begin.follows_markers() && now.stimulus.marker_count() == 0 &&
-             (has_ended || now.volume_count * tr_s > kLongestFirstRestSeconds)) {
+  } else if (now.begin.follows_markers() &&
+             (has_ended || now.volume_count == static_cast<int>(kLongestFirstRestSeconds / tr_s)) &&
+             !has_marked_block()) {
     has_stimulus_alarm_ = true;
-    ledger_->notify("no_markers", fmt::format("run {} has had no marker, so all of it counts as "
-                                              "rest. Check the stimulus program's connection.",
-                                              now.number));
+    ledger_->notify(
+        "no_markers",
+        fmt::format(
+            "no marker has begun a block of run {}, so all of it counts as rest. Check that the "
+            "stimulus program is connected, and gives seconds from the first trigger.",
+            now.number));
   }
 }
 
-// By the config or the images or, failing those, up to the end of the last event. 0 if unknown.
+// By the config or, failing that, the longer of what the images and the events say. 0 if unknown.
 int LiveRun::expected_count() const {
   const pb::RunBegin& begin = run().begin;
-  if (begin.planned_volumes() > 0) return static_cast<int>(begin.planned_volumes());
-  double end_s = 0;
+  if (const auto planned = static_cast<int>(begin.planned_run());
+      planned > 0 && study_->planned(planned).volumes > 0)
+    return study_->planned(planned).volumes;
+  double end_s = begin.planned_volumes() * begin.tr_s();
   for (const pb::Event& event : begin.events())
     end_s = std::max(end_s, event.onset_s() + event.duration_s());
-  return static_cast<int>(std::min<double>(std::ceil(end_s / begin.tr_s()), kMaxRunVolumes));
+  return static_cast<int>(
+      std::min<double>(std::ceil((end_s / begin.tr_s()) - 1e-6), kMaxRunVolumes));
 }
 
 Clock::time_point LiveRun::silence_deadline() const {
@@ -244,23 +263,24 @@ void LiveRun::close() {
   if (now.close) return;
   pb::Record record;
   pb::RunClose& close = *record.mutable_run_close();
-  // Of a run whose length nobody gave, only the markers can show that it got under way.
-  const bool is_long_enough =
-      expected_count() > 0
-          ? now.volume_count >= kCompleteShare * expected_count()
-          : !now.is_stopped && (!now.begin.follows_markers() || now.stimulus.marker_count() > 0);
-  close.set_is_complete(is_long_enough && 2 * now.failed_count < now.volume_count);
+  const bool is_long_enough = expected_count() > 0
+                                  ? now.volume_count >= kCompleteShare * expected_count()
+                                  : !now.is_stopped;
+  const bool has_schedule =
+      !now.begin.follows_markers() || (has_marked_block() && !now.has_lost_stimulus);
+  close.set_is_complete(is_long_enough && has_schedule && 2 * now.failed_count < now.volume_count);
   close.set_threshold(decoder_->threshold());
   ledger_->record(std::move(record));
   watch_stimulus(true);
   if (!now.is_complete() && now.begin.planned_run() > 0) {
-    ledger_->notify("aborted",
-                    fmt::format("run {} has {} usable volumes{}, so it is set aside, and the next "
-                                "scan counts as planned run {}. "
-                                "boldloop ctl include keeps it; ctl start chooses another.",
-                                now.number, now.volume_count - now.failed_count,
-                                expected_count() > 0 ? fmt::format(" of {}", expected_count()) : "",
-                                ledger_->history().next_planned_run()));
+    ledger_->notify(
+        "aborted", fmt::format("run {} has {} usable volumes{}{}, so it is set aside, and the next "
+                               "scan counts as planned run {}. "
+                               "boldloop ctl include keeps it; ctl start chooses another.",
+                               now.number, now.volume_count - now.failed_count,
+                               expected_count() > 0 ? fmt::format(" of {}", expected_count()) : "",
+                               has_schedule ? "" : " but lacks its markers",
+                               ledger_->history().next_planned_run()));
   }
   ledger_->publish_summary();
   if (!now.begin.events().empty() && now.tally.summary().labelled() == 0 &&

@@ -35,6 +35,7 @@ class LiveRun {
  private:
   [[nodiscard]] const RunHistory& run() const { return ledger_->history().runs.back(); }
   [[nodiscard]] int expected_count() const;
+  [[nodiscard]] bool has_marked_block() const;
   [[nodiscard]] Clock::time_point silence_deadline() const;
   void make_decoder();
   void make_reference(const Arrival& arrival);

@@ -13,14 +13,29 @@ namespace boldloop {
 
 Modeller::Modeller(const Study& study, Ledger& ledger, Post post, std::function<void()> on_idle)
     : study_(&study), ledger_(&ledger), post_(std::move(post)), on_idle_(std::move(on_idle)) {
-  if (!study.first_model) return;
-  const std::uint32_t crc32 = crc32_of(serialise(*study.first_model)) | 1U;  // 0 stands for none.
+  if (study.first_model) load_if_new(*study.first_model);
+  const auto latest = model(static_cast<int>(ledger.history().models.size()));
+  if (!latest) return;
+  Model adapted = *latest;
+  study.adapt(adapted);
+  if (adapted.reference.regions == latest->reference.regions &&
+      adapted.reference.control_regions == latest->reference.control_regions)
+    return;
+  spdlog::warn("the regions have changed. The new ones count from the next run on.");
+  load(std::move(adapted));
+}
+
+// Resuming with the same model must not undo what has been trained or loaded since.
+void Modeller::load_if_new(const Model& given) {
+  Model bare = given;
+  bare.reference.regions = bare.reference.control_regions = {};
+  const std::uint32_t crc32 = crc32_of(serialise(bare)) | 1U;  // 0 stands for none.
   std::uint32_t recorded_crc32 = 0;
-  for (const auto& entry : ledger.history().models) {
+  for (const auto& entry : ledger_->history().models) {
     if (entry->record.model().given_crc32() != 0)
       recorded_crc32 = entry->record.model().given_crc32();
   }
-  if (crc32 != recorded_crc32) load(*study.first_model, crc32);
+  if (crc32 != recorded_crc32) load(given, crc32);
 }
 
 std::shared_ptr<const Model> Modeller::model(int number) {

@@ -31,6 +31,7 @@ class Modeller {
 
   [[nodiscard]] TrainingSet training_set() const;
   [[nodiscard]] bool is_due(const TrainingSet& set) const;
+  void load_if_new(const Model& given);
   void train(const TrainingSet& set);
   void finish(const TrainingSet& set, std::optional<Model> model, const std::string& problem,
               double seconds);

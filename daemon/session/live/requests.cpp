@@ -49,6 +49,8 @@ pb::ControlReply Session::answer(pb::ControlRequest request, bool is_operator) {
     }
     if (action == "result") {
       *reply.mutable_result() = result(request);
+      if (is_operator && ledger_.history().is_blind())
+        conceal_from_operator(*reply.mutable_result());
       return reply;
     }
     if (action != "status" && !is_operator)
@@ -84,6 +86,10 @@ void Session::take_stimulus(pb::ControlRequest& request) {
   if (request.action() == "shown") request.set_run(named_run(ledger_.history(), request).number);
   const StimulusLog* log = ledger_.history().log_for(request);
   if (log != nullptr && log->has(request)) return;
+  if (log != nullptr && request.action() == "shown" && log->token() != request.token())
+    throw InputError(
+        "that run began with another token, so its clock is another. Begin the next run with a "
+        "trigger.");
   if (log != nullptr && request.action() == "marker" &&
       log->marker_count() == StimulusLog::kMaxMarkers)
     throw InputError("the run has reached the limit of {} markers. Mark blocks, not frames.",
@@ -117,7 +123,8 @@ void Session::take_command(pb::ControlRequest& request) {
     take_run_command(request);
   }
   record(request);
-  spdlog::info("ctl {}", action);
+  spdlog::info("ctl {} {}", action,
+               request.run() > 0 ? std::to_string(request.run()) : request.name());
   if (live_ && history.runs.back().is_stopped) live_->close();
   modeller_.review();
 }
@@ -167,6 +174,7 @@ pb::DaemonStatus Session::status() const {
   if (history.is_running()) status.set_state("running");
   for (const auto& sink : ledger_.sinks()) status.add_sinks(sink->url());
   status.set_notices(ledger_.notice_count());
+  if (ledger_.notice_count() > 0) *status.mutable_last_notice() = ledger_.last_notice();
   for (const RunHistory& run :
        history.runs |
            std::views::drop(history.runs.size() - std::min(history.runs.size(), kMaxListedRuns)))

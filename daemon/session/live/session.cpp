@@ -30,6 +30,10 @@ Session::Session(Study study, const Post& post)
   if (last == nullptr) return;
   spdlog::info("resuming {} after volume {} of run {}", study_.settings.session.folder.string(),
                last->answered_count - 1, last->number);
+  if (study_.planned(ledger_.history().next_planned_run()).type == kUnplannedRun && last->close)
+    spdlog::warn(
+        "this session's plan is finished. For another participant or day, choose a new "
+        "session.folder.");
   // Even one that has ended, so that volumes which come again are known for its own.
   live_ = std::make_unique<LiveRun>(study_, ledger_, modeller_);
 }
@@ -47,7 +51,7 @@ void Session::start(Sinks sinks) {
 std::optional<double> Session::resume_from_unix_time_s() const {
   constexpr double kSlackSeconds = 5;
   const History& history = ledger_.history();
-  if (!ledger_.was_resumed()) return std::nullopt;
+  if (!ledger_.follows_crash()) return std::nullopt;
   if (history.runs.empty()) return history.began_unix_time_s;
   return std::max(history.began_unix_time_s,
                   history.runs.back().begin.arrival_unix_time_s() - kSlackSeconds);
@@ -153,9 +157,10 @@ void Session::begin_run(const Arrival& arrival, double tr_s) {
   }
   ledger_.record(std::move(record));
   live_ = std::make_unique<LiveRun>(study_, ledger_, modeller_);
-  spdlog::info(
-      "run {} began (\"{}\"){}", history.runs.size(), arrival.run_id,
-      plan.empty() ? "" : fmt::format(" as {} run {} of {}", planned.type, number, plan.size()));
+  spdlog::info("run {} began (\"{}\"){}", history.runs.size(), arrival.run_id,
+               number > std::ssize(plan) ? ""
+                                         : fmt::format(" as planned run {} of {}, {}", number,
+                                                       plan.size(), planned.type));
   if (const Decoder* decoder = live_->decoder().decoder(); decoder != nullptr && !plan.empty())
     decoder->introduce(events);
   if (planned.type == kUnplannedRun)
@@ -179,6 +184,9 @@ void Session::end_run(int volume_count) {
 
 void Session::pause() {
   if (live_) live_->close();
+  pb::ControlRequest shutdown;
+  shutdown.set_action("shutdown");
+  record(shutdown);
 }
 
 std::optional<Clock::time_point> Session::deadline() const {

@@ -31,7 +31,8 @@ class Session final : public SourceListener {
   // Gives the present run its summary. A restart can still go on with it.
   void pause();
 
-  // Volumes from this time on may have come while no daemon was there. Absent in a new session.
+  // Volumes from this time on may have come while no daemon was there. Absent unless it has just
+  // crashed.
   [[nodiscard]] std::optional<double> resume_from_unix_time_s() const;
   [[nodiscard]] const Study& study() const { return study_; }
 

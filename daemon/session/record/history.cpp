@@ -10,6 +10,13 @@
 
 namespace boldloop {
 
+namespace {
+
+// So many volumes may still be on their way when the next run's first trigger comes.
+constexpr int kLateVolumes = 3;
+
+}  // namespace
+
 Events events_of(const pb::RunBegin& begin) {
   Events events{fmt::format("the events of {} run {}", begin.type(), begin.planned_run()), {}};
   for (const pb::Event& event : begin.events())
@@ -79,6 +86,8 @@ void History::apply(const std::shared_ptr<const Entry>& entry) {
   const pb::Record& record = entry->record;
   if (record.has_opening()) opening = record.opening();
   if (began_unix_time_s == 0) began_unix_time_s = record.unix_time_s();
+  last_unix_time_s = record.unix_time_s();
+  was_shut_down = record.request().action() == "shutdown";
   if (record.has_run_begin()) begin_run(record.run_begin());
   if (record.has_volume()) add_volume(entry);
   if (record.has_run_close() && !runs.empty()) runs.back().close = record.run_close();
@@ -91,13 +100,28 @@ void History::apply(const std::shared_ptr<const Entry>& entry) {
   }
 }
 
+// Its first trigger came in the middle of another run, or was of a scan that never arrived.
+bool History::is_early_log_void(double now_unix_time_s) const {
+  constexpr double kLongestWaitSeconds = 120;
+  return volumes_since_early_trigger_ > kLateVolumes ||
+         std::ranges::any_of(early_entries_, [&](const auto& entry) {
+           return entry->record.request().action() == "trigger" &&
+                  entry->record.unix_time_s() < now_unix_time_s - kLongestWaitSeconds;
+         });
+}
+
 void History::begin_run(const pb::RunBegin& begin) {
   RunHistory& run = runs.emplace_back();
   run.number = static_cast<int>(runs.size());
   run.begin = begin;
   run.tally = RunTally(begin.tr_s());
-  run.stimulus = std::exchange(early_log_, {});
-  run.entries = std::exchange(early_entries_, {});
+  if (!is_early_log_void(begin.arrival_unix_time_s())) {
+    run.stimulus = early_log_;
+    run.entries = early_entries_;
+  }
+  early_log_ = {};
+  early_entries_.clear();
+  volumes_since_early_trigger_ = 0;
   chosen_planned_run_.reset();
 }
 
@@ -112,6 +136,10 @@ void History::add_volume(const std::shared_ptr<const Entry>& entry) {
   if (run.is_stopped) return;
   run.volume_count = run.answered_count;
   run.close.reset();
+  const bool is_fresh = prediction.latency_ms().contains("total") &&
+                        prediction.latency_ms().at("total") < 1000 * run.begin.tr_s();
+  if (early_log_.trigger_count() > 0 && is_fresh && ++volumes_since_early_trigger_ > kLateVolumes)
+    run.has_lost_stimulus = true;
   if (prediction.motion().empty() && prediction.status() != name_of(Status::kDiscarded) &&
       prediction.status() != name_of(Status::kNoModel))
     ++run.failed_count;
@@ -145,7 +173,6 @@ const StimulusLog* History::log_for(const pb::ControlRequest& request) const {
   if (!request.token().empty() && !log.is_empty()) return &log;
   // Without a token to go by, only a run that is going on can be meant. One that has long gone
   // without triggers is about to be followed by the run that this trigger begins.
-  constexpr int kLateVolumes = 3;
   const bool begins = request.action() == "trigger" && request.volume() == 0;
   return is_running() && !(begins && runs.back().volume_count > kLateVolumes) ? &log : nullptr;
 }
@@ -163,6 +190,7 @@ void History::note_stimulus(const std::shared_ptr<const Entry>& entry) {
   if (log == nullptr) {
     early_log_ = {};
     early_entries_.clear();
+    volumes_since_early_trigger_ = 0;
   }
   early_log_.add(request);
   early_entries_.push_back(entry);

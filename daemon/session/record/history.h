@@ -23,6 +23,7 @@ struct RunHistory {
   int failed_count = 0;               // Of those before a stop, the ones that could not be used.
   std::optional<pb::RunClose> close;  // Absent while it is running.
   bool is_stopped = false, is_excluded = false;
+  bool has_lost_stimulus = false;  // The stimulus program began anew in the middle of it.
 
   [[nodiscard]] bool is_complete() const { return close && close->is_complete(); }
   [[nodiscard]] bool is_kept() const { return is_complete() && !is_excluded; }
@@ -60,7 +61,8 @@ class History {
   [[nodiscard]] Assignments user_settings() const;
 
   pb::Opening opening;  // The latest.
-  double began_unix_time_s = 0;
+  double began_unix_time_s = 0, last_unix_time_s = 0;
+  bool was_shut_down = false;  // The last record says that the daemon was told to stop.
   std::deque<RunHistory> runs;
   Entries models;
   std::optional<std::string> target;  // As the operator has set it.
@@ -69,6 +71,7 @@ class History {
 
  private:
   void begin_run(const pb::RunBegin& begin);
+  [[nodiscard]] bool is_early_log_void(double now_unix_time_s) const;
   void add_volume(const std::shared_ptr<const Entry>& entry);
   void obey(const std::shared_ptr<const Entry>& entry);
   void note_stimulus(const std::shared_ptr<const Entry>& entry);
@@ -77,6 +80,7 @@ class History {
   // Said of a run whose first volume has yet to come.
   StimulusLog early_log_;
   Entries early_entries_;
+  int volumes_since_early_trigger_ = 0;
 };
 
 Events events_of(const pb::RunBegin& begin);

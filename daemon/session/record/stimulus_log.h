@@ -19,6 +19,7 @@ class StimulusLog {
 
   // Whether a trigger or marker is of the same run as those before it.
   [[nodiscard]] bool is_continued_by(const pb::ControlRequest& request) const;
+  [[nodiscard]] const std::string& token() const { return token_; }
   [[nodiscard]] bool is_empty() const { return triggers_s_.empty() && markers_.empty(); }
 
   // The markers, from the first stored volume, which began at trigger `unsaved_triggers`.

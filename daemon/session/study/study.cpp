@@ -1,6 +1,7 @@
 #include "session/study/study.h"
 
 #include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -16,13 +17,17 @@ std::vector<std::string> sources_of(const Path& own, const Settings& settings) {
   return {settings.session.events.begin(), settings.session.events.end()};
 }
 
-// By volume, with the nearest earlier value where the donor had none.
+// By volume. Gaps are bridged by a line, since a value that came twice would show the sham.
 std::vector<double> signal_of(const RunHistory& run) {
   std::vector<double> signal;
   for (const Entry* volume : run.volumes()) {
     const pb::Prediction& prediction = volume->record.volume().prediction();
     if (!prediction.has_signal()) continue;
-    signal.resize(prediction.volume(), signal.empty() ? prediction.signal() : signal.back());
+    if (signal.empty()) signal.resize(prediction.volume(), prediction.signal());
+    while (signal.size() < prediction.volume())
+      signal.push_back(
+          std::lerp(signal.back(), prediction.signal(),
+                    1.0 / static_cast<double>(1 + prediction.volume() - signal.size())));
     signal.push_back(prediction.signal());
   }
   if (!signal.empty()) signal.resize(run.volume_count, signal.back());
@@ -54,7 +59,7 @@ Study::Study(Assignments user_settings, const ImageReader& read_image)
   read_schedules();
   if (first_model) adapt(*first_model);
   const std::vector<pb::Arm> possible_arms = choose_arm();
-  read_donor();
+  read_donor(std::ranges::count(possible_arms, pb::YOKED) > 0);
   check_feedback(possible_arms);
   check_plan();
 }
@@ -73,7 +78,7 @@ Study::Study(Assignments user_settings, Model model, std::optional<Events> event
 void Study::carry_over(const History& previous) {
   if (opening.participant().empty()) opening.set_participant(previous.opening.participant());
   if (fold_case(previous.opening.participant()) != fold_case(opening.participant())) {
-    throw InputError("it is a session of \"{}\", not of \"{}\". Give this participant's own.",
+    throw InputError(R"(it is a session of "{}", not of "{}". Give this participant's own.)",
                      previous.opening.participant(), opening.participant());
   }
   if (std::error_code ignored;
@@ -111,10 +116,12 @@ std::vector<pb::Arm> Study::choose_arm() {
   return arms;
 }
 
-void Study::read_donor() {
+void Study::read_donor(bool is_needed) {
   if (!settings.trial.donor.empty()) opening.clear_donors();
   for (const Path& folder : settings.trial.donor) opening.add_donors(absolute(folder));
-  if (opening.donors().empty()) return;
+  if (!is_needed && !settings.trial.donor.empty())
+    spdlog::warn("trial.donor is not used, since the arm is not yoked.");
+  if (opening.donors().empty() || !is_needed) return;
   const Path folder =
       opening.donors(std::min<int>(static_cast<int>(opening.day()), opening.donors_size()) - 1);
   const History donor = about("trial.donor", [&] { return History::read(folder); });
@@ -153,6 +160,9 @@ void Study::check_feedback(const std::vector<pb::Arm>& possible_arms) const {
     throw InputError(
         "feedback.range needs two different values: the one that becomes 0, and the one that "
         "becomes 1.");
+  if (!feedback.regions.empty() && feedback.regions == settings.trial.control_regions)
+    throw InputError(
+        "trial.control_regions are feedback.regions, so the arms would not differ. Choose others.");
   const auto require_regions = [&](std::size_t count, std::string_view key) {
     if (count < kind.region_count)
       throw InputError("feedback.kind = {} needs {} masks in {}, not {}. Add them.", kind.name,
@@ -197,14 +207,25 @@ void Study::check_plan() const {
       throw InputError("run {} has no class to feed back. Give it a target, events or markers.",
                        number);
   }
-  if (!first_model) {
-    check_target(settings.feedback.target, nullptr);
-    check_target(settings.trial.control_target, nullptr);
-    for (const PlannedRun& run : runs) check_target(run.target, nullptr);
-  }
+  if (!first_model) check_targets(nullptr);
+}
+
+void Study::check_targets(const Model* model) const {
+  check_target(settings.feedback.target, model);
+  for (const PlannedRun& run : settings.session.runs) check_target(run.target, model);
+  check_class(settings.trial.control_target, model);
 }
 
 void Study::check_target(const std::string& name, const Model* model) const {
+  if (!name.empty() && fold_case(name) == fold_case(settings.trial.control_target))
+    throw InputError(
+        "the target \"{}\" is also trial.control_target, so the arms would not differ. Choose "
+        "another.",
+        name);
+  check_class(name, model);
+}
+
+void Study::check_class(const std::string& name, const Model* model) const {
   std::vector<std::string> classes = model != nullptr ? model->classes : std::vector<std::string>();
   if (classes.empty()) classes = settings.session.classes;
   if (classes.empty()) {
@@ -230,9 +251,7 @@ void Study::adapt(Model& model) const {
   place(regions_, model.reference.regions);
   place(control_regions_, model.reference.control_regions);
   static_cast<void>(Decoder(model, over_model(model.settings, user), std::nullopt));
-  check_target(settings.feedback.target, &model);
-  check_target(settings.trial.control_target, &model);
-  for (const PlannedRun& run : settings.session.runs) check_target(run.target, &model);
+  check_targets(&model);
 }
 
 PlannedRun Study::planned(int number) const {

@@ -35,10 +35,12 @@ class Study {
  private:
   void carry_over(const History& previous);
   std::vector<pb::Arm> choose_arm();
-  void read_donor();
+  void read_donor(bool is_needed);
   void read_schedules();
   void check_feedback(const std::vector<pb::Arm>& possible_arms) const;
   void check_plan() const;
+  void check_targets(const Model* model) const;
+  void check_class(const std::string& name, const Model* model) const;
 
   std::vector<NamedImage> regions_, control_regions_;
   std::map<Path, Events> events_;  // The session's own under the empty path.

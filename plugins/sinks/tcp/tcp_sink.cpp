@@ -35,7 +35,9 @@ class RequestLines final : public StreamParser {
       // A web page can make a browser send lines here, but its first is never a request.
       if (line.front() != '{')
         throw InputError("a client does not speak JSON lines. Check its address.");
-      answer.set_error("a line is no request. Send an object with the fields of ControlRequest.");
+      answer.set_error(
+          "a line is no request. Send a JSON object with no fields but action, name, run, volume, "
+          "time_s, duration_s and token.");
     }
     if (!answer.has_error()) answer = context_->ask(request);
     if (answer.body_case() != pb::ControlReply::BODY_NOT_SET)
