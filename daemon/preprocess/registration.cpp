@@ -46,7 +46,7 @@ void Registration::blur(const PaddedVolume& volume, const Grid& grid, double fwh
   // Across a thin slab, a wide blur would leave only the mirrored edge.
   const Eigen::Array3d widest = (grid.size.cast<double>() - 4).max(0) / 12;
   filter_.design(sigma_voxels(grid, fwhm_mm).min(widest), Filter::Output::kVoxels);
-  filter_.apply(volume, volume.all_rows(), blurred_);
+  filter_.apply(volume, {}, blurred_);
 }
 
 void Registration::step(const Landmarks& landmarks, const PaddedVolume& image, const Grid& grid,

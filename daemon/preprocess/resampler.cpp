@@ -6,21 +6,35 @@ namespace boldloop {
 
 Resampler::Resampler(const Grid& reference, const Mask& voxels, double fwhm_mm)
     : points_(reference, voxels),
+      bounds_(reference.size.z()),
+      rows_(reference.size.maxCoeff()),
       fwhm_mm_(fwhm_mm),
       filter_(reference.size),
       values_(points_.capacity()) {
-  for (const int voxel : voxels) bounds_.extend(reference.voxel_at(voxel).cast<double>().matrix());
+  for (const int index : voxels) {
+    const Eigen::Array3i voxel = reference.voxel_at(index);
+    bounds_[voxel.z()].extend(voxel.cast<double>().matrix());
+  }
   filtered_.resize(reference.size);
 }
 
-RowRange Resampler::rows_needed(const Eigen::Affine3d& map, const Grid& grid) const {
-  const Eigen::AlignedBox3d box = bounds_.transformed(map);
+Rows Resampler::rows_needed(const Eigen::Affine3d& map, const Grid& grid) {
   const Eigen::Array2i size = grid.size.tail<2>();
   const auto row_at = [&](const Eigen::Vector3d& corner) -> Eigen::Array2i {
     return corner.tail<2>().array().max(0).min(size.cast<double>() - 1).cast<int>();
   };
-  // The spline reaches one row back and two on; one more each way allows for rounding.
-  return {(row_at(box.min()) - 2).max(0), (row_at(box.max()) + 4).min(size)};
+  rows_.assign(size[1], {size[0], 0});
+  for (const Eigen::AlignedBox3d& bounds : bounds_) {
+    if (bounds.isEmpty()) continue;
+    const Eigen::AlignedBox3d box = bounds.transformed(map);
+    // The spline reaches one row back and two on, from positions that it rounds more coarsely.
+    const Eigen::Vector3d slack = Eigen::Vector3d::Constant(0.01);
+    const Eigen::Array2i first = (row_at(box.min() - slack) - 1).max(0);
+    const Eigen::Array2i last = (row_at(box.max() + slack) + 3).min(size);
+    for (int z = first[1]; z < last[1]; ++z)
+      rows_[z] = {std::min(rows_[z].first, first[0]), std::max(rows_[z].last, last[0])};
+  }
+  return rows_;
 }
 
 void Resampler::resample(const PaddedVolume& volume, const Grid& grid, const Eigen::Affine3d& map,

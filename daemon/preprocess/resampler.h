@@ -24,10 +24,11 @@ class Resampler {
   [[nodiscard]] double share_out_of_view() const;
 
  private:
-  [[nodiscard]] RowRange rows_needed(const Eigen::Affine3d& map, const Grid& grid) const;
+  Rows rows_needed(const Eigen::Affine3d& map, const Grid& grid);
 
   Points points_;
-  Eigen::AlignedBox3d bounds_;
+  std::vector<Eigen::AlignedBox3d> bounds_;  // Of the voxels in each of the reference's slices.
+  std::vector<RowRange> rows_;
   double fwhm_mm_;
   Filter filter_;
   std::optional<std::pair<Eigen::Vector3d, Filter::Output>> design_;

@@ -25,7 +25,7 @@ class Filter {
   void design(const Eigen::Array3d& sigma_voxels, Output output);
 
   // Fills the given rows of `to`, and their margin.
-  void apply(const PaddedVolume& from, const RowRange& rows, PaddedVolume& to);
+  void apply(const PaddedVolume& from, Rows rows, PaddedVolume& to);
 
   // From the centre outwards.
   struct Taps {

@@ -42,23 +42,25 @@ HWY_INLINE void convolve(const Filter::Taps& taps, const Neighbours& lines, std:
 }
 
 // One slice at a time through all three axes, so that the work stays in the nearest caches.
-void filter_rows(const std::array<Filter::Taps, 3>& taps, const PaddedVolume& from,
-                 const RowRange& rows, float* after_z, float* after_y, PaddedVolume& to) {
+void filter_rows(const std::array<Filter::Taps, 3>& taps, const PaddedVolume& from, Rows rows,
+                 float* after_z, float* after_y, PaddedVolume& to) {
   const Eigen::Array3i& size = from.size();
   const std::ptrdiff_t stride = from.row_stride();
-  const int first_y = std::max(0, rows.first[0] - taps[1].radius);
-  const int last_y = std::min(size.y(), rows.last[0] + taps[1].radius);
   const std::ptrdiff_t reach = taps[0].radius;
   const auto row_after_y = [&](int y) { return after_y + reach + (y * (size.x() + (2 * reach))); };
   Neighbours lines{};
 
-  for (int z = rows.first[1]; z < rows.last[1]; ++z) {
+  for (int z = 0; z < size.z(); ++z) {
+    const auto [first, last] = from.rows_in(rows, z);
+    if (first >= last) continue;
+    const int first_y = std::max(0, first - taps[1].radius);
+    const int last_y = std::min(size.y(), last + taps[1].radius);
     for (int k = 0; k <= taps[2].radius; ++k) {
       lines[k] = {from.row(first_y, mirrored(z - k, size.z())),
                   from.row(first_y, mirrored(z + k, size.z()))};
     }
     convolve(taps[2], lines, (last_y - first_y) * stride, after_z + (first_y * stride));
-    for (int y = rows.first[0]; y < rows.last[0]; ++y) {
+    for (int y = first; y < last; ++y) {
       for (int k = 0; k <= taps[1].radius; ++k) {
         lines[k] = {after_z + (mirrored(y - k, size.y()) * stride),
                     after_z + (mirrored(y + k, size.y()) * stride)};
@@ -71,7 +73,7 @@ void filter_rows(const std::array<Filter::Taps, 3>& taps, const PaddedVolume& fr
       }
     }
     // A loop of its own: unaligned loads stall on values that have only just been stored.
-    for (int y = rows.first[0]; y < rows.last[0]; ++y) {
+    for (int y = first; y < last; ++y) {
       for (int k = 0; k <= reach; ++k) lines[k] = {row_after_y(y) - k, row_after_y(y) + k};
       convolve(taps[0], lines, size.x(), to.row(y, z));
     }
@@ -87,7 +89,7 @@ namespace boldloop {
 
 HWY_EXPORT(filter_rows);
 
-void Filter::apply(const PaddedVolume& from, const RowRange& rows, PaddedVolume& to) {
+void Filter::apply(const PaddedVolume& from, Rows rows, PaddedVolume& to) {
   make_room(from.size());
   to.resize(from.size());
   HWY_DYNAMIC_DISPATCH(filter_rows)(taps_, from, rows, after_z_.data(), after_y_.data(), to);

@@ -24,17 +24,19 @@ bool PaddedVolume::assign(const Volume& volume) {
       }
     }
   }
-  mirror_margin(all_rows());
+  mirror_margin();
   return is_finite;
 }
 
-void PaddedVolume::mirror_margin(const RowRange& rows) {
+void PaddedVolume::mirror_margin(Rows rows) {
   const auto margin_of = [](int size) { return std::array{-2, -1, size, size + 1}; };
   static_assert(kMargin == 2);
-  for (int z = rows.first[1]; z < rows.last[1]; ++z) {
+  for (int z = 0; z < size_.z(); ++z) {
+    const auto [first, last] = rows_in(rows, z);
+    if (first >= last) continue;
     for (const int x : margin_of(size_.x())) {
       const int from = mirrored(x, size_.x());
-      for (int y = rows.first[0]; y < rows.last[0]; ++y) row(y, z)[x] = row(y, z)[from];
+      for (int y = first; y < last; ++y) row(y, z)[x] = row(y, z)[from];
     }
     for (const int y : margin_of(size_.y())) {
       std::copy_n(row(mirrored(y, size_.y()), z) - kMargin, row_stride(), row(y, z) - kMargin);

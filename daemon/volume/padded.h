@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "volume/volume.h"
@@ -15,10 +16,11 @@ inline int mirrored(int i, int size) {
   return i;
 }
 
-// The rows y, z with first <= (y, z) < last.
+// For each slice, the rows y with first <= y < last. With no slices listed, it is every row.
 struct RowRange {
-  Eigen::Array2i first, last;
+  int first, last;
 };
+using Rows = std::span<const RowRange>;
 
 // A volume inside a mirrored margin, so that interpolation needs no test for the edge.
 class PaddedVolume {
@@ -32,10 +34,12 @@ class PaddedVolume {
   bool assign(const Volume& volume);
 
   // Call after writing to rows.
-  void mirror_margin(const RowRange& rows);
+  void mirror_margin(Rows rows = {});
 
   [[nodiscard]] const Eigen::Array3i& size() const { return size_; }
-  [[nodiscard]] RowRange all_rows() const { return {{0, 0}, size_.tail<2>()}; }
+  [[nodiscard]] RowRange rows_in(Rows rows, int z) const {
+    return rows.empty() ? RowRange{0, size_.y()} : rows[z];
+  }
   [[nodiscard]] std::ptrdiff_t row_stride() const { return size_.x() + (2 * kMargin); }
   [[nodiscard]] std::ptrdiff_t slice_stride() const {
     return row_stride() * (size_.y() + (2 * kMargin));
