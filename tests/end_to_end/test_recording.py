@@ -1,5 +1,6 @@
 """The session folder: crashes, a full disk, replay, export and the report."""
 import json
+import os
 import random
 import resource
 import shutil
@@ -9,10 +10,11 @@ import time
 import nibabel as nib
 import numpy as np
 import pytest
+import zmq
 
 import kills
 from harness import assert_same_results, boldloop, decode, read_tsv, refusal
-from peers import ROOT, volume_messages
+from peers import ROOT, free_url, schema, tcp, volume_messages
 from sessions import Lab, essence, planned, until, write_box
 
 RESUMED = ["--set", "feedback.smoothing_s=2", "--set", "feedback.reward_share=0.6"]
@@ -183,3 +185,20 @@ def test_a_released_session_still_opens_whole(start, tmp_path):
     assert [run["summary"]["outcome"] for run in report["runs"]] == [
         "excluded", "complete", "complete"]
     assert Lab(start, tmp_path, session_previous="old").serve().ctl("status")["classes"]
+
+
+def test_the_sender_sends_again_on_every_new_connection(start, simulated):
+    """Even when it has nothing new to send, as while a run waits for its model."""
+    url = free_url()
+    sender = start("replay", "--bold", simulated.bold[0], "--to", url, "--speed", 0).process
+    # On one core, its own thread can cut in while ZeroMQ's is taking the old connection down.
+    os.sched_setaffinity(sender.pid, [min(os.sched_getaffinity(0))])
+    for _ in range(60):
+        with zmq.Context() as context, context.socket(zmq.ROUTER) as daemon:
+            daemon.rcvtimeo, daemon.linger = 10_000, 0
+            daemon.bind(tcp(url))
+            numbers = set()
+            while len(numbers) < 32:
+                message = schema("volume").ScannerMessage.FromString(daemon.recv_multipart()[1])
+                numbers.add(message.volume.index)
+        assert numbers == set(range(32))

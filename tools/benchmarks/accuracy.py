@@ -138,7 +138,7 @@ def print_table(data: Path, scratch: Path, options: Sequence[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", action="append", default=[], help="a setting for training")
-    parser.add_argument("--sessions", type=int, default=30, help="simulated, for each row")
+    parser.add_argument("--sessions", type=int, default=20, help="simulated, for each row")
     arguments = parser.parse_args()
     options = [word for each in arguments.set for word in ("--set", each)]
     with tempfile.TemporaryDirectory() as scratch:

@@ -4,7 +4,7 @@
 #include <list>
 #include <utility>
 
-#include "base/error.h"
+#include "base/bytes.h"
 #include "plugins/sources/zmq/zmq_source.h"
 #include "plugins/transport/zmq_socket.h"
 #include "proto/volume.pb.h"
@@ -24,10 +24,11 @@ class ZmqSender final : public Sender {
         options_(std::move(options)),
         run_id_("replay-" + random_id()),
         zmq_(zmq::socket_type::dealer, kMaxAcknowledgementBytes),
-        disconnections_(zmq_.context, zmq::socket_type::pair) {
+        connections_(zmq_.context, zmq::socket_type::pair) {
     zmq_.socket.set(zmq::sockopt::immediate, true);  // Queues nothing while there is no daemon.
-    zmq_socket_monitor(zmq_.socket.handle(), "inproc://disconnections", ZMQ_EVENT_DISCONNECTED);
-    disconnections_.connect("inproc://disconnections");
+    zmq_socket_monitor(zmq_.socket.handle(), "inproc://connections",
+                       ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED);
+    connections_.connect("inproc://connections");
     zmq_.connect(address_);
   }
 
@@ -89,9 +90,14 @@ class ZmqSender final : public Sender {
   }
 
   void send_kept() {
-    for (zmq::message_t event; disconnections_.recv(event, zmq::recv_flags::dontwait);) {
+    // A disconnection is reported before its queue closes, so what is sent then can still be lost.
+    for (zmq::message_t event; connections_.recv(event, zmq::recv_flags::dontwait);) {
+      if (!event.more()) continue;  // Each event's second frame is the address.
+      is_connected_ =
+          ByteReader(event.to_string_view()).read<std::uint16_t>() == ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
       for (Kept& kept : kept_) kept.is_on_its_way = false;
     }
+    if (!is_connected_) return;
     for (Kept& kept : kept_) {
       if (kept.is_on_its_way) continue;
       zmq::message_t copy;
@@ -129,10 +135,10 @@ class ZmqSender final : public Sender {
 
   // Does what can be done now, after waiting until something happens or `limit` comes.
   void exchange(Clock::time_point limit) {
-    const bool has_unsent = !kept_.empty() && !kept_.back().is_on_its_way;
+    const bool has_unsent = is_connected_ && !kept_.empty() && !kept_.back().is_on_its_way;
     const auto wanted = static_cast<short>(ZMQ_POLLIN | (has_unsent ? ZMQ_POLLOUT : 0));
     std::array<zmq::pollitem_t, 2> items{
-        {{zmq_.socket.handle(), 0, wanted, 0}, {disconnections_.handle(), 0, ZMQ_POLLIN, 0}}};
+        {{zmq_.socket.handle(), 0, wanted, 0}, {connections_.handle(), 0, ZMQ_POLLIN, 0}}};
     const auto wait = std::chrono::ceil<std::chrono::milliseconds>(limit - Clock::now());
     zmq::poll(items.data(), items.size(), std::clamp(wait, {}, std::chrono::milliseconds(200)));
     read_acknowledgements();
@@ -148,10 +154,10 @@ class ZmqSender final : public Sender {
   SenderOptions options_;
   std::string run_id_;
   ZmqSocket zmq_;
-  zmq::socket_t disconnections_;
+  zmq::socket_t connections_;
   std::list<Kept> kept_;  // Until acknowledged, in the order given.
   Clock::time_point last_progress_;
-  bool has_said_waiting_ = false;
+  bool is_connected_ = false, has_said_waiting_ = false;
   int refused_count_ = 0;
   std::string first_refusal_;
 };
