@@ -42,6 +42,31 @@ std::string libsvm_line(int label, const Eigen::VectorXf& features) {
   return line + "\n";
 }
 
+// Of the kept volumes.
+struct DecodedCounts {
+  int labelled = 0, correct = 0, flagged = 0, usable = 0;
+  Status last_status = Status::kDiscarded;
+
+  void add(Status status, int label, int predicted) {
+    last_status = status;
+    if (has_prediction(status) || status == Status::kWarmup) ++usable;
+    if (label == kNoClass) return;
+    ++labelled;
+    if (status != Status::kOk) ++flagged;
+    if (has_prediction(status) && predicted == label) ++correct;
+  }
+};
+
+void require_usable(const DecodedCounts& counts, const DecodeOptions& options) {
+  if (counts.usable > 0) return;
+  if (counts.last_status == Status::kOutOfView)
+    throw InputError("{}: {}", options.bold, advice_for(counts.last_status));
+  throw InputError(
+      "{}: no volume could be decoded; the last is \"{}\". Check run.discard_volumes, and that "
+      "the reference in {} is of this participant and session.",
+      options.bold, name_of(counts.last_status), options.model);
+}
+
 void run_decode(const DecodeOptions& options, const Assignments& user) {
   DecodingInputs inputs(options.model, options.events, user);
   const auto& classes = inputs.model.classes;
@@ -60,8 +85,7 @@ void run_decode(const DecodeOptions& options, const Assignments& user) {
   // Printed at the end, so that a damaged file never leaves a table that looks whole.
   const auto columns = result_columns(classes, options.decisions);
   std::string table = fmt::format("volume\ttime_s\tstatus\t{}\tlabel\n", fmt::join(columns, "\t"));
-  int labelled = 0, correct = 0, flagged = 0, usable = 0;
-  Status last_status = Status::kDiscarded;
+  DecodedCounts counts;
   for (int index = 0; index < run->info.volume_count; ++index) {
     Stopwatch stopwatch;
     const Status status = decoder.decode(run->next(), index, stopwatch);
@@ -76,22 +100,10 @@ void run_decode(const DecodeOptions& options, const Assignments& user) {
                     label == kNoClass ? "n/a" : tsv_cell(classes[label]));
     if (features && status == Status::kOk)
       features->write(libsvm_line(label, result.standardised()));
-    if (status == Status::kDiscarded) continue;
-    last_status = status;
-    if (is_answered || status == Status::kWarmup) ++usable;
-    if (label != kNoClass) ++labelled;
-    if (label != kNoClass && status != Status::kOk) ++flagged;
-    if (is_answered && result.predicted() == label) ++correct;
+    if (status != Status::kDiscarded) counts.add(status, label, result.predicted());
   }
-  if (last_status == Status::kOutOfView && usable == 0)
-    throw InputError("{}: {}", options.bold, advice_for(last_status));
-  if (usable == 0) {
-    throw InputError(
-        "{}: no volume could be decoded; the last is \"{}\". Check run.discard_volumes, and that "
-        "the reference in {} is of this participant and session.",
-        options.bold, name_of(last_status), options.model);
-  }
-  if (inputs.events && labelled == 0) {
+  require_usable(counts, options);
+  if (inputs.events && counts.labelled == 0) {
     spdlog::warn(
         "{}: labels no volume of this run. Check that it is this run's, and that its times count "
         "from the first stored volume.",
@@ -99,9 +111,10 @@ void run_decode(const DecodeOptions& options, const Assignments& user) {
   }
   if (features) features->commit();
   print(table);
-  if (labelled > 0)
+  if (counts.labelled > 0)
     spdlog::info("accuracy {:.3f} in {} labelled volumes, {:.1f}% of them flagged",
-                 1.0 * correct / labelled, labelled, 100.0 * flagged / labelled);
+                 1.0 * counts.correct / counts.labelled, counts.labelled,
+                 100.0 * counts.flagged / counts.labelled);
 }
 
 }  // namespace

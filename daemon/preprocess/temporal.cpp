@@ -6,7 +6,7 @@ namespace boldloop {
 namespace {
 
 // A fit that sees the task takes some of it for nuisance, so without a schedule it is held back.
-double prior_volumes(BaselineKind kind) { return kind == BaselineKind::kRest ? 10 : 300; }
+double prior_volumes(BaselineKind kind) { return kind == BaselineKind::kRest ? 40 : 300; }
 
 }  // namespace
 

@@ -82,7 +82,7 @@ def test_regression_matches_a_ridge_fit_of_earlier_rest(simulated, model, tmp_pa
     fitted = np.zeros_like(change)
     for k in range(2, 78):
         earlier = np.flatnonzero(rest[1:k]) + 1
-        ridge = Ridge(10, fit_intercept=False).fit(design[earlier], change[earlier])
+        ridge = Ridge(40, fit_intercept=False).fit(design[earlier], change[earlier])
         fitted[k] = ridge.predict(design[[k]])
     # A tissue's mean is read with a slight blur, which the reference lacks.
     share = 0.25 if nuisance == "tissue" else 0.002
