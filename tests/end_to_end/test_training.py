@@ -113,11 +113,12 @@ def test_rest_as_a_class_is_decoded_without_the_schedule(simulated, tmp_path):
 @pytest.mark.parametrize("assignment", [
     "run.discard_volumes=2", "labels.lag_s=6", "preprocess.motion=false", "preprocess.fwhm_mm=8",
     "baseline.rest_s=4", "baseline.running_s=20", "select.scheme=none", "select.count=200",
-    "features.pca_variance=0.5", "svm.kernel=rbf", "svm.c=1", "features.whiten=false",
+    "features.pca_variance=0.5", "svm.c=1", "features.whiten=false",
+    "svm.kernel=rbf svm.gamma=0.002",  # With the small gamma that the search takes, it is linear.
     "nuisance.drift=true", "nuisance.motion=false", "nuisance.global=false",
     "preprocess.despike=false", "artifact.displacement_mm=0.2"])
 def test_every_setting_has_an_effect(simulated, model, tmp_path, assignment):
-    simulated.train(tmp_path / "changed", *settings(assignment))
+    simulated.train(tmp_path / "changed", *settings(*assignment.split()))
     events = None if "running" in assignment else simulated.events[-1]
     results = [probabilities(decode(path, simulated.bold[-1], events))[-50:]
                for path in (model, tmp_path / "changed")]
