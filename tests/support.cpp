@@ -54,7 +54,7 @@ Model train_small_model(const Settings& settings) {
   TrainingData data;
   for (int run = 0; run < 3; ++run) {
     data.runs.emplace_back([run] { return small_simulation().open(run); });
-    data.events.push_back(Simulation::events(run));
+    data.events.push_back(small_simulation().events(run));
   }
   return train_model(data, settings, [](auto, auto) {});
 }

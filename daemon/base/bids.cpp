@@ -51,6 +51,29 @@ std::vector<Path> inherited_files(const Path& image, std::string_view ending) {
   return found;
 }
 
+std::vector<std::string> find_bids_participants(const Path& root) {
+  std::set<std::string> labels;
+  for (const Path& path : files_in(root)) {
+    const std::string name = path.filename();
+    if (std::error_code ignored; name.starts_with("sub-") && is_directory(path, ignored))
+      labels.insert(name.substr(4));
+  }
+  if (labels.empty())
+    throw InputError("{}: has no sub-* folders. Give the top folder of a BIDS data set.",
+                     root.string());
+  return {labels.begin(), labels.end()};
+}
+
+Path find_bids_anat(const Path& run) {
+  std::set<Path> scans;
+  for (const Path& path : files_in(run.parent_path().parent_path() / "anat")) {
+    if (const std::string ending = entities_of(path)[""];
+        ending == "T1w.nii" || ending == "T1w.nii.gz")
+      scans.insert(path);
+  }
+  return scans.empty() ? Path() : *scans.begin();
+}
+
 std::vector<Path> find_bids_runs(const BidsQuery& query) {
   const auto label = [](const std::string& text, const char* prefix) {
     return text.starts_with(prefix) ? text.substr(std::strlen(prefix)) : text;
@@ -74,7 +97,7 @@ std::vector<Path> find_bids_runs(const BidsQuery& query) {
       continue;
     tasks.insert(entities["task"]);
     const bool is_wanted =
-        entities["task"] == label(query.task, "task-") &&
+        (query.task.empty() || entities["task"] == label(query.task, "task-")) &&
         (entities["part"].empty() || entities["part"] == "mag") &&
         (query.session.empty() || entities["ses"] == label(query.session, "ses-")) &&
         (query.echo == 0 || entities["echo"].empty() ||
@@ -89,6 +112,9 @@ std::vector<Path> find_bids_runs(const BidsQuery& query) {
                      query.task, query.session.empty() ? "" : " in that session",
                      tasks.empty() ? "none" : fmt::to_string(fmt::join(tasks, ", ")));
   }
+  if (query.task.empty() && tasks.size() > 1)
+    throw InputError("{}: has the tasks {}. Choose one with --task.", home.string(),
+                     fmt::join(tasks, ", "));
   if (sessions.size() > 1)
     throw InputError("{}: has the sessions {}. Choose one with --session.", home.string(),
                      fmt::join(sessions, ", "));

@@ -12,6 +12,12 @@ struct BidsQuery {
   int echo = 0;
 };
 
+// Their labels, without "sub-", sorted.
+std::vector<std::string> find_bids_participants(const Path& root);
+
+// The first T1-weighted scan of this run's session; empty if there is none.
+Path find_bids_anat(const Path& run);
+
 // The magnitude BOLD images of one participant, task and session, in the order of their runs.
 std::vector<Path> find_bids_runs(const BidsQuery& query);
 

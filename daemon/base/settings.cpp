@@ -112,6 +112,10 @@ void assign(std::vector<T>& values, const Key& key, const toml::node& node) {
     assign(values[i], key, list == nullptr ? node : (*list)[i]);
 }
 
+template <typename T>
+constexpr bool kIsListOfTables =
+    std::is_same_v<T, std::vector<PlannedRun>> || std::is_same_v<T, std::vector<Sweep>>;
+
 void add_runs(std::vector<PlannedRun>& runs, const toml::table& table) {
   PlannedRun run;
   int count = 1;
@@ -128,7 +132,7 @@ void add_runs(std::vector<PlannedRun>& runs, const toml::table& table) {
                        name.str());
     std::visit(
         [&, &given = node]<typename T>(T* value) {
-          if constexpr (!std::is_same_v<T, std::vector<PlannedRun>>) assign(*value, *field, given);
+          if constexpr (!kIsListOfTables<T>) assign(*value, *field, given);
         },
         field->value);
   }
@@ -160,6 +164,12 @@ std::string to_toml(const PlannedRun& run) {
   return fmt::format("{{type = {}, events = {}, volumes = {}, target = {}}}", to_toml(run.type),
                      to_toml(run.events), run.volumes, to_toml(run.target));
 }
+std::string to_toml(const Sweep& sweep) {
+  std::string text = "{name = " + to_toml(sweep.name);
+  for (const auto& [key, values] : sweep.factors)
+    text += fmt::format(", {} = [{}]", to_toml(key), fmt::join(values, ", "));
+  return text + "}";
+}
 std::string to_toml(const std::optional<double>& value) {
   return value ? fmt::format("{}", *value) : R"("auto")";
 }
@@ -172,6 +182,59 @@ std::string to_toml(const std::vector<T>& values) {
 }
 std::string value_of(const Key& key) {
   return std::visit([](const auto* value) { return to_toml(*value); }, key.value);
+}
+
+Sweep::Factor make_factor(std::string_view name, const toml::array* values) {
+  Settings scratch;
+  const Key key = find_key(scratch, name);
+  if (values == nullptr || values->empty() || values->size() > kMaxListLength)
+    throw InputError("{} needs a list of 1 to {} values to sweep. Write [a, b].", key.name,
+                     kMaxListLength);
+  if (key.name.starts_with("compare.") || key.name == "session.runs")
+    throw InputError("{} is no setting of a decoder, and cannot be swept. Leave it out.", key.name);
+  Sweep::Factor factor{std::string(key.name), {}};
+  for (const toml::node& node : *values) {
+    std::visit(
+        [&]<typename T>(T* value) {
+          if constexpr (!kIsListOfTables<T>) assign(*value, key, node);
+        },
+        key.value);
+    if (std::ranges::count(factor.values, value_of(key)) > 0)
+      throw InputError("{} lists {} twice. Remove one.", key.name, value_of(key));
+    factor.values.push_back(value_of(key));
+  }
+  return factor;
+}
+
+// Keys may be quoted or dotted. Their order on the page is kept, since it lays out the report.
+Sweep make_sweep(const toml::table& table) {
+  Sweep sweep;
+  std::map<toml::source_position, Sweep::Factor> factors;
+  for (const auto& [name, node] : table) {
+    if (fold_case(name.str()) == "name") {
+      assign(sweep.name, {"name", &sweep.name, {}, ""}, node);
+    } else if (!node.is_table()) {
+      factors[node.source().begin] = make_factor(name.str(), node.as_array());
+    } else {
+      for (const auto& [inner, values] : *node.as_table())
+        factors[values.source().begin] =
+            make_factor(fmt::format("{}.{}", name.str(), inner.str()), values.as_array());
+    }
+  }
+  for (const auto& [position, factor] : factors) sweep.factors.push_back(factor);
+  return sweep;
+}
+
+void assign(std::vector<Sweep>& sweeps, const Key& key, const toml::node& node) {
+  const toml::array* list = node.as_array();
+  if (list == nullptr || !(list->empty() || list->is_array_of_tables()))
+    throw InputError("{} is no list of sweeps. Begin each with the line [[{}]].", key.name,
+                     key.name);
+  sweeps.clear();
+  for (const toml::node& sweep : *list) {
+    sweeps.push_back(about(fmt::format("entry {} of {}", sweeps.size() + 1, key.name),
+                           [&] { return make_sweep(*sweep.as_table()); }));
+  }
 }
 
 // Returns the assignment in its one spelling, so that two can be compared as text.
@@ -266,6 +329,23 @@ Assignments::value_type parse_assignment(const std::string& key_equals_value) {
   });
 }
 
+Sweep::Factor parse_factor(const std::string& key_equals_values) {
+  return about("--sweep " + key_equals_values, [&] {
+    const auto equals = key_equals_values.find('=');
+    if (equals == std::string::npos) throw InputError("has no values. Write --sweep key=a,b.");
+    const std::string key = trim(key_equals_values.substr(0, equals));
+    const std::string text = key_equals_values.substr(equals + 1);
+    try {
+      return make_factor(key, toml::parse("values = [" + text + "]")["values"].as_array());
+    } catch (const toml::parse_error&) {
+      toml::array words;  // The shell has taken the quotes off.
+      std::istringstream list(text);
+      for (std::string word; std::getline(list, word, ',');) words.push_back(trim(word));
+      return make_factor(key, &words);
+    }
+  });
+}
+
 Settings with(Settings settings, const Assignments& assignments) {
   for (const auto& [name, text] : assignments) set_key(settings, name, text);
   return settings;
@@ -285,6 +365,12 @@ Assignments changes(const Settings& before, const Settings& after) {
   return changed;
 }
 
+Assignments offline_settings(const Settings& settings) {
+  Settings offline;
+  offline.offline = settings.offline;
+  return changes({}, offline);
+}
+
 Assignments model_settings(Settings settings) {
   Assignments assignments;
   for (const Key& key : keys_of(settings)) {
@@ -293,7 +379,17 @@ Assignments model_settings(Settings settings) {
   return assignments;
 }
 
+void refuse_offline(const Settings& settings) {
+  const Assignments offline = offline_settings(settings);
+  if (offline.empty()) return;
+  throw InputError(
+      "{} is for compare and permute alone, since the live path cannot do it. Leave it out, or use "
+      "the config that compare recommends.",
+      offline.begin()->first);
+}
+
 Settings over_model(const Settings& trained, Assignments user) {
+  refuse_offline(with({}, user));
   Settings settings = trained;
   // The file that asked training to estimate the lag may serve for decoding too.
   if (!with({}, user).labels.lag_s) user.erase("labels.lag_s");

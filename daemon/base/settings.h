@@ -26,6 +26,17 @@ struct PlannedRun {
   std::string target;
 };
 
+// Every combination of its factors' values is a candidate of a comparison.
+struct Sweep {
+  struct Factor {
+    std::string key;
+    std::vector<std::string> values;  // As TOML text.
+  };
+
+  std::string name;
+  std::vector<Factor> factors;
+};
+
 // Every setting with its default. settings_keys.cpp gives each one's key, range and meaning.
 struct Settings {
   struct {
@@ -73,11 +84,25 @@ struct Settings {
     bool global = true;
   } nuisance;
   struct {
+    std::string response = "spm";
+    double shift_s = 0;
+    double high_pass_s = 128;
+    int polynomial_order = 0;
+    std::string noise = "ar1";
+  } glm;
+  struct {
+    std::vector<std::string> mask, regions;
+    Path brain = "/usr/share/mricron/templates/ch2bet.nii.gz";
+    Path labels = "/usr/share/mricron/templates/aal.nii.gz";
+  } atlas;
+  struct {
     std::string scheme = "top";
     int count = 1000;
     int few_count = 100;
   } select;
   struct {
+    std::string samples = "volumes";
+    std::string scaling = "standard";
     double pca_variance = 0;
     bool whiten = true;
   } features;
@@ -87,6 +112,22 @@ struct Settings {
     std::vector<double> gamma;
   } svm;
   struct {
+    bool whole_run = false;
+    std::vector<double> normalise_mm;
+    double low_pass_per_mm = 0;
+    bool unsmooth = false;
+    double vector_length = 0;
+  } offline;
+  struct {
+    std::vector<Sweep> sweeps;
+    std::string split = "runs";
+    int permutations = 0;
+  } compare;
+  struct {
+    std::string unit = "auto";
+    int seed = 1;
+  } permute;
+  struct {
     Path folder;
     std::string participant;
     Path previous;
@@ -94,7 +135,7 @@ struct Settings {
     std::vector<std::string> sinks;
     std::string control;
     Path model;
-    Path mask;
+    Path mask, roi, anat;
     std::vector<Path> tissues;
     std::vector<std::string> classes;
     std::vector<Path> events;
@@ -135,6 +176,13 @@ inline double lag_s(const Settings& settings) {
   return settings.labels.lag_s.value_or(kUsualLagSeconds);
 }
 
+inline bool is_by_trial(const Settings& settings) { return settings.features.samples == "trials"; }
+
+// Song et al.'s six schemes.
+inline bool selects_by_glm(const Settings& settings) {
+  return settings.select.scheme != "top" && settings.select.scheme != "none";
+}
+
 // Keys and their values, as TOML text.
 using Assignments = std::map<std::string, std::string>;
 
@@ -142,12 +190,19 @@ using Assignments = std::map<std::string, std::string>;
 Assignments read_config(const Path& path);
 Assignments::value_type parse_assignment(const std::string& key_equals_value);
 
+// From "key=a,b,c".
+Sweep::Factor parse_factor(const std::string& key_equals_values);
+
 Settings with(Settings settings, const Assignments& assignments);
 
 Assignments all_settings(Settings settings);
 
 // Those that differ between the two, as `after` has them.
 Assignments changes(const Settings& before, const Settings& after);
+
+// Those of the offline section that are in use. With any, no model can be served.
+Assignments offline_settings(const Settings& settings);
+void refuse_offline(const Settings& settings);
 
 // The settings that a model keeps.
 Assignments model_settings(Settings settings);

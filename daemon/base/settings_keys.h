@@ -16,7 +16,8 @@ enum class Scope : std::uint8_t {
 struct Key {
   std::string_view name;
   std::variant<bool*, int*, double*, std::optional<double>*, std::string*, std::vector<double>*,
-               std::vector<std::string>*, Path*, std::vector<Path>*, std::vector<PlannedRun>*>
+               std::vector<std::string>*, Path*, std::vector<Path>*, std::vector<PlannedRun>*,
+               std::vector<Sweep>*>
       value;
   Scope scope;
   std::string_view meaning;

@@ -66,8 +66,8 @@ void time_run(const BenchOptions& options, const Model& model, const Assignments
 void run_bench(const BenchOptions& options, const Assignments& user) {
   if (options.model.empty()) {
     const Simulation simulation(options.simulation);
-    const Model model = train_with_progress(first_runs(simulation, 2), with({}, user));
-    time_run(options, model, user, Simulation::events(2), [&] { return simulation.open(2); });
+    const Model model = train_model(first_runs(simulation, 2), with({}, user), progress_bar());
+    time_run(options, model, user, simulation.events(2), [&] { return simulation.open(2); });
     return;
   }
   const DecodingInputs inputs(options.model, options.events, user);

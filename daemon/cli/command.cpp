@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include <fmt/core.h>
+#include <tbb/global_control.h>
 
 #include <cstdio>
 #include <system_error>
@@ -14,6 +15,17 @@ Command::Command(CLI::App& program, const std::string& name, const std::string& 
                  const std::string& example)
     : app_(program.add_subcommand(name, summary)) {
   app_->footer("Example:\n  boldloop " + name + " " + example);
+}
+
+void Command::add_threads_option() const {
+  const auto limit = std::make_shared<std::optional<tbb::global_control>>();
+  app_->add_option_function<std::size_t>(
+          "--threads,--n_cpus",
+          [limit](std::size_t count) {
+            limit->emplace(tbb::global_control::max_allowed_parallelism, count);
+          },
+          "At most this many (default: one for each core)")
+      ->check(number_from(1, 4096));
 }
 
 void Command::on_run(std::function<void(const Assignments&)> action) const {

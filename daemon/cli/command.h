@@ -16,6 +16,9 @@ class Command {
 
   CLI::App* operator->() const { return app_; }
 
+  // For commands that may share a cluster's node.
+  void add_threads_option() const;
+
   // `action` gets the keys that the user set.
   void on_run(std::function<void(const Assignments&)> action) const;
 
@@ -31,6 +34,9 @@ void print(std::string_view text);
 
 void add_train(CLI::App& program);
 void add_decode(CLI::App& program);
+void add_compare(CLI::App& program);
+void add_permute(CLI::App& program);
+void add_roi(CLI::App& program);
 void add_serve(CLI::App& program);
 void add_replay(CLI::App& program);
 void add_listen(CLI::App& program);

@@ -49,7 +49,7 @@ struct DecodedCounts {
 
   void add(Status status, int label, int predicted) {
     last_status = status;
-    if (has_prediction(status) || status == Status::kWarmup) ++usable;
+    if (has_prediction(status) || is_waiting(status)) ++usable;
     if (label == kNoClass) return;
     ++labelled;
     if (status != Status::kOk) ++flagged;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/shared/inputs.h"
 #include "cli/shared/simulated.h"
+#include "review/pages/pages.h"
 #include "review/report.h"
 #include "serve/rehearsal.h"
 #include "session/record/tally.h"
@@ -34,11 +35,11 @@ void print_prediction(const pb::Prediction& prediction) {
 }
 
 // Writes the events and the config, as an operator would, and returns the config.
-Path write_demo_study(const Path& folder) {
+Path write_demo_study(const Path& folder, const Simulation& simulation) {
   std::string config = "[session]\nfolder = \"session\"\nparticipant = \"simulated\"\n";
   for (int run = 0; run < Simulation::kRunCount; ++run) {
     const std::string events = fmt::format("run-{}_events.tsv", run + 1);
-    write_file(folder / events, to_tsv(Simulation::events(run)));
+    write_file(folder / events, to_tsv(simulation.events(run)));
     config += fmt::format("\n[[session.runs]]\ntype = \"{}\"\nevents = \"{}\"\n",
                           run < kDemoTrainingRuns ? kTrainingRun : kFeedbackRun, events);
   }
@@ -65,12 +66,12 @@ void run_demo(const DemoOptions& options, Assignments user) {
   };
   const std::unique_ptr<const Path, decltype(remove)> temporary(options.folder.empty() ? &folder
                                                                                        : nullptr);
-  user.merge(read_config(write_demo_study(folder)));
+  const Simulation simulation(options.simulation);
+  user.merge(read_config(write_demo_study(folder, simulation)));
   print(
       fmt::format("A simulated session of four visual categories, live over ZeroMQ: {} runs to "
                   "train on, then {} with feedback.\n\n",
                   kDemoTrainingRuns, Simulation::kRunCount - kDemoTrainingRuns));
-  const Simulation simulation(options.simulation);
   std::string summaries;
   RunTally overall(Simulation::kTrSeconds);
   rehearse({user, read_mask}, first_runs(simulation, Simulation::kRunCount).runs, options.speed,
@@ -96,7 +97,8 @@ void run_demo(const DemoOptions& options, Assignments user) {
   print(fmt::format("\nSummary (chance is 0.25)\n{}All: {}\n", summaries,
                     describe(overall.summary())));
   if (options.folder.empty()) return;
-  write_file(folder / "report.html", report_page(make_report({History::read(folder / "session")})));
+  write_page(session_page(make_report({History::read(folder / "session")})),
+             folder / "report.html");
   print(fmt::format("The config, the session and its report are in {}\n", folder.string()));
 }
 

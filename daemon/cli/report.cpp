@@ -4,39 +4,76 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "cli/shared/inputs.h"
+#include "cli/shared/model_report.h"
+#include "cli/shared/study_output.h"
+#include "decode/model_file.h"
+#include "review/pages/pages.h"
+#include "study/conclusion.h"
+#include "study/plan.h"
 
 namespace boldloop {
 namespace {
 
 struct ReportOptions {
-  std::vector<Path> sessions;
+  std::vector<Path> inputs;
   Path output;
   bool json = false;
 };
 
-void run_report(const ReportOptions& options) {
-  if (options.output.empty() && !options.json)
-    throw InputError("there is nowhere to put the report. Give -o FILE or --json.");
+struct WrittenUp {
+  pb::Page page;
+  std::string json;
+};
+
+WrittenUp write_up(const ReportOptions& options) {
+  const Path& first = options.inputs.front();
+  std::error_code ignored;
+  const Path study_file = first.filename() == kStudyFile ? first : first / kStudyFile;
+  const bool is_study = exists(study_file, ignored),
+             is_model = !is_study && is_regular_file(first, ignored);
+  if ((is_study || is_model) && options.inputs.size() > 1)
+    throw InputError("{}: is a model or a study, and a page has room for one. Give it alone.",
+                     first.string());
+  protect_files(options.output, {first, study_file});
+  if (is_study) {
+    const pb::Study study = conclude(read_study(study_file));
+    return {study_page(study), study_as_json(study)};
+  }
+  if (is_model) {
+    const Model model = read_model(first);
+    if (model.decoders.empty())
+      throw InputError("{}: holds regions but no classifier. Give a trained model.",
+                       first.string());
+    return {model_page(model), model_as_json(model)};
+  }
   std::vector<History> days;
-  for (const Path& folder : options.sessions) {
+  for (const Path& folder : options.inputs) {
     days.push_back(History::read(folder));
     protect_files(options.output, {folder / "journal"});
   }
   const pb::SessionReport report = make_report(std::move(days));
-  if (options.json) print(to_json(report) + "\n");
-  if (options.output.empty()) return;
+  return {session_page(report), to_json(report) + "\n"};
+}
+
+void run_report(const ReportOptions& options) {
+  if (options.output.empty() && !options.json)
+    throw InputError("there is nowhere to put the report. Give -o FILE or --json.");
   protect_scan(options.output);
-  write_file(options.output, report_page(report));
+  WrittenUp result = write_up(options);
+  if (options.json) print(result.json);
+  if (!options.output.empty()) write_page(std::move(result.page), options.output);
 }
 
 }  // namespace
 
 void add_report(CLI::App& program) {
-  const Command command(program, "report", "Write a participant's sessions up as one HTML page",
+  const Command command(program, "report", "Write up sessions, a model or a study as one HTML page",
                         "sessions/p01-day1 sessions/p01-day2 -o p01.html");
   const auto options = std::make_shared<ReportOptions>();
-  command->add_option("sessions", options->sessions, "Their folders, one for each day")
-      ->type_name("DIR")
+  command
+      ->add_option("input", options->inputs,
+                   "A model, a study's folder, or one participant's session folders")
+      ->type_name("PATH")
       ->required();
   command->add_option("-o,--output", options->output, "The page to write")->type_name("FILE");
   command->add_flag("--json", options->json, "Print the figures as JSON");

@@ -1,5 +1,7 @@
+#include <spdlog/spdlog.h>
+
 #include "cli/command.h"
-#include "cli/shared/inputs.h"
+
 #include "cli/shared/model_maps.h"
 #include "cli/shared/model_report.h"
 #include "cli/shared/progress.h"
@@ -17,8 +19,12 @@ struct TrainOptions {
 
 void run_train(const TrainOptions& options, const Settings& settings) {
   static_cast<void>(AtomicFile(options.output));  // A bad path fails now, not after the work.
-  protect_scan(options.output);
-  const Model model = train_with_progress(options.inputs.read(settings, options.output), settings);
+  options.inputs.protect(settings, options.output);
+  if (!options.inputs.bids.root.empty()) {
+    for (const Path& path : options.inputs.files(settings))
+      spdlog::info("reading {}", path.filename().string());
+  }
+  const Model model = train_model(options.inputs.read(settings), settings, progress_bar());
   write_file(options.output, serialise(model));
   if (!options.maps.empty()) write_maps(model, options.maps);
   print(options.json ? model_as_json(model) : model_as_text(model));

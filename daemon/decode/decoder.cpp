@@ -25,9 +25,9 @@ void warn_of_other_names(const Model& model, const Events& events) {
       events.source, fmt::join(others, "\", \""), fmt::join(model.classes, ", "));
 }
 
-std::optional<Schedule> first_schedule(const Model& model, double lag_s,
+std::optional<Schedule> first_schedule(const Model& model, const Settings& settings,
                                        const std::optional<Events>& events, bool awaits_events) {
-  if (events) return Schedule(*events, model.classes, model.tr_s, lag_s);
+  if (events) return Schedule(*events, model.classes, model.tr_s, settings);
   return awaits_events ? std::optional(Schedule()) : std::nullopt;
 }
 
@@ -54,8 +54,8 @@ Mask voxels_to_measure(const Reference& reference, const TrainedDecoder* trained
 Decoder::Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events,
                  bool awaits_events)
     : model_(&model),
-      lag_s_(lag_s(settings)),
-      schedule_(first_schedule(model, lag_s_, events, awaits_events)),
+      settings_(settings),
+      schedule_(first_schedule(model, settings, events, awaits_events)),
       best_baseline_(
           awaits_events || (schedule_ && schedule_->has_regular_rest(settings.run.discard_volumes))
               ? BaselineKind::kRest
@@ -66,7 +66,10 @@ Decoder::Decoder(const Model& model, const Settings& settings, const std::option
       temporal_(baseline(), model.reference, settings, model.tr_s,
                 weights_of(trained_).mean.size()),
       regions_(best_baseline_, model.reference, settings, model.tr_s),
-      classifier_(weights_of(trained_), static_cast<int>(model.classes.size())) {}
+      classifier_(weights_of(trained_), static_cast<int>(model.classes.size())) {
+  if (trained_ != nullptr && is_by_trial(settings))
+    trials_.emplace(settings, model.tr_s, temporal_.change().size());
+}
 
 void Decoder::introduce(const std::optional<Events>& events) const {
   if (trained_ == nullptr) return;
@@ -90,7 +93,7 @@ void Decoder::check_protocol(const Grid& grid, double tr_s) const {
 }
 
 void Decoder::reschedule(const Events& events) {
-  schedule_.emplace(events, model_->classes, model_->tr_s, lag_s_);
+  schedule_.emplace(events, model_->classes, model_->tr_s, settings_);
 }
 
 Label Decoder::label(int volume_index) const {
@@ -113,7 +116,10 @@ Status Decoder::decode(const PackedVolume& volume, int volume_index, Stopwatch& 
   stopwatch.lap(Step::kBaseline);
   if (!has_change || !has_regions) return Status::kWarmup;
   if (trained_ == nullptr) return status;
-  classifier_.classify(temporal_.change());
+  if (trials_ && !(schedule_ && trials_->push(temporal_.change(), volume_index,
+                                              status == Status::kOk, *schedule_)))
+    return Status::kPending;
+  classifier_.classify(trials_ ? trials_->t_values() : temporal_.change());
   stopwatch.lap(Step::kClassify);
   return classifier_.decisions().allFinite() ? status : Status::kBadValues;
 }

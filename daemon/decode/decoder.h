@@ -6,6 +6,7 @@
 #include "decode/regions.h"
 #include "design/schedule.h"
 #include "preprocess/measurer.h"
+#include "preprocess/trials.h"
 
 namespace boldloop {
 
@@ -40,12 +41,13 @@ class Decoder {
 
  private:
   const Model* model_;
-  double lag_s_;
+  Settings settings_;
   std::optional<Schedule> schedule_;
   BaselineKind best_baseline_;  // That the schedule allows.
   const TrainedDecoder* trained_;
   Measurer measurer_;
   TemporalStages temporal_;
+  std::optional<TrialResponses> trials_;
   RegionSignals regions_;
   Classifier classifier_;
 };

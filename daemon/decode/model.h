@@ -10,7 +10,7 @@
 
 namespace boldloop {
 
-inline constexpr int kModelFormatVersion = 2;
+inline constexpr int kModelFormatVersion = 3;
 inline constexpr int kMaxClasses = 32;
 
 // How a decoder was trained and how well it did. proto/model.proto describes the fields.
@@ -45,7 +45,7 @@ struct TrainedDecoder {
   BaselineKind baseline = BaselineKind::kRunning;
   Mask voxels;
   ClassifierWeights weights;
-  Eigen::MatrixXf patterns;
+  Eigen::MatrixXf patterns, t_maps;
   TrainingRecord training;
 };
 

@@ -50,6 +50,7 @@ void store(const TrainedDecoder& decoder, pb::Decoder* message) {
   store(weights.centre, message->mutable_centre());
   message->set_slope(weights.slope);
   store(decoder.patterns, message->mutable_patterns());
+  store(decoder.t_maps, message->mutable_t_maps());
   store(weights.class_order, message->mutable_class_order());
 
   const TrainingRecord& training = decoder.training;
@@ -125,8 +126,9 @@ TrainedDecoder load(const pb::Decoder& message, const Model& model) {
   require_intact(message.baseline() == name_of(decoder.baseline), "unknown baseline");
   decoder.voxels = load(message.voxels(), model.reference.volume.grid);
   decoder.patterns = load(message.patterns(), std::ssize(model.mask));
-  require_intact(decoder.patterns.size() == 0 || decoder.patterns.cols() == class_count,
-                 "sizes disagree");
+  decoder.t_maps = load(message.t_maps(), std::ssize(model.mask));
+  for (const Eigen::MatrixXf* maps : {&decoder.patterns, &decoder.t_maps})
+    require_intact(maps->size() == 0 || maps->cols() == class_count, "sizes disagree");
   decoder.training = load(message.training(), class_count);
 
   ClassifierWeights& weights = decoder.weights;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -15,6 +16,8 @@ namespace {
 
 // Past this, drift outgrows a baseline that is frozen until the next rest.
 constexpr double kLongestTaskSeconds = 180;
+// How far a trial's response reaches beyond the lagged event, on either side.
+constexpr double kResponseMarginSeconds = 3;
 
 // The first volume at or after a time. The allowance keeps 3 * 0.7 from falling short of 2.1.
 int first_volume_from(double time_s, double tr_s) {
@@ -25,42 +28,21 @@ int first_volume_from(double time_s, double tr_s) {
 }  // namespace
 
 Schedule::Schedule(const Events& events, std::span<const std::string> classes, double tr_s,
-                   double lag_s)
+                   double lag_s, bool by_trial)
     : tr_s_(tr_s) {
   std::map<std::string, int> indices;
   for (int i = 0; const std::string& name : classes) indices[fold_case(name)] = i++;
   const auto class_of = [&](const std::string& key) {
     return indices.contains(key) ? indices.at(key) : kNoClass;
   };
-  rest_ = {class_of(std::string(kRestName)), true};
-
-  // Each event begins and ends once, so long and overlapping events cost no more than short ones.
-  struct Edge {
-    int volume, class_index, change;
-    std::size_t name;
-  };
-  std::vector<Edge> edges;
   for (const Event& event : events.list) {
     const std::string key = fold_case(event.name);
-    if (key == kRestName) continue;
-    const auto [first, end] = volumes_of(event, tr_s, lag_s);
-    const std::size_t name = std::hash<std::string>()(key);
-    edges.push_back({first, class_of(key), 1, name});
-    edges.push_back({end, class_of(key), -1, -name});
+    if (key != kRestName)
+      trials_.push_back({{event.onset_s, event.duration_s, key}, class_of(key)});
   }
-  std::ranges::stable_sort(edges, {}, &Edge::volume);
-  std::ptrdiff_t contested_count = 0;
-  std::map<int, int> open;  // Events in progress, by class.
-  std::size_t condition = 0;
-  for (const Edge& edge : edges) {
-    const bool has_one_class = open.size() - open.count(kNoClass) == 1;
-    const Label task{has_one_class ? open.rbegin()->first : kNoClass, false, condition};
-    if (open.size() - open.count(kNoClass) > 1)
-      contested_count += edge.volume - std::ssize(labels_);
-    labels_.resize(edge.volume, open.empty() ? rest_ : task);
-    condition += edge.name;
-    open[edge.class_index] += edge.change;
-    if (open[edge.class_index] == 0) open.erase(edge.class_index);
+  if (by_trial) {
+    label_trials(lag_s);
+    return;
   }
   if (!covers_a_volume(events, tr_s, lag_s)) {
     throw InputError(
@@ -68,11 +50,64 @@ Schedule::Schedule(const Events& events, std::span<const std::string> classes, d
         "duration, or set events.duration_s.",
         events.source);
   }
+  rest_ = {class_of(std::string(kRestName)), true};
+  label_volumes(events.source, lag_s);
+}
+
+// Each event begins and ends once, so long and overlapping events cost no more than short ones.
+void Schedule::label_volumes(const std::string& source, double lag_s) {
+  struct Edge {
+    int volume, trial, change;
+    std::size_t name;
+  };
+  std::vector<Edge> edges;
+  for (int i = 0; i < std::ssize(trials_); ++i) {
+    const auto [first, end] = volumes_of(trials_[i].event, tr_s_, lag_s);
+    const std::size_t name = std::hash<std::string>()(trials_[i].event.name);
+    edges.push_back({first, i, 1, name});
+    edges.push_back({end, i, -1, -name});
+  }
+  std::ranges::stable_sort(edges, {}, &Edge::volume);
+  std::ptrdiff_t contested_count = 0;
+  std::map<int, std::set<int>> open;  // Trials in progress, by class.
+  std::size_t condition = 0;
+  for (const Edge& edge : edges) {
+    const std::size_t class_count = open.size() - open.count(kNoClass);
+    Label task{kNoClass, false, condition};
+    if (class_count == 1)
+      task = {open.rbegin()->first, false, condition, *open.rbegin()->second.rbegin()};
+    if (class_count > 1) contested_count += edge.volume - std::ssize(labels_);
+    labels_.resize(edge.volume, open.empty() ? rest_ : task);
+    condition += edge.name;
+    const int class_index = trials_[edge.trial].class_index;
+    if (edge.change > 0) {
+      open[class_index].insert(edge.trial);
+    } else if (open[class_index].erase(edge.trial) > 0 && open[class_index].empty()) {
+      open.erase(class_index);
+    }
+  }
   if (contested_count > 0) {
     spdlog::warn(
         "{}: events of different classes overlap in {} volumes, which get no label. Check that the "
         "durations are durations, in seconds.",
-        events.source, contested_count);
+        source, contested_count);
+  }
+}
+
+void Schedule::label_trials(double lag_s) {
+  std::vector<std::pair<int, int>> spans;
+  for (const auto& [event, class_index] : trials_) {
+    spans.push_back(response_volumes_of(event, tr_s_, lag_s));
+    if (spans.back().second > std::ssize(labels_)) labels_.resize(spans.back().second, rest_);
+  }
+  for (int i = 0; i < std::ssize(trials_); ++i) {
+    const auto [first, end] = spans[i];
+    if (first < end && trials_[i].class_index != kNoClass)
+      labels_[end - 1] = {trials_[i].class_index, false, static_cast<std::size_t>(i) + 1, i};
+  }
+  std::ranges::sort(spans);
+  for (int volume = 0; const auto& [first, end] : spans) {
+    for (volume = std::max(volume, first); volume < end; ++volume) labels_[volume].is_rest = false;
   }
 }
 
@@ -99,6 +134,12 @@ int find_class(std::span<const std::string> classes, std::string_view name) {
 std::pair<int, int> volumes_of(const Event& event, double tr_s, double lag_s) {
   const double start_s = event.onset_s + lag_s;
   return {first_volume_from(start_s, tr_s), first_volume_from(start_s + event.duration_s, tr_s)};
+}
+
+std::pair<int, int> response_volumes_of(const Event& event, double tr_s, double lag_s) {
+  return volumes_of(
+      {event.onset_s - kResponseMarginSeconds, event.duration_s + (2 * kResponseMarginSeconds), {}},
+      tr_s, lag_s);
 }
 
 bool covers_a_volume(const Events& events, double tr_s, double lag_s) {

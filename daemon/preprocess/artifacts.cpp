@@ -22,9 +22,16 @@ std::optional<int> find_dark_slice(const Volume& volume, double drop) {
   return std::nullopt;
 }
 
+void ArtifactDetector::measure(const Motion& motion,
+                               const Eigen::Ref<const Eigen::ArrayXf>& landmark_values) {
+  if (volume_count_ == 0) return;
+  displacement_mm_ = framewise_displacement_mm(motion_, motion);
+  dvars_ = (landmark_values - previous_).matrix().norm() / last_good_.matrix().norm();
+}
+
 bool ArtifactDetector::is_artifact(const Motion& motion,
                                    const Eigen::Ref<const Eigen::ArrayXf>& landmark_values) {
-  displacement_mm_ = volume_count_ == 0 ? 0 : framewise_displacement_mm(motion_, motion);
+  measure(motion, landmark_values);
   motion_ = motion;
   const bool has_jumped = displacement_mm_ > max_displacement_mm_ && max_displacement_mm_ > 0;
   if (volume_count_ == 0) last_good_ = previous_ = landmark_values;
@@ -40,7 +47,6 @@ bool ArtifactDetector::is_spike(const Eigen::Ref<const Eigen::ArrayXf>& values) 
   constexpr int kMemoryVolumes = 20, kLongestSpikeVolumes = 4;
 
   const float intensity = last_good_.matrix().norm();
-  dvars_ = (values - previous_).matrix().norm() / intensity;
   previous_ = values;
   // From the last good volume, so that a spike's second volume is one, and the return is not.
   const float change = (values - last_good_).matrix().norm() / intensity;
@@ -50,7 +56,7 @@ bool ArtifactDetector::is_spike(const Eigen::Ref<const Eigen::ArrayXf>& values) 
   if (volume_count_ > 0)
     usual_ += (std::min({change, dvars_, limit}) - usual_) /
               static_cast<float>(std::min(volume_count_, kMemoryVolumes));
-  // A change that staysis how the image now looks.
+  // A change that stays is how the image now looks.
   const bool is_new_look = dvars_ <= limit && spike_count_ >= kLongestSpikeVolumes;
   if (change > limit && !is_new_look) {
     ++spike_count_;

@@ -23,13 +23,12 @@ class ArtifactDetector {
         previous_(landmark_count),
         last_good_(landmark_count) {}
 
-  void reset() {
-    volume_count_ = spike_count_ = 0;
-    usual_ = 0;
-  }
   bool is_artifact(const Motion& motion, const Eigen::Ref<const Eigen::ArrayXf>& landmark_values);
 
-  // Of the volume last judged.
+  // Only measures, so that the volume leaves no trace.
+  void measure(const Motion& motion, const Eigen::Ref<const Eigen::ArrayXf>& landmark_values);
+
+  // Of the volume last measured or judged.
   [[nodiscard]] double displacement_mm() const { return displacement_mm_; }
   [[nodiscard]] double dvars() const { return dvars_; }
 

@@ -31,8 +31,6 @@ class Baseline {
                                                              : settings.baseline.running_s)))),
         mean_(Array::Zero(size)) {}
 
-  void reset() { volume_count_ = 0; }
-
   void learn(const auto& values) {
     // A plain mean at first, so that the first volume's noise does not linger.
     const Scalar weight = std::max(weight_, 1 / static_cast<Scalar>(++volume_count_));

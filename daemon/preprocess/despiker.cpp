@@ -6,13 +6,6 @@
 
 namespace boldloop {
 
-void Despiker::reset() {
-  previous_.setZero();
-  deviation_.setZero();
-  removed_.setZero();
-  step_count_ = 0;
-}
-
 void Despiker::clean(Eigen::ArrayXf& change, bool learns) {
   // In standard deviations: left alone up to the first, and never more than the second.
   constexpr float kSpike = 2.5F, kLimit = 4;

@@ -9,11 +9,7 @@ namespace boldloop {
 class Despiker {
  public:
   explicit Despiker(Eigen::Index voxel_count)
-      : previous_(voxel_count), deviation_(voxel_count), removed_(voxel_count) {
-    reset();
-  }
-
-  void reset();
+      : previous_(Eigen::ArrayXf::Zero(voxel_count)), deviation_(previous_), removed_(previous_) {}
 
   // With `learns`, this volume counts in each voxel's usual deviation.
   void clean(Eigen::ArrayXf& change, bool learns);

@@ -14,11 +14,6 @@ Measurer::Measurer(const Reference& reference, const Settings& settings, double 
       measurement_{.values = Eigen::ArrayXf::Zero(std::ssize(voxels)),
                    .signals = Signals::Values::Zero(signal_count(reference))} {}
 
-void Measurer::reset() {
-  spatial_.reset();
-  artifacts_.reset();
-}
-
 const Measurement& Measurer::push(const PackedVolume& packed, int volume_index,
                                   Stopwatch& stopwatch) {
   if (packed.is_missing()) {
@@ -39,6 +34,7 @@ void Measurer::measure(int volume_index, bool has_dark_slice) {
   measurement_.values = spatial_.values();
   measurement_.signals << volume_index * tr_s_, motion.translation_mm,
       kHeadRadiusMm * motion.rotation_rad, spatial_.tissue_means();
+  if (has_dark_slice) artifacts_.measure(motion, spatial_.landmark_values());
   if (has_dark_slice || artifacts_.is_artifact(motion, spatial_.landmark_values()))
     measurement_.status = Status::kArtifact;
   measurement_.displacement_mm = artifacts_.displacement_mm();

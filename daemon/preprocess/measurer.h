@@ -12,8 +12,6 @@ class Measurer {
  public:
   Measurer(const Reference& reference, const Settings& settings, double tr_s, const Mask& voxels);
 
-  void reset();
-
   // Volumes come in rising order. The result lasts until the next call.
   const Measurement& push(const PackedVolume& packed, int volume_index, Stopwatch& stopwatch);
 

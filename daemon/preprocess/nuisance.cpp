@@ -13,13 +13,8 @@ NuisanceRegression::NuisanceRegression(const Settings& settings, Eigen::Index vo
     regressors_.push_back({Signals::kMotion + i, kMotionMm});
   for (int i = Signals::kGlobal + (has_global_ ? 0 : 1); i < signal_count; ++i)
     regressors_.push_back({i, kIntensityShare});
-  products_.resize(voxel_count, std::ssize(regressors_));
-  reset();
-}
-
-void NuisanceRegression::reset() {
+  products_.setZero(voxel_count, std::ssize(regressors_));
   gram_ = prior_volumes_ * Square::Identity(products_.cols(), products_.cols());
-  products_.setZero();
 }
 
 void NuisanceRegression::clean(Eigen::ArrayXf& change, Signals::Values signal_changes,

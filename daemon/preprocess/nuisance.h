@@ -17,8 +17,6 @@ class NuisanceRegression {
   NuisanceRegression(const Settings& settings, Eigen::Index voxel_count, Eigen::Index signal_count,
                      double prior_volumes);
 
-  void reset();
-
   // With `learns`, this volume counts in the fit for later ones.
   void clean(Eigen::ArrayXf& change, Signals::Values signal_changes, bool learns);
 

@@ -14,11 +14,6 @@ class Registration {
   // Without `moves`, volumes are checked against the reference but stay where their headers are.
   Registration(const Reference& reference, bool moves);
 
-  void reset() {
-    pose_.setIdentity();
-    mismatch_ = 0;
-  }
-
   // False if no pose makes the volume match the reference. The last good pose then stands.
   bool align(const PaddedVolume& volume, const Grid& grid);
 

@@ -33,10 +33,6 @@ SiteStages::SiteStages(const Settings& settings) {
   }
 }
 
-void SiteStages::reset() {
-  for (const auto& stage : stages_) stage->reset();
-}
-
 bool SiteStages::process(Volume& volume) {
   return std::ranges::all_of(stages_, [&](const auto& stage) { return stage->process(volume); });
 }

@@ -13,7 +13,6 @@ class SiteStage {
  public:
   virtual ~SiteStage() = default;
 
-  virtual void reset() = 0;
   // False rejects the volume.
   virtual bool process(Volume& volume) = 0;
 };
@@ -28,7 +27,6 @@ class SiteStages {
  public:
   explicit SiteStages(const Settings& settings);
 
-  void reset();
   bool process(Volume& volume);
 
  private:

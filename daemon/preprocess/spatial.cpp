@@ -25,12 +25,6 @@ bool SpatialStages::is_brain_finite(const Volume& volume, const Eigen::Affine3d&
   });
 }
 
-void SpatialStages::reset() {
-  site_stages_.reset();
-  slice_timing_.reset();
-  registration_.reset();
-}
-
 void SpatialStages::check_protocol(const Grid& grid, double tr_s,
                                    std::string_view reference_name) const {
   check_same_protocol(grid, tr_s, grid_, tr_s_, reference_name);

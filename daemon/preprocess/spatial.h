@@ -18,8 +18,6 @@ class SpatialStages {
   SpatialStages(const Reference& reference, const Settings& settings, double tr_s,
                 const Mask& voxels);
 
-  void reset();
-
   // Refuses volumes that these stages cannot bring into the reference's space.
   void check_protocol(const Grid& grid, double tr_s, std::string_view reference_name) const;
 

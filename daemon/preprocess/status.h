@@ -11,6 +11,7 @@ enum class Status : std::uint8_t {
   kOk,
   kDiscarded,  // Before steady state.
   kWarmup,     // The baseline has not yet been measured.
+  kPending,    // A model of trials answers when one is over.
   kBadValues,  // NaN or infinity in the brain.
   kUnaligned,  // Does not match the reference volume.
   kOutOfView,  // Too many of the decoder's voxels were not scanned.
@@ -31,11 +32,16 @@ inline bool has_prediction(Status status) {
   return status == Status::kOk || status == Status::kArtifact || status == Status::kStale;
 }
 
+// Aligned and sound, but with nothing to say yet.
+inline bool is_waiting(Status status) {
+  return status == Status::kWarmup || status == Status::kPending;
+}
+
 inline std::string_view name_of(Status status) {
-  constexpr std::array kNames{"ok",        "discarded",   "warmup",   "bad_values",
-                              "unaligned", "out_of_view", "rejected", "artifact",
-                              "mismatch",  "missing",     "stale",    "no_model",
-                              "stopped",   "training",    "transfer", "unplanned"};
+  constexpr std::array kNames{"ok",        "discarded",   "warmup",   "pending",  "bad_values",
+                              "unaligned", "out_of_view", "rejected", "artifact", "mismatch",
+                              "missing",   "stale",       "no_model", "stopped",  "training",
+                              "transfer",  "unplanned"};
   return kNames.at(static_cast<std::size_t>(status));
 }
 

@@ -20,13 +20,6 @@ TemporalStages::TemporalStages(BaselineKind kind, const Reference& reference,
       despiker_(voxel_count),
       change_(voxel_count) {}
 
-void TemporalStages::reset() {
-  voxels_.reset();
-  signals_.reset();
-  regression_.reset();
-  despiker_.reset();
-}
-
 bool TemporalStages::push(const Measurement& measurement, const Values& values, bool is_rest) {
   if (!has_prediction(measurement.status)) return false;
   const bool teaches_baseline =

@@ -16,8 +16,6 @@ class TemporalStages {
   TemporalStages(BaselineKind kind, const Reference& reference, const Settings& settings,
                  double tr_s, Eigen::Index voxel_count);
 
-  void reset();
-
   // False if the volume gives no change: it has no values, or the baseline has had no volume yet.
   // A volume that is not ok leaves no trace.
   bool push(const Measurement& measurement, bool is_rest) {

@@ -55,14 +55,14 @@ std::string feature_text(const Settings& s, const Model* model, bool follows_res
     text = fmt::format(
         "A {} support vector machine told {} apart from {} voxels{}{}, with labels lagged by {:g} "
         "s. Its nested cross-validated "
-        "accuracy on single volumes was {:.2f} (chance {:.2f}). ",
+        "accuracy on single {} was {:.2f} (chance {:.2f}). ",
         decoder.weights.is_rbf() ? "radial basis function" : "linear", in_prose(model->classes),
         decoder.voxels.size(),
         decoder.training.components > 0
             ? fmt::format(" in {} principal components", decoder.training.components)
             : "",
-        s.features.whiten ? " after noise whitening" : "", lag_s(s), decoder.training.accuracy(),
-        1.0 / static_cast<double>(model->classes.size()));
+        s.features.whiten ? " after noise whitening" : "", lag_s(s), s.features.samples,
+        decoder.training.accuracy(), 1.0 / static_cast<double>(model->classes.size()));
   }
   const FeedbackKind& kind = feedback_kind(s.feedback.kind);
   text += fmt::format("The signal was {}", kind.meaning);

@@ -4,7 +4,7 @@
 
 namespace boldloop {
 
-// The files in page/, and Chart.js. boldloop_embed() in CMake defines these.
+// The files in assets/, and Chart.js. boldloop_embed() in CMake defines these.
 std::string_view embedded_report_html();
 std::string_view embedded_report_js();
 std::string_view embedded_charts_js();

@@ -2,13 +2,9 @@
 
 #include <tbb/parallel_for.h>
 
-#include <boost/algorithm/string/replace.hpp>
-
 #include "base/error.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "review/checklist.h"
-#include "review/embedded.h"
 #include "review/run_figures.h"
 #include "session/feedback/kind.h"
 #include "session/study/allocation.h"
@@ -92,15 +88,6 @@ pb::SessionReport make_report(std::vector<History> days) {
   add_learning_slope(report);
   fill_checklist(days.back(), report);
   return report;
-}
-
-std::string report_page(const pb::SessionReport& report) {
-  std::string page(embedded_report_html());
-  // JSON from Protocol Buffers escapes "<", so no name can end the script.
-  boost::replace_first(page, "/* SCRIPTS */",
-                       fmt::format("{}\n{}\nconst report = {};\n{}", embedded_chart_min_js(),
-                                   embedded_charts_js(), to_json(report), embedded_report_js()));
-  return page;
 }
 
 }  // namespace boldloop

@@ -8,7 +8,4 @@ namespace boldloop {
 // Of one participant's sessions, in any order. Refuses those of two participants.
 pb::SessionReport make_report(std::vector<History> days);
 
-// One HTML file that needs no network.
-std::string report_page(const pb::SessionReport& report);
-
 }  // namespace boldloop

@@ -21,22 +21,25 @@ class Mean {
 
 // Of the volumes in a block, a condition or a run.
 struct Figures {
-  Mean score, feedback, reward, displacement_mm, withheld;
+  Mean score, feedback, reward, displacement_mm, withheld, accuracy;
+  bool has_prediction = false;
   int volume_count = 0;
 
   void add(const pb::Prediction& recorded, const std::map<unsigned, double>& signals) {
     ++volume_count;
+    has_prediction = has_prediction || !recorded.predicted().empty();
+    accuracy.add(!recorded.label().empty(), recorded.predicted() == recorded.label() ? 1 : 0);
     if (signals.contains(recorded.volume())) score.add(true, signals.at(recorded.volume()));
     feedback.add(recorded.has_feedback(), recorded.feedback());
     reward.add(recorded.has_reward(), recorded.reward() ? 1 : 0);
     displacement_mm.add(!recorded.motion().empty(), recorded.framewise_displacement_mm());
     const auto is = [&](Status status) { return recorded.status() == name_of(status); };
-    withheld.add(true,
-                 std::ranges::any_of(std::array{Status::kOk, Status::kTraining, Status::kTransfer,
-                                                Status::kUnplanned, Status::kWarmup},
-                                     is)
-                     ? 0
-                     : 1);
+    withheld.add(
+        true, std::ranges::any_of(std::array{Status::kOk, Status::kTraining, Status::kTransfer,
+                                             Status::kUnplanned, Status::kWarmup, Status::kPending},
+                                  is)
+                  ? 0
+                  : 1);
   }
 
   void fill(pb::Stretch& stretch) const {
@@ -44,6 +47,7 @@ struct Figures {
     if (score.is_known()) stretch.set_score(score.value());
     if (feedback.is_known()) stretch.set_feedback(feedback.value());
     if (reward.is_known()) stretch.set_reward_share(reward.value());
+    if (accuracy.is_known() && has_prediction) stretch.set_accuracy(accuracy.value());
     stretch.set_displacement_mm(displacement_mm.value());
     stretch.set_withheld_share(withheld.value());
   }
@@ -68,10 +72,12 @@ std::map<unsigned, double> frozen_signals(const History& day, const RunHistory& 
 }
 
 // For each volume, the event that labels it, or -1 at rest. Without events the run is one block.
-std::vector<int> blocks_of(const Events& events, int volume_count, double tr_s, double lag_s) {
+std::vector<int> blocks_of(const Events& events, int volume_count, double tr_s,
+                           const Settings& settings) {
   std::vector<int> blocks(volume_count, events.list.empty() ? 0 : -1);
   for (int e = 0; e < std::ssize(events.list); ++e) {
-    const auto [first, end] = volumes_of(events.list[e], tr_s, lag_s);
+    const auto [first, end] = (is_by_trial(settings) ? response_volumes_of : volumes_of)(
+        events.list[e], tr_s, lag_s(settings));
     if (events.list[e].name != kRestName)
       std::fill(blocks.begin() + std::min(first, volume_count),
                 blocks.begin() + std::min(end, volume_count), e);
@@ -94,7 +100,7 @@ pb::RunReport run_figures(const History& day, const RunHistory& run, const Histo
 
   const Events events = run.events(settings).value_or(Events{});
   const std::vector<int> block_at =
-      blocks_of(events, run.answered_count, run.begin.tr_s(), lag_s(settings));
+      blocks_of(events, run.answered_count, run.begin.tr_s(), settings);
   const auto name_of_block = [&](int block) {
     if (events.list.empty()) return std::string("whole run");
     return block < 0 ? std::string(kRestName) : events.list[block].name;
@@ -109,6 +115,10 @@ pb::RunReport run_figures(const History& day, const RunHistory& run, const Histo
     if (p.status() == name_of(Status::kDiscarded) || p.status() == name_of(Status::kStopped) ||
         p.volume() >= block_at.size())
       continue;
+    if (!p.motion().empty()) {
+      report.add_displacements_mm(static_cast<float>(p.framewise_displacement_mm()));
+      report.add_latencies_ms(static_cast<float>((*p.mutable_latency_ms())["total"]));
+    }
     const int block = block_at[p.volume()];
     whole.add(p, signals);
     conditions[name_of_block(block)].add(p, signals);

@@ -50,7 +50,8 @@ void RunDecoder::obey(const pb::ControlRequest& request) {
   if (request.action() != "marker" || !decoder_ || !begin_.follows_markers()) return;
   const Events events = stimulus_.events(settings_.session.unsaved_triggers, begin_.tr_s());
   // Markers that cover no volume yet, such as a brief cue, leave all as rest.
-  if (covers_a_volume(events, begin_.tr_s(), lag_s(settings_))) decoder_->reschedule(events);
+  if (is_by_trial(settings_) || covers_a_volume(events, begin_.tr_s(), lag_s(settings_)))
+    decoder_->reschedule(events);
 }
 
 pb::Prediction RunDecoder::answer(int index, const PackedVolume& volume,
@@ -83,7 +84,7 @@ void RunDecoder::describe(const Decoder& decoder, Status status, pb::Prediction&
   prediction.set_baseline(std::string(name_of(decoder.baseline())));
   const int label = decoder.label(static_cast<int>(prediction.volume())).class_index;
   if (label != kNoClass) prediction.set_label(model_->classes[label]);
-  const bool is_aligned = has_prediction(status) || status == Status::kWarmup;
+  const bool is_aligned = has_prediction(status) || is_waiting(status);
   for (int i = 0; i < std::ssize(model_->reference.regions); ++i)
     prediction.add_regions(is_aligned ? decoder.regions().means()[i] : 0);
   if (!is_aligned) return;

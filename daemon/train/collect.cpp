@@ -1,125 +1,96 @@
 #include "train/collect.h"
 
-#include <spdlog/spdlog.h>
 #include <tbb/parallel_for.h>
 
-#include <map>
-
 #include "base/error.h"
-#include "preprocess/measurer.h"
 #include "preprocess/temporal.h"
+#include "preprocess/trials.h"
+#include "train/activations.h"
+#include "train/whole_run.h"
 
 namespace boldloop {
 namespace {
 
-MeasuredRun measure_run(const Model& model, RunReader& run, std::size_t& fingerprint,
-                        const std::function<void()>& on_volume) {
-  const RunInfo& info = run.info;
-  Measurer measurer(model.reference, with_slice_times(model.settings, info), model.tr_s,
-                    model.mask);
-  about(info.name,
-        [&] { measurer.spatial().check_protocol(info.grid, info.tr_s, "the first run"); });
-  MeasuredRun measured;
-  int failed_count = 0;
-  for (int index = 0; index < info.volume_count; ++index) {
-    const PackedVolume& volume = run.next();
-    Stopwatch stopwatch;
-    const Status status = measured.emplace_back(measurer.push(volume, index, stopwatch)).status;
-    on_volume();
-    if (status == Status::kDiscarded || status == Status::kMissing) continue;
-    if (!has_prediction(status)) ++failed_count;
-    if (index == info.volume_count / 2 || index + 1 == info.volume_count) {
-      fingerprint += std::hash<std::string>()(volume.bytes);
-    }
-  }
-  if (2 * failed_count > info.volume_count - model.settings.run.discard_volumes) {
-    throw InputError(
-        "{}: {} of its {} volumes do not match the reference, which is the first run's first kept "
-        "volume. Check that all runs show the same head, and that run.discard_volumes is enough.",
-        info.name, failed_count, info.volume_count);
-  }
-  if (failed_count > 0) {
-    spdlog::warn("{}: {} volumes are damaged or do not match the reference, and were left out.",
-                 info.name, failed_count);
-  }
-  return measured;
-}
-
-struct Cleaned {
-  Eigen::ArrayXf change;  // Empty if the volume gave none.
-  Eigen::ArrayXf signal_changes;
-};
-
-std::vector<Cleaned> clean_run(const Model& model, const MeasuredRun& run, const Schedule& schedule,
-                               BaselineKind baseline) {
-  TemporalStages stages(baseline, model.reference, model.settings, model.tr_s,
-                        std::ssize(model.mask));
-  std::vector<Cleaned> cleaned(run.size());
-  for (int i = 0; i < std::ssize(run); ++i) {
-    if (stages.push(run[i], schedule.at(i).is_rest))
-      cleaned[i] = {stages.change(), stages.signal_changes().cast<float>()};
-  }
-  return cleaned;
-}
-
-void add_sample(CollectedSamples& set, const SampleInfo& info, Cleaned volume,
+void add_sample(CollectedSamples& set, const SampleInfo& info, CleanedVolume volume,
                 double displacement_mm) {
   for (Samples* samples : {&set.samples, &set.motion, &set.global}) samples->info.push_back(info);
-  set.samples.features.push_back(std::move(volume.change));
+  set.samples.features.push_back(std::move(volume.features));
   set.motion.features.emplace_back(7) << volume.signal_changes.segment<6>(Signals::kMotion),
       static_cast<float>(displacement_mm);
   set.global.features.emplace_back(volume.signal_changes.segment<1>(Signals::kGlobal));
 }
 
-}  // namespace
-
-std::vector<MeasuredRun> measure_runs(const Model& model,
-                                      std::span<const std::unique_ptr<RunReader>> runs,
-                                      const std::function<void()>& on_volume) {
-  std::vector<MeasuredRun> measured(runs.size());
-  std::vector<std::size_t> fingerprints(runs.size());
-  tbb::parallel_for(std::size_t{0}, runs.size(), [&](std::size_t r) {
-    measured[r] = measure_run(model, *runs[r], fingerprints[r], on_volume);
-  });
-  std::map<std::size_t, std::string> names;
-  for (std::size_t r = 0; r < runs.size(); ++r) {
-    const std::string& name = runs[r]->info.name;
-    if (const auto [twin, is_new] = names.emplace(fingerprints[r], name); !is_new) {
-      throw InputError(
-          "{}: holds the same volumes as {}, which would inflate the accuracy. Give each run once.",
-          name, twin->second);
+void add_run(const PreparedRuns& prepared, int r, std::vector<CleanedVolume> cleaned,
+             CollectedSamples& set) {
+  const Settings& settings = prepared.model.settings;
+  const Schedule& schedule = prepared.schedules[r];
+  std::optional<int> owner;
+  for (int i = settings.run.discard_volumes; i < std::ssize(cleaned); ++i) {
+    const Measurement& measured = prepared.runs[r][i];
+    const Label label = schedule.at(i);
+    SampleInfo info{label.class_index, r, i * prepared.model.tr_s, !is_sound(measured, settings),
+                    label.trial};
+    if (label.class_index == kNoClass) {
+      if (cleaned[i].features.size() > 0 && !info.is_flagged && owner)
+        set.samples.background.push_back({*owner, label.condition, std::move(cleaned[i].features)});
+      continue;
     }
+    if (is_by_trial(settings)) {
+      const Event& event = schedule.trials()[label.trial].event;
+      info.time_s = event.onset_s + (event.duration_s / 2) + lag_s(settings);
+    }
+    if (cleaned[i].features.size() == 0) {
+      set.samples.unanswered.push_back(info);
+      continue;
+    }
+    if (!info.is_flagged) owner = static_cast<int>(set.samples.info.size());
+    add_sample(set, info, std::move(cleaned[i]), measured.displacement_mm);
   }
-  return measured;
 }
 
-CollectedSamples collect_samples(const Model& model, std::span<const MeasuredRun> runs,
-                                 std::span<const Schedule> schedules, BaselineKind baseline) {
-  std::vector<std::vector<Cleaned>> cleaned(runs.size());
-  tbb::parallel_for(std::size_t{0}, runs.size(), [&](std::size_t r) {
-    cleaned[r] = clean_run(model, runs[r], schedules[r], baseline);
-  });
+}  // namespace
 
-  const Samples none{.class_count = static_cast<int>(model.classes.size())};
-  CollectedSamples set{none, none, none, Eigen::VectorXi::Zero(none.class_count)};
-  for (int r = 0; r < std::ssize(runs); ++r) {
-    std::optional<int> owner;
-    for (int i = model.settings.run.discard_volumes; i < std::ssize(runs[r]); ++i) {
-      Cleaned& volume = cleaned[r][i];
-      const Label label = schedules[r].at(i);
-      const bool is_flagged = runs[r][i].status != Status::kOk;
-      if (label.class_index == kNoClass) {
-        if (volume.change.size() > 0 && !is_flagged && owner)
-          set.samples.background.push_back({*owner, label.condition, std::move(volume.change)});
-      } else if (volume.change.size() == 0) {
-        ++set.unanswered[label.class_index];
-      } else {
-        if (!is_flagged) owner = static_cast<int>(set.samples.info.size());
-        add_sample(set, {label.class_index, r, i * model.tr_s, is_flagged}, std::move(volume),
-                   runs[r][i].displacement_mm);
+Cleaner causal_cleaner(const PreparedRuns& prepared, BaselineKind baseline) {
+  return [&prepared, baseline](int r) {
+    const Model& model = prepared.model;
+    const MeasuredRun& run = prepared.runs[r];
+    const Schedule& schedule = prepared.schedules[r];
+    TemporalStages stages(baseline, model.reference, model.settings, model.tr_s,
+                          std::ssize(model.mask));
+    std::optional<TrialResponses> trials;
+    if (is_by_trial(model.settings))
+      trials.emplace(model.settings, model.tr_s, std::ssize(model.mask));
+    std::vector<CleanedVolume> cleaned(run.size());
+    for (int i = 0; i < std::ssize(run); ++i) {
+      if (stages.push(run[i], schedule.at(i).is_rest) &&
+          (!trials || trials->push(stages.change(), i, run[i].status == Status::kOk, schedule))) {
+        cleaned[i] = {trials ? trials->t_values() : stages.change(),
+                      stages.signal_changes().cast<float>()};
       }
     }
+    return cleaned;
+  };
+}
+
+CollectedSamples collect_samples(const PreparedRuns& prepared, const Cleaner& clean) {
+  const auto run_count = static_cast<int>(prepared.runs.size());
+  std::vector<std::vector<CleanedVolume>> cleaned(run_count);
+  tbb::parallel_for(0, run_count, [&](int r) { cleaned[r] = clean(r); });
+
+  const Samples none{.class_count = static_cast<int>(prepared.model.classes.size())};
+  CollectedSamples set{none, none, none};
+  for (int r = 0; r < run_count; ++r) add_run(prepared, r, std::move(cleaned[r]), set);
+  Samples& samples = set.samples;
+  samples.activations = std::make_shared<Activations>(prepared);
+  const Subset sound = samples.unflagged();
+  if (10 * sound.size() < samples.info.size()) {
+    throw InputError(
+        "only {} of the {} labelled volumes are free of artifacts. Leave out the runs in which the "
+        "head jumps, or raise artifact.displacement_mm.",
+        sound.size(), samples.info.size());
   }
+  require_every_class(class_sizes(samples.classes_of(sound), samples.class_count), prepared.model,
+                      prepared.events);
   return set;
 }
 

@@ -2,8 +2,8 @@
 
 #include <Eigen/Eigenvalues>
 #include <algorithm>
-#include <numeric>
 
+#include "train/activations.h"
 #include "train/conditions.h"
 
 namespace boldloop {
@@ -18,17 +18,35 @@ constexpr float kShrinkage = 0.25F;
 // The RBF kernel has to whiten each live volume, at a cost that is the square of this.
 constexpr Eigen::Index kMaxWhitenedRbfInputs = 2000;
 
-std::vector<int> highest(const Eigen::ArrayXf& scores, Eigen::Index count) {
-  std::vector<int> order(scores.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::nth_element(order, order.begin() + count - 1, {},
-                           [&](int i) { return std::pair(-scores[i], i); });
-  order.resize(count);
-  std::ranges::sort(order);
-  return order;
+// Voxels that tell the classes apart well may carry larger weights.
+Eigen::ArrayXf weighted_gain(const Eigen::ArrayXf& f_ratio, const Eigen::ArrayXf& noise_variance) {
+  return (f_ratio / std::max(f_ratio.mean(), kFlatVariance) / noise_variance).sqrt();
 }
 
-// The fewest axes that hold `share` of the variance, found from the smaller side of the data.
+// To [-1, 1]. Components are only stretched, since neither kernel's decisions depend on the origin.
+void scale_to_range(FeatureMap& map) {
+  const Eigen::ArrayXf low = map.train_inputs.rowwise().minCoeff();
+  const Eigen::ArrayXf high = map.train_inputs.rowwise().maxCoeff();
+  const Eigen::ArrayXf stretch = (high > low).select(2 / (high - low), 0);
+  if (map.axes.size() > 0) {
+    map.axes *= stretch.matrix().asDiagonal();
+  } else {
+    map.train_inputs.colwise() -= ((low + high) / 2).matrix();
+    map.mean += (high > low).select((low + high) / 2 / map.gain, 0);
+    map.gain *= stretch;
+  }
+  map.train_inputs.array().colwise() *= stretch;
+}
+
+Whitener fit_whitener(const FeatureMap& map, const Conditions& conditions) {
+  Eigen::MatrixXf noise = map.gain.matrix().asDiagonal() * conditions.residuals(map.selected);
+  if (map.axes.size() > 0) noise = map.axes.transpose() * noise;
+  noise *= std::sqrt((1 - kShrinkage) / kShrinkage / static_cast<float>(noise.cols()));
+  return Whitener(std::move(noise));
+}
+
+}  // namespace
+
 Eigen::MatrixXf principal_axes(const Eigen::MatrixXf& centred, double share) {
   const bool is_tall = centred.rows() > centred.cols();
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
@@ -46,21 +64,9 @@ Eigen::MatrixXf principal_axes(const Eigen::MatrixXf& centred, double share) {
   return axes;
 }
 
-// Voxels that tell the classes apart well may carry larger weights.
-Eigen::ArrayXf weighted_gain(const Eigen::ArrayXf& f_ratio, const Eigen::ArrayXf& noise_variance) {
-  return (f_ratio / std::max(f_ratio.mean(), kFlatVariance) / noise_variance).sqrt();
-}
-
-Whitener fit_whitener(const FeatureMap& map, const Conditions& conditions) {
-  Eigen::MatrixXf noise = map.gain.matrix().asDiagonal() * conditions.residuals(map.selected);
-  if (map.axes.size() > 0) noise = map.axes.transpose() * noise;
-  noise *= std::sqrt((1 - kShrinkage) / kShrinkage / static_cast<float>(noise.cols()));
-  return Whitener(std::move(noise));
-}
-
-}  // namespace
-
-Eigen::Index selected_count(const Samples& samples, const Settings& settings) {
+Eigen::Index selected_count(const Samples& samples, const Subset& train, const Settings& settings) {
+  if (selects_by_glm(settings))
+    return std::ssize(samples.activations->select(samples, train, settings).voxels);
   const Eigen::Index all = samples.features.front().size();
   return settings.select.scheme == "top" ? std::min<Eigen::Index>(settings.select.count, all) : all;
 }
@@ -93,16 +99,23 @@ FeatureMap fit_feature_map(const Samples& samples, const Subset& train, const Se
   const Eigen::ArrayXf f_ratio =
       (variance > kFlatVariance).select(conditions.signal_variance() / noise_variance, 0);
   FeatureMap map;
-  map.selected = highest(f_ratio, selected_count(samples, settings));
+  map.selected = selects_by_glm(settings)
+                     ? samples.activations->select(samples, train, settings).voxels
+                     : highest(f_ratio, selected_count(samples, train, settings));
   map.mean = conditions.mean()(map.selected);
-  map.gain =
-      whitens ? weighted_gain(f_ratio(map.selected), noise_variance(map.selected))
-              : (variance > kFlatVariance).select(variance.rsqrt(), 0).eval()(map.selected).eval();
+  if (whitens) {
+    map.gain = weighted_gain(f_ratio(map.selected), noise_variance(map.selected));
+  } else if (settings.features.scaling == "none") {
+    map.gain.setOnes(map.mean.size());
+  } else {
+    map.gain = (variance > kFlatVariance).select(variance.rsqrt(), 0).eval()(map.selected);
+  }
   map.train_inputs = map.apply(samples, train);
   if (settings.features.pca_variance > 0) {
     map.axes = principal_axes(map.train_inputs, settings.features.pca_variance);
     map.train_inputs = map.axes.transpose() * map.train_inputs;
   }
+  if (!whitens && settings.features.scaling == "range") scale_to_range(map);
   if (!whitens) return map;
   if (settings.svm.kernel != "rbf" || map.train_inputs.rows() <= kMaxWhitenedRbfInputs) {
     map.whitener = fit_whitener(map, conditions);

@@ -27,6 +27,14 @@ struct FeatureMap {
 // Looks at the training samples alone, and at the volumes that they own.
 FeatureMap fit_feature_map(const Samples& samples, const Subset& train, const Settings& settings);
 
-Eigen::Index selected_count(const Samples& samples, const Settings& settings);
+Eigen::Index selected_count(const Samples& samples, const Subset& train, const Settings& settings);
+
+// The fewest axes that hold `share` of the variance, found from the smaller side of the data.
+Eigen::MatrixXf principal_axes(const Eigen::MatrixXf& centred, double share);
+
+// If not, a map holds for any other labelling of the same samples.
+inline bool map_sees_labels(const Settings& settings) {
+  return settings.select.scheme != "none" || settings.features.whiten;
+}
 
 }  // namespace boldloop

@@ -1,11 +1,13 @@
 #include "train/fit.h"
 
+#include <spdlog/spdlog.h>
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_for_each.h>
 
 #include "base/error.h"
 #include "decode/maps.h"
 #include "decode/probability.h"
+#include "train/activations.h"
 #include "train/feature_map.h"
 #include "train/folds.h"
 #include "train/held_out.h"
@@ -96,6 +98,14 @@ TrainedDecoder train_decoder(const Samples& samples, const Settings& settings,
   result.training.held_out = folds.are_runs ? "runs" : "blocks";
   result.training.folds = static_cast<int>(folds.list.size());
   held_out.summarise(result.training);
+  if (selects_by_glm(settings)) {
+    const Selection selection = samples.activations->select(samples, samples.unflagged(), settings);
+    result.t_maps = selection.t_values.transpose();
+    spdlog::log(selection.passed_count < std::ssize(selection.voxels) ? spdlog::level::warn
+                                                                      : spdlog::level::info,
+                "{} voxels pass t > {:.2f}, and {} are used", selection.passed_count,
+                selection.threshold, selection.voxels.size());
+  }
   return result;
 }
 
@@ -111,7 +121,7 @@ double plain_balanced_accuracy(const Samples& samples) {
     held_out.decode(fit_decoder(samples, fold.train, plain), fold.test);
   });
   TrainingRecord record;
-  record.unanswered.setZero(samples.class_count);
+
   held_out.summarise(record);
   return record.balanced_accuracy();
 }

@@ -15,11 +15,6 @@ bool are_neighbours(const SampleInfo& a, const SampleInfo& b) {
   return a.run == b.run && std::abs(a.time_s - b.time_s) < kGuardSeconds;
 }
 
-bool begins_block(const SampleInfo* previous, const SampleInfo& info) {
-  return previous == nullptr || previous->class_index != info.class_index ||
-         !are_neighbours(*previous, info);
-}
-
 // For each sample of the subset, the fold that tests it.
 std::vector<int> folds_by_run(const Samples& samples, const Subset& subset, int max_folds) {
   std::map<int, int> order;
@@ -68,10 +63,25 @@ std::vector<Fold> split(const Samples& samples, const Subset& subset,
 
 }  // namespace
 
+bool begins_block(const SampleInfo* previous, const SampleInfo& info) {
+  return previous == nullptr || previous->class_index != info.class_index ||
+         !are_neighbours(*previous, info);
+}
+
 Folds make_folds(const Samples& samples, const Subset& subset, int max_folds) {
   auto by_run = split(samples, subset, folds_by_run(samples, subset, max_folds));
   if (!by_run.empty()) return {true, std::move(by_run)};
   return {false, split(samples, subset, folds_by_block(samples, subset, max_folds))};
+}
+
+std::vector<Fold> make_halves(const Samples& samples) {
+  std::vector<int> tests;
+  tests.reserve(samples.info.size());
+  for (const SampleInfo& info : samples.info)
+    tests.push_back(2 * info.run > samples.info.back().run ? 1 : 0);
+  std::vector<Fold> folds = split(samples, samples.all(), tests);
+  if (!folds.empty()) folds.erase(folds.begin());
+  return folds;
 }
 
 int count_blocks(const Samples& samples) {

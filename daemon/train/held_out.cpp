@@ -47,6 +47,8 @@ void HeldOut::summarise(TrainingRecord& record) const {
     probabilities_.col(sample).maxCoeff(&predicted);
     ++record.confusion(samples_->info[sample].class_index, predicted);
   }
+  record.unanswered.setZero(samples_->class_count);
+  for (const SampleInfo& info : samples_->unanswered) ++record.unanswered[info.class_index];
   record.flagged = static_cast<int>(samples_->info.size() - samples_->unflagged().size());
   record.blocks = count_blocks(*samples_);
   record.calibration_error = calibration_error();

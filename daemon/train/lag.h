@@ -1,6 +1,7 @@
 #pragma once
 
-#include "train/collect.h"
+#include "design/schedule.h"
+#include "train/measure.h"
 
 namespace boldloop {
 

@@ -1,5 +1,6 @@
 #include "train/samples.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace boldloop {
@@ -21,6 +22,16 @@ std::vector<int> Samples::classes_of(const Subset& subset) const {
   classes.reserve(subset.size());
   for (const int sample : subset) classes.push_back(info[sample].class_index);
   return classes;
+}
+
+std::vector<int> highest(const Eigen::ArrayXf& scores, Eigen::Index count) {
+  std::vector<int> order(scores.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::nth_element(order, order.begin() + count - 1, {},
+                           [&](int i) { return std::pair(-scores[i], i); });
+  order.resize(count);
+  std::ranges::sort(order);
+  return order;
 }
 
 Eigen::ArrayXi class_sizes(const std::vector<int>& classes, int class_count) {

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <memory>
 #include <vector>
 
 namespace boldloop {
+
+class Activations;
 
 // Indices of samples, ascending.
 using Subset = std::vector<int>;
@@ -13,6 +16,7 @@ struct SampleInfo {
   int run;
   double time_s;
   bool is_flagged = false;  // Tested like any other, but never trained on.
+  int trial = -1;           // As in Label.
 };
 
 // A sound volume with no label, such as rest. It shows the noise.
@@ -29,12 +33,17 @@ struct Samples {
   std::vector<SampleInfo> info{};
   std::vector<Eigen::ArrayXf> features{};
   std::vector<Background> background{};
+  std::vector<SampleInfo> unanswered{};              // Labelled volumes that gave no features.
+  std::shared_ptr<const Activations> activations{};  // For the GLM schemes.
   // NOLINTEND(readability-redundant-member-init)
 
   [[nodiscard]] Subset all() const;
   [[nodiscard]] Subset unflagged() const;
   [[nodiscard]] std::vector<int> classes_of(const Subset& subset) const;
 };
+
+// The places of the `count` highest scores, ascending.
+std::vector<int> highest(const Eigen::ArrayXf& scores, Eigen::Index count);
 
 Eigen::ArrayXi class_sizes(const std::vector<int>& classes, int class_count);
 

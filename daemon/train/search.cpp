@@ -3,12 +3,13 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "decode/probability.h"
 #include "train/calibration.h"
 #include "train/feature_map.h"
-#include "train/folds.h"
+#include "train/products.h"
 #include "train/svm.h"
 
 namespace boldloop {
@@ -21,6 +22,7 @@ struct KernelPath {
   double gamma;
   std::vector<double> cs;
   std::vector<Eigen::MatrixXf> decisions;  // For each C: pairs by held-out samples.
+  std::vector<std::atomic<int>> votes;     // Or how many of those won the vote.
 };
 
 std::vector<double> given_or_powers(std::vector<double> given, double unit, int first, int last) {
@@ -32,40 +34,37 @@ std::vector<double> given_or_powers(std::vector<double> given, double unit, int 
 }
 
 // A standardised sample's squared length is about the number of features, which sets the units.
-std::vector<KernelPath> make_grid(const Samples& samples, const Settings& settings) {
-  const double unit = 1.0 / static_cast<double>(selected_count(samples, settings));
+std::vector<KernelPath> make_grid(const Samples& samples, const Subset& subset,
+                                  const Settings& settings) {
+  const double unit = 1.0 / static_cast<double>(selected_count(samples, subset, settings));
   const auto& svm = settings.svm;
   std::vector<KernelPath> grid;
   if (svm.kernel == "linear") {
-    grid.push_back({0, given_or_powers(svm.c, unit, -6, 8), {}});
+    grid.push_back({0, given_or_powers(svm.c, unit, -6, 8), {}, {}});
   } else {
     for (const double gamma : given_or_powers(svm.gamma, unit, -7, 1)) {
-      grid.push_back({gamma, given_or_powers(svm.c, 1, -2, 10), {}});
+      grid.push_back({gamma, given_or_powers(svm.c, 1, -2, 10), {}, {}});
     }
   }
   return grid;
 }
 
-// Voxels are paid for once, in the inner products; the grid then costs nothing that grows with
-// them.
 void decide_fold(const Samples& samples, const Fold& fold, const Settings& settings,
                  Eigen::Index first_column, std::vector<KernelPath>& grid) {
-  const FeatureMap map = fit_feature_map(samples, fold.train, settings);
-  const Eigen::MatrixXf& train = map.train_inputs;
-  const Eigen::MatrixXf test = map.apply(samples, fold.test);
-  const Eigen::MatrixXf gram = gram_matrix(train);
-  const Eigen::MatrixXf cross = train.transpose() * test;
-  const Eigen::VectorXf train_lengths2 = gram.diagonal();
-  const Eigen::VectorXf test_lengths2 = test.colwise().squaredNorm();
+  const FoldProducts products(samples, fold, settings);
+  const std::vector<int> test_classes = samples.classes_of(fold.test);
   for (KernelPath& path : grid) {
-    SvmProblem problem(kernel_matrix(gram, train_lengths2, train_lengths2, path.gamma),
-                       samples.classes_of(fold.train), samples.class_count);
-    const Eigen::MatrixXf kernel = kernel_matrix(cross, train_lengths2, test_lengths2, path.gamma);
+    SvmProblem problem(products.train_kernel(path.gamma), samples.classes_of(fold.train),
+                       samples.class_count);
+    const Eigen::MatrixXf kernel = products.test_kernel(path.gamma);
     SvmSolution solution;
     for (std::size_t i = 0; i < path.cs.size(); ++i) {
       if (solution.is_bounded) solution = problem.solve(path.cs[i]);
-      path.decisions[i].middleCols(first_column, test.cols()) =
-          (solution.decide(kernel).colwise() - solution.centre) / solution.scale;
+      if (decides_by_vote(settings)) {
+        path.votes[i] += solution.count_voted(kernel, test_classes);
+      } else {
+        path.decisions[i].middleCols(first_column, kernel.cols()) = solution.evidence(kernel);
+      }
     }
   }
 }
@@ -75,13 +74,29 @@ struct Scored {
   double loss = std::numeric_limits<double>::infinity();
 };
 
-Scored search_kernel(const Samples& samples, const std::vector<Fold>& folds,
+Scored score_point(const KernelPath& path, std::size_t i, const std::vector<int>& classes,
+                   SvmChoice choice, int class_count) {
+  const auto count = static_cast<double>(classes.size());
+  choice.gamma = path.gamma;
+  choice.c = path.cs[i];
+  if (decides_by_vote(choice.settings)) {
+    choice.accuracy = path.votes[i] / count;
+    return {choice, 1 - choice.accuracy};
+  }
+  choice.shift = shift_for_rare_classes(path.decisions[i], classes, class_count);
+  const Eigen::MatrixXf evidence = path.decisions[i].colwise() - choice.shift;
+  const auto [slope, loss] = calibrate(evidence, classes, class_count);
+  choice.slope = slope;
+  choice.accuracy = count_most_probable(evidence, slope, classes, class_count) / count;
+  return {choice, loss};
+}
+
+Scored search_kernel(const Samples& samples, const Subset& subset, const std::vector<Fold>& folds,
                      const Settings& settings) {
-  std::vector<KernelPath> grid = make_grid(samples, settings);
-  const KernelPath& middle = grid[grid.size() / 2];
-  Scored best{{settings, middle.gamma, middle.cs[middle.cs.size() / 2], 1,
-               Eigen::VectorXf::Zero(pair_count(samples.class_count))}};
-  if (folds.empty()) return best;
+  std::vector<KernelPath> grid = make_grid(samples, subset, settings);
+  Scored best{middle_of_grid(samples, subset, settings)};
+  const bool by_vote = decides_by_vote(settings);
+  if (folds.empty() || (by_vote && grid.size() == 1 && grid[0].cs.size() == 1)) return best;
 
   Subset tested;
   std::vector<Eigen::Index> first_columns;
@@ -90,8 +105,9 @@ Scored search_kernel(const Samples& samples, const std::vector<Fold>& folds,
     tested.insert(tested.end(), fold.test.begin(), fold.test.end());
   }
   for (KernelPath& path : grid) {
-    path.decisions.assign(path.cs.size(),
-                          Eigen::MatrixXf(pair_count(samples.class_count), tested.size()));
+    path.votes = std::vector<std::atomic<int>>(path.cs.size());
+    path.decisions.assign(path.cs.size(), Eigen::MatrixXf(pair_count(samples.class_count),
+                                                          by_vote ? 0 : tested.size()));
   }
   tbb::parallel_for(std::size_t{0}, folds.size(), [&](std::size_t i) {
     decide_fold(samples, folds[i], settings, first_columns[i], grid);
@@ -100,12 +116,9 @@ Scored search_kernel(const Samples& samples, const std::vector<Fold>& folds,
   const std::vector<int> classes = samples.classes_of(tested);
   for (const KernelPath& path : grid) {
     for (std::size_t i = 0; i < path.cs.size(); ++i) {
-      if (i > 0 && path.decisions[i] == path.decisions[i - 1]) continue;
-      const Eigen::VectorXf shift =
-          shift_for_rare_classes(path.decisions[i], classes, samples.class_count);
-      const auto [slope, loss] =
-          calibrate(path.decisions[i].colwise() - shift, classes, samples.class_count);
-      if (loss < best.loss) best = {{settings, path.gamma, path.cs[i], slope, shift}, loss};
+      if (!by_vote && i > 0 && path.decisions[i] == path.decisions[i - 1]) continue;
+      Scored scored = score_point(path, i, classes, best.choice, samples.class_count);
+      if (scored.loss < best.loss) best = std::move(scored);
     }
   }
   return best;
@@ -113,18 +126,26 @@ Scored search_kernel(const Samples& samples, const std::vector<Fold>& folds,
 
 }  // namespace
 
+SvmChoice middle_of_grid(const Samples& samples, const Subset& subset, Settings settings) {
+  if (settings.svm.kernel == "auto") settings.svm.kernel = "linear";
+  const std::vector<KernelPath> grid = make_grid(samples, subset, settings);
+  const KernelPath& middle = grid[grid.size() / 2];
+  return {std::move(settings), middle.gamma, middle.cs[middle.cs.size() / 2], 1,
+          Eigen::VectorXf::Zero(pair_count(samples.class_count))};
+}
+
 SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settings& settings) {
   const std::vector<Fold> folds = make_folds(samples, subset, kMaxSearchFolds).list;
-  if (settings.svm.kernel != "auto") return search_kernel(samples, folds, settings).choice;
+  if (settings.svm.kernel != "auto") return search_kernel(samples, subset, folds, settings).choice;
   // The two winners of Song et al. 2011.
   Settings many = settings, few = settings;
   many.svm.kernel = "linear";
   few.svm.kernel = "rbf";
   few.select.scheme = "top";
-  few.select.count =
-      std::min(settings.select.few_count, static_cast<int>(selected_count(samples, settings)));
-  const Scored linear = search_kernel(samples, folds, many);
-  const Scored rbf = search_kernel(samples, folds, few);
+  few.select.count = std::min(settings.select.few_count,
+                              static_cast<int>(selected_count(samples, subset, settings)));
+  const Scored linear = search_kernel(samples, subset, folds, many);
+  const Scored rbf = search_kernel(samples, subset, folds, few);
   return rbf.loss < linear.loss ? rbf.choice : linear.choice;
 }
 

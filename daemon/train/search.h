@@ -11,10 +11,17 @@ struct SvmChoice {
   double c;
   double slope;           // For decisions less their SvmSolution's centre, divided by its scale.
   Eigen::VectorXf shift;  // Of that centre, in those units.
+  double accuracy = 0;    // In the search's own folds.
 };
 
 // Searches the grid for the best calibrated probabilities on held-out samples of `subset`, with
-// the feature map fitted anew in each fold.
+// the feature map fitted anew in each fold. Offline it searches for the most votes, as the papers
+// did.
 SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settings& settings);
+
+// With no search; "auto" is then the linear kernel.
+SvmChoice middle_of_grid(const Samples& samples, const Subset& subset, Settings settings);
+
+inline bool decides_by_vote(const Settings& settings) { return settings.offline.whole_run; }
 
 }  // namespace boldloop

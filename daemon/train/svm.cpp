@@ -16,11 +16,33 @@ Eigen::MatrixXf SvmSolution::decide(const Eigen::MatrixXf& kernel) const {
   return (coefficients.transpose() * kernel).colwise() + bias;
 }
 
+Eigen::MatrixXf SvmSolution::evidence(const Eigen::MatrixXf& kernel) const {
+  return (decide(kernel).colwise() - centre) / scale;
+}
+
+int SvmSolution::count_voted(const Eigen::MatrixXf& kernel, const std::vector<int>& classes) const {
+  const Eigen::MatrixXf decisions = decide(kernel);
+  int count = 0;
+  for (int i = 0; i < decisions.cols(); ++i)
+    count += vote(decisions.col(i), class_order) == classes[i] ? 1 : 0;
+  return count;
+}
+
+int count_most_probable(const Eigen::MatrixXf& evidence, double slope,
+                        const std::vector<int>& classes, int class_count) {
+  Eigen::ArrayXd probabilities(class_count);
+  int count = 0;
+  for (int i = 0, best = 0; i < evidence.cols(); ++i) {
+    couple(evidence.col(i), slope, probabilities);
+    probabilities.maxCoeff(&best);
+    count += best == classes[i] ? 1 : 0;
+  }
+  return count;
+}
+
 SvmProblem::SvmProblem(Eigen::MatrixXf kernel, const std::vector<int>& classes, int class_count)
-    : kernel_(std::move(kernel)),
-      classes_(classes),
-      targets_(classes.begin(), classes.end()),
-      weights_(class_weights(classes, class_count)) {
+    : kernel_(std::move(kernel)), weights_(class_count) {
+  relabel(classes);
   static std::once_flag silenced;
   std::call_once(silenced, [] { svm_set_print_string_function([](const char*) {}); });
   // Each row is the sample's number from 1, its kernel values, and an end mark.
@@ -34,6 +56,12 @@ SvmProblem::SvmProblem(Eigen::MatrixXf kernel, const std::vector<int>& classes, 
 }
 
 SvmProblem::~SvmProblem() = default;
+
+void SvmProblem::relabel(const std::vector<int>& classes) {
+  classes_ = classes;
+  targets_.assign(classes.begin(), classes.end());
+  weights_ = class_weights(classes, static_cast<int>(weights_.size()));
+}
 
 SvmSolution SvmProblem::solve(double c) {
   const int class_count = static_cast<int>(weights_.size());

@@ -23,6 +23,11 @@ struct SvmSolution {
 
   // `kernel` is training samples by other samples; the result is pairs by other samples.
   [[nodiscard]] Eigen::MatrixXf decide(const Eigen::MatrixXf& kernel) const;
+  // The same less the centre, divided by the scale.
+  [[nodiscard]] Eigen::MatrixXf evidence(const Eigen::MatrixXf& kernel) const;
+  // How many samples get LIBSVM's vote for their own class.
+  [[nodiscard]] int count_voted(const Eigen::MatrixXf& kernel,
+                                const std::vector<int>& classes) const;
 };
 
 // LIBSVM on a precomputed kernel, with the classes weighted to count alike.
@@ -33,6 +38,7 @@ class SvmProblem {
   SvmProblem& operator=(const SvmProblem&) = delete;
   ~SvmProblem();
 
+  void relabel(const std::vector<int>& classes);
   SvmSolution solve(double c);
 
  private:
@@ -43,6 +49,10 @@ class SvmProblem {
   std::vector<double> targets_;
   Eigen::ArrayXd weights_;
 };
+
+// How many samples have their own class as the most probable.
+int count_most_probable(const Eigen::MatrixXf& evidence, double slope,
+                        const std::vector<int>& classes, int class_count);
 
 // The kernel between two sets of samples, from their inner products and squared lengths.
 // A gamma of 0 stands for the linear kernel.

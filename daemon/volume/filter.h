@@ -33,6 +33,8 @@ class Filter {
     std::array<float, kMaxRadius + 1> weights{1};
   };
 
+  [[nodiscard]] const Taps& taps(int axis) const { return taps_.at(axis); }
+
  private:
   void make_room(const Eigen::Array3i& size);
 

@@ -32,10 +32,6 @@ class PluginStage final : public SiteStage {
  public:
   PluginStage(const BoldloopPlugin& plugin, const std::string& options)
       : plugin_(&plugin), state_(open_part(plugin.stage, options)) {
-    PluginStage::reset();
-  }
-
-  void reset() override {
     if (plugin_->stage.begin_run != nullptr) plugin_->stage.begin_run(state_.get());
   }
 

@@ -11,7 +11,7 @@ TEST(Decoder, AllocatesNothingForAVolume) {
       {}, {{"svm.kernel", "rbf"}, {"features.pca_variance", "0.9"}, {"nuisance.drift", "true"}}));
   for (const Model* model : {&small_model(), &rbf}) {
     const std::size_t at_start = allocation_count();
-    Decoder decoder(*model, model->settings, Simulation::events(3));
+    Decoder decoder(*model, model->settings, small_simulation().events(3));
     ASSERT_GT(allocation_count(), at_start);
     const auto run = small_simulation().open(3);
     for (int index = 0; index < run->info.volume_count; ++index) {

@@ -31,14 +31,13 @@ TEST(Baseline, ComparesEachVolumeWithEarlierSoundRestAlone) {
   EXPECT_NEAR(change_at(77, false), -0.5, 1e-6);
 }
 
-RC_GTEST_PROP(TemporalStages, IgnoreTheUnitOfIntensityAndTheLastRun, ()) {
+RC_GTEST_PROP(TemporalStages, IgnoreTheUnitOfIntensity, ()) {
   const float unit = *rc::gen::element(1e-3F, 0.5F, 40.0F);
   const auto kind = *rc::gen::element(BaselineKind::kRest, BaselineKind::kRunning);
   const auto seed = *rc::gen::arbitrary<unsigned>();
-  TemporalStages stages(kind, {}, {}, 2, 8);
   const auto last_change = [&](float scale) {
     std::mt19937 random(seed);
-    stages.reset();
+    TemporalStages stages(kind, {}, {}, 2, 8);
     for (int i = 0; i < 30; ++i) {
       const Eigen::ArrayXf values =
           scale * (Eigen::ArrayXf::LinSpaced(8, 20, 1000) + white_noise(8, random));

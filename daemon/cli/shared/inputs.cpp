@@ -61,6 +61,9 @@ DecodingInputs::DecodingInputs(const std::string& model_path,
   if (model.decoders.empty())
     throw InputError("{}: holds regions but no classifier. Give a trained model.", model_path);
   if (!events_paths.empty()) events = read_events(events_paths, model.tr_s, settings);
+  if (!events && is_by_trial(settings))
+    throw InputError("{}: decodes trials, so it must know when they are. Give --events.",
+                     model_path);
 }
 
 Decoder DecodingInputs::make_decoder() const {

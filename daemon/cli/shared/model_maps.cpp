@@ -35,6 +35,7 @@ void write_maps(const Model& model, const Path& folder) {
     write("weight", class_weight_maps(decoder.weights, static_cast<int>(model.classes.size())),
           decoder.voxels);
     write("pattern", decoder.patterns, model.mask);
+    write("t", decoder.t_maps, model.mask);
   }
   if (!model.decoders.empty() && model.decoders.front().patterns.size() == 0)
     spdlog::warn("a model of format 1 holds no activation patterns. Train again to get them.");

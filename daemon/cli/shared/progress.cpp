@@ -10,12 +10,12 @@
 namespace boldloop {
 namespace {
 
-class ProgressBar {
+class Bar {
  public:
-  ProgressBar() = default;
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() {
+  Bar() = default;
+  Bar(const Bar&) = delete;
+  Bar& operator=(const Bar&) = delete;
+  ~Bar() {
     if (is_terminal_) static_cast<void>(std::fputs("\033[K", stderr));
   }
 
@@ -40,10 +40,10 @@ class ProgressBar {
 
 }  // namespace
 
-Model train_with_progress(const TrainingData& data, const Settings& settings) {
-  ProgressBar bar;
-  return train_model(data, settings,
-                     [&](auto activity, double share) { bar.advance(activity, share); });
+ProgressListener progress_bar() {
+  return [bar = std::make_shared<Bar>()](auto activity, double share) {
+    bar->advance(activity, share);
+  };
 }
 
 }  // namespace boldloop

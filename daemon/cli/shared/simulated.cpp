@@ -15,7 +15,7 @@ TrainingData first_runs(const Simulation& simulation, int count) {
   TrainingData data;
   for (int run = 0; run < count; ++run) {
     data.runs.emplace_back([&simulation, run] { return simulation.open(run); });
-    data.events.push_back(Simulation::events(run));
+    data.events.push_back(simulation.events(run));
   }
   return data;
 }

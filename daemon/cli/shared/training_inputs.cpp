@@ -1,7 +1,5 @@
 #include "cli/shared/training_inputs.h"
 
-#include <spdlog/spdlog.h>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/shared/inputs.h"
@@ -41,13 +39,43 @@ std::vector<RunFiles> bids_runs(BidsQuery query, const Settings& settings) {
     if (events.empty())
       throw InputError("{}: has no events.tsv. Add one, or list the runs with --bold and --events.",
                        bold.string());
-    spdlog::info("{} with {}", bold.filename().string(), events.back().filename().string());
+
     runs.push_back({bold, {events.back()}});
   }
   return runs;
 }
 
+std::vector<RunFiles> runs_of(const TrainingInputs& inputs, const Settings& settings) {
+  return inputs.bids.root.empty() ? listed_runs(inputs) : bids_runs(inputs.bids, settings);
+}
+
+// A BIDS data set's own scan serves, where a template is to be fitted.
+Path anat_of(const TrainingInputs& inputs, const std::vector<RunFiles>& runs,
+             const Settings& settings) {
+  const bool fits_template = !settings.atlas.mask.empty() || !settings.atlas.regions.empty() ||
+                             !settings.offline.normalise_mm.empty();
+  if (!inputs.anat.empty() || inputs.bids.root.empty() || !fits_template) return inputs.anat;
+  return find_bids_anat(runs.front().bold);
+}
+
 }  // namespace
+
+std::vector<Path> TrainingInputs::files(const Settings& settings) const {
+  const std::vector<RunFiles> runs = runs_of(*this, settings);
+  std::vector<Path> paths{mask, roi, anat_of(*this, runs, settings)};
+  paths.insert(paths.end(), tissues.begin(), tissues.end());
+  for (const RunFiles& run : runs) {
+    paths.emplace_back(run.bold);
+    paths.insert(paths.end(), run.events.begin(), run.events.end());
+  }
+  std::erase(paths, Path());
+  return paths;
+}
+
+void TrainingInputs::protect(const Settings& settings, const Path& output) const {
+  for (const Path& path : files(settings)) protect_files(output, {path});
+  protect_scan(output);
+}
 
 void TrainingInputs::add_options(const Command& command) {
   auto* runs =
@@ -64,10 +92,13 @@ void TrainingInputs::add_options(const Command& command) {
           ->excludes(runs);
   data_set->needs(
       command->add_option("--participant", bids.participant, "Its participant")->needs(data_set));
-  data_set->needs(command->add_option("--task", bids.task, "Its task")->needs(data_set));
-  command->add_option("--session", bids.session, "Its session, if there are several")
-      ->needs(data_set);
+  command->add_option("--task", bids.task, "Its task, if there are several")->excludes(runs);
+  command->add_option("--session", bids.session, "Its session, likewise")->excludes(runs);
   command->add_option("--mask", mask, "Voxels to choose from, on any grid (default: the brain)")
+      ->type_name("IMAGE");
+  command->add_option("--roi", roi, "The regions of the schemes rn, rf and rn*")
+      ->type_name("IMAGE");
+  command->add_option("--anat", anat, "An anatomical scan, through which atlas regions are placed")
       ->type_name("IMAGE");
   command
       ->add_option("--tissue", tissues, "Masks, as of white matter, whose means are regressed out")
@@ -77,13 +108,10 @@ void TrainingInputs::add_options(const Command& command) {
       ->delimiter(',');
 }
 
-TrainingData TrainingInputs::read(const Settings& settings, const Path& output) const {
+TrainingData TrainingInputs::read(const Settings& settings) const {
   TrainingData data;
-  protect_files(output, {mask});
-  protect_files(output, tissues);
-  for (const RunFiles& run : bids.root.empty() ? listed_runs(*this) : bids_runs(bids, settings)) {
-    protect_files(output, {run.bold});
-    protect_files(output, run.events);
+  const std::vector<RunFiles> runs = runs_of(*this, settings);
+  for (const RunFiles& run : runs) {
     // Opened now for its TR, and handed on so that a folder is not read twice.
     auto opened = std::make_shared<std::unique_ptr<RunReader>>(open_run(run.bold, settings));
     data.events.push_back(read_events(run.events, (*opened)->info.tr_s, settings));
@@ -92,6 +120,8 @@ TrainingData TrainingInputs::read(const Settings& settings, const Path& output) 
     });
   }
   if (!mask.empty()) data.mask = read_mask(mask);
+  if (!roi.empty()) data.roi = read_mask(roi);
+  if (const Path scan = anat_of(*this, runs, settings); !scan.empty()) data.anat = read_mask(scan);
   for (const std::string& tissue : tissues) data.tissues.push_back(read_mask(tissue));
   for (const std::string& name : classes) data.classes.push_back(trim(name));
   return data;

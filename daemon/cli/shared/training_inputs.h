@@ -9,13 +9,18 @@ namespace boldloop {
 // The options that name training data, for every command that trains.
 struct TrainingInputs {
   std::vector<std::string> bold, events, classes, tissues;
-  std::string mask;
+  std::string mask, roi, anat;
   BidsQuery bids;
 
   void add_options(const Command& command);
 
-  // `output` is refused if it is one of the inputs.
-  [[nodiscard]] TrainingData read(const Settings& settings, const Path& output) const;
+  // Those that read() opens.
+  [[nodiscard]] std::vector<Path> files(const Settings& settings) const;
+
+  // Refuses an output that is one of them, or a scan.
+  void protect(const Settings& settings, const Path& output) const;
+
+  [[nodiscard]] TrainingData read(const Settings& settings) const;
 };
 
 }  // namespace boldloop

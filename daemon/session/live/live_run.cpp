@@ -161,7 +161,7 @@ void LiveRun::log(const pb::Prediction& prediction) {
   const auto is = [&](Status status) { return prediction.status() == name_of(status); };
   constexpr std::array kOrdinary{Status::kOk,       Status::kDiscarded, Status::kWarmup,
                                  Status::kTraining, Status::kTransfer,  Status::kUnplanned,
-                                 Status::kStopped};
+                                 Status::kStopped,  Status::kPending};
   // Once for each stretch, so that a broken run does not bury the log.
   if (std::exchange(last_status_, prediction.status()) != prediction.status() &&
       std::ranges::none_of(kOrdinary, is)) {

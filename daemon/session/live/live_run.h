@@ -30,6 +30,8 @@ class LiveRun {
   // Judges the run and publishes its summary. It opens again if more volumes come.
   void close();
 
+  // As the sender now calls it.
+  [[nodiscard]] const std::string& run_id() const { return run_id_; }
   [[nodiscard]] const RunDecoder& decoder() const { return *decoder_; }
 
  private:

@@ -172,7 +172,7 @@ void Session::begin_run(const Arrival& arrival, double tr_s) {
 void Session::on_run_end(const std::string& run_id, int volume_count) {
   if (!waiting_.empty()) {
     waiting_.emplace_back([this, run_id, volume_count] { on_run_end(run_id, volume_count); });
-  } else if (live_ && run_id == ledger_.history().runs.back().begin.run_id()) {
+  } else if (live_ && run_id == live_->run_id()) {
     end_run(volume_count);
   }
 }

@@ -46,12 +46,18 @@ Study::Study(Assignments user_settings, const ImageReader& read_image)
     about("session.previous", [&] { carry_over(History::read(session.previous)); });
   if (!session.model.empty()) first_model = read_model(session.model);
   if (!session.mask.empty()) training.mask = read_image(session.mask);
+  if (!session.roi.empty()) training.roi = read_image(session.roi);
+  if (!session.anat.empty()) training.anat = read_image(session.anat);
   std::ranges::transform(session.tissues, std::back_inserter(training.tissues), read_image);
   std::ranges::transform(settings.feedback.regions, std::back_inserter(regions_), read_image);
   std::ranges::transform(settings.trial.control_regions, std::back_inserter(control_regions_),
                          read_image);
   training.classes = session.classes;
-  configured_grid({}, settings);  // Refuses bad settings now.
+  // Bad settings are refused now, and not after the training runs.
+  configured_grid({}, settings);
+  refuse_offline(settings);
+  if (std::ranges::count(session.runs, kTrainingRun, &PlannedRun::type) > 0)
+    check_training(training, settings);
   if (first_model) {
     const Path name = session.model.empty() ? session.previous : session.model;
     settings = about(name.string(), [&] { return over_model(first_model->settings, user); });
@@ -148,7 +154,7 @@ void Study::read_schedules() {
     // Only formats that count in volumes need the TR, and they are read again once it is known.
     const double tr_s = events_tr_s_ > 0 ? events_tr_s_ : 1;
     events_[path] = read_events(sources, tr_s, settings);
-    static_cast<void>(Schedule(events_[path], {}, tr_s, lag_s(settings)));
+    static_cast<void>(Schedule(events_[path], {}, tr_s, settings));
   }
 }
 
@@ -199,6 +205,9 @@ void Study::check_plan() const {
           "there is no model to decode with. Give --model, or begin session.runs with training "
           "runs.");
     const bool has_schedule = run.events == PlannedRun::kMarkers || events_.contains(run.events);
+    if (!has_schedule && needs_classifier && is_by_trial(settings))
+      throw InputError("run {} has no trials for a model of trials. Give it events or markers.",
+                       number);
     if (run.type != kFeedbackRun || has_schedule) continue;
     if (settings.feedback.timing == "intermittent")
       throw InputError("run {} has no blocks for intermittent feedback. Give it events or markers.",
@@ -273,7 +282,7 @@ std::optional<Events> Study::events_for(const PlannedRun& run, double tr_s) cons
   if (run.type == kUnplannedRun || !events_.contains(run.events)) return std::nullopt;
   if (events_tr_s_ > 0) return events_.at(run.events);
   Events events = read_events(sources_of(run.events, settings), tr_s, settings);
-  static_cast<void>(Schedule(events, {}, tr_s, lag_s(settings)));
+  static_cast<void>(Schedule(events, {}, tr_s, settings));
   return events;
 }
 

@@ -11,11 +11,17 @@ namespace boldloop {
 struct Phantom {
   Volume anatomy;
   // For each class, its response as a share of each voxel's intensity. All classes excite the
-  // ventral visual cortex, each in its own fine pattern.
+  // same cortex, each in its own fine pattern.
   std::vector<Eigen::ArrayXf> responses;
 };
 
-Phantom make_phantom(const Grid& grid, int class_count, std::mt19937& random);
+// An ellipsoid in the right half of the head, and its mirror image.
+struct Cortex {
+  Eigen::Array3d centre_mm, radii_mm;
+  double pattern_fwhm_mm;
+};
+
+Phantom make_phantom(const Grid& grid, int class_count, const Cortex& cortex, std::mt19937& random);
 
 // Gaussian noise of unit variance, smoothed in space.
 Eigen::ArrayXf smooth_noise(const Grid& grid, double fwhm_mm, std::mt19937& random);

@@ -1,4 +1,4 @@
-#include "study/simulation.h"
+#include "study/simulation/simulation.h"
 
 #include <fmt/core.h>
 
@@ -12,6 +12,8 @@ namespace boldloop {
 namespace {
 
 constexpr std::array<std::string_view, 4> kCategories{"car", "cat", "face", "house"};
+constexpr std::array<std::string_view, 2> kEyes{"left", "right"};
+constexpr int kTrialCount = 8;
 constexpr double kBlockSeconds = 24, kFixationSeconds = 12;
 
 // As shares of the signal, except for the thermal noise, which is in intensity units.
@@ -33,14 +35,18 @@ Grid simulated_grid(const std::array<int, 3>& size) {
 
 class SimulatedRun final : public RunReader {
  public:
-  SimulatedRun(const Phantom& phantom, int run, const Simulation::Options& options)
+  SimulatedRun(const Phantom& phantom, int run, Events events, const Simulation::Options& options)
       : phantom_(&phantom),
         options_(options),
-        events_(Simulation::events(run)),
+        events_(std::move(events)),
         random_((options.seed * 1000) + run + 1) {
     const Grid& grid = phantom.anatomy.grid;
     info = {fmt::format("simulated run {}", run + 1), grid, Simulation::kVolumeCount,
             Simulation::kTrSeconds};
+    if (options.has_trials) {
+      info.tr_s = 1;
+      info.volume_count = static_cast<int>((kTrialCount + 1) * kFixationSeconds);
+    }
     drift_ = kDriftPerRun * smooth_noise(grid, 30, random_);
     noise_ = smooth_noise(grid, 8, random_);
     volume_ = {.grid = grid, .type = VoxelType::kInt16, .bytes = {}};
@@ -50,7 +56,7 @@ class SimulatedRun final : public RunReader {
 
   const PackedVolume& next() override {
     const Grid& grid = info.grid;
-    const float progress = static_cast<float>(index_) / Simulation::kVolumeCount;
+    const float progress = static_cast<float>(index_) / static_cast<float>(info.volume_count);
     noise_ = kNoiseAutocorrelation * noise_ +
              std::sqrt(1 - (kNoiseAutocorrelation * kNoiseAutocorrelation)) *
                  smooth_noise(grid, 8, random_);
@@ -58,7 +64,9 @@ class SimulatedRun final : public RunReader {
     const double time_s = index_ * info.tr_s;
     Eigen::Vector3d lean_mm = Eigen::Vector3d::Zero();
     for (const Event& block : events_.list) {
-      const auto category = std::ranges::find(kCategories, block.name) - kCategories.begin();
+      const auto category = options_.has_trials
+                                ? std::ranges::find(kEyes, block.name) - kEyes.begin()
+                                : std::ranges::find(kCategories, block.name) - kCategories.begin();
       change += static_cast<float>(options_.signal * block_response(block, time_s)) *
                 phantom_->responses[category];
       if (time_s >= block.onset_s && time_s < block.onset_s + block.duration_s)
@@ -100,13 +108,23 @@ class SimulatedRun final : public RunReader {
 
 Simulation::Simulation(const Options& options) : options_(options) {
   std::mt19937 random(options.seed);
-  phantom_ = make_phantom(simulated_grid(options.size), kCategories.size(), random);
+  const Cortex ventral{{30, -52, -14}, {20, 24, 14}, 6}, calcarine{{9, -60, 0}, {12, 20, 10}, 0};
+  phantom_ = make_phantom(simulated_grid(options.size), kCategories.size(),
+                          options.has_trials ? calcarine : ventral, random);
 }
 
-Events Simulation::events(int run) {
+Events Simulation::events(int run) const {
+  Events events{fmt::format("the events of simulated run {}", run + 1), {}};
+  if (options_.has_trials) {
+    std::mt19937 random((options_.seed * 1000) - run);
+    for (int trial = 0; trial < kTrialCount; ++trial) {
+      events.list.push_back({(trial + 1) * kFixationSeconds, 1, std::string(kEyes.at(trial % 2))});
+      std::swap(events.list.back().name, events.list[random() % events.list.size()].name);
+    }
+    return events;
+  }
   // A balanced Latin square, then its mirror image: each category takes each place twice.
   constexpr std::array kFirstOrder{0, 1, 3, 2};
-  Events events{fmt::format("the events of simulated run {}", run + 1), {}};
   for (int block = 0; block < 4; ++block) {
     const int place = run % kRunCount < 4 ? block : 3 - block;
     events.list.push_back({kFixationSeconds + (block * (kBlockSeconds + kFixationSeconds)),
@@ -117,7 +135,7 @@ Events Simulation::events(int run) {
 }
 
 std::unique_ptr<RunReader> Simulation::open(int run) const {
-  return std::make_unique<SimulatedRun>(phantom_, run, options_);
+  return std::make_unique<SimulatedRun>(phantom_, run, events(run), options_);
 }
 
 }  // namespace boldloop

@@ -1,4 +1,4 @@
-#include "study/phantom.h"
+#include "study/simulation/phantom.h"
 
 #include <boost/random/normal_distribution.hpp>
 
@@ -31,7 +31,8 @@ Eigen::ArrayXf smooth_noise(const Grid& grid, double fwhm_mm, std::mt19937& rand
   return noise / std::sqrt(noise.square().mean());
 }
 
-Phantom make_phantom(const Grid& grid, int class_count, std::mt19937& random) {
+Phantom make_phantom(const Grid& grid, int class_count, const Cortex& cortex,
+                     std::mt19937& random) {
   const Eigen::ArrayXf folds = smooth_noise(grid, 9, random);
   Phantom phantom{{grid, Eigen::ArrayXf(grid.voxel_count())}, {}};
   Eigen::ArrayXf visual(grid.voxel_count());
@@ -50,11 +51,12 @@ Phantom make_phantom(const Grid& grid, int class_count, std::mt19937& random) {
     const double coil = 1 - (at.y() / 500);  // Brighter at the back, near the receive coil.
     phantom.anatomy.voxels[i] =
         static_cast<float>(coil * std::max({brain * tissue, 500 * scalp, 1500 * eyes}));
-    visual[i] = static_cast<float>(brain * inside(half, {30, -52, -14}, {20, 24, 14}));
+    visual[i] = static_cast<float>(brain * inside(half, cortex.centre_mm, cortex.radii_mm));
   }
   for (int c = 0; c < class_count; ++c) {
     phantom.responses.emplace_back(
-        visual * (kSharedResponse + (kPatternResponse * smooth_noise(grid, 6, random))));
+        visual * (kSharedResponse +
+                  (kPatternResponse * smooth_noise(grid, cortex.pattern_fwhm_mm, random))));
   }
   return phantom;
 }

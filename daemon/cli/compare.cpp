@@ -1,0 +1,112 @@
+#include "study/compare.h"
+
+#include <spdlog/spdlog.h>
+
+#include "base/error.h"
+#include "cli/shared/bids_app.h"
+#include "cli/shared/progress.h"
+#include "cli/shared/study_output.h"
+#include "study/conclusion.h"
+#include "study/plan.h"
+#include "study/simulation/sine.h"
+
+namespace boldloop {
+namespace {
+
+struct CompareOptions {
+  TrainingInputs inputs;
+  BidsApp app;
+  std::vector<std::string> factors;
+  SineOptions sine;
+  bool simulates = false, json = false;
+  Path output;
+};
+
+pb::Study plan_of(const CompareOptions& options, Assignments user) {
+  Settings swept;
+  Sweep& sweep = swept.compare.sweeps.emplace_back();
+  std::ranges::transform(options.factors, std::back_inserter(sweep.factors), parse_factor);
+  if (!options.factors.empty()) user["compare.sweeps"] = all_settings(swept).at("compare.sweeps");
+  return plan_study(user);
+}
+
+pb::Study compare_once(const CompareOptions& options, pb::Study study) {
+  if (!options.output.empty()) open_study_folder(options.output);
+  if (options.simulates) study.set_sine_noise(options.sine.noise);
+  pb::Participant participant =
+      options.simulates
+          ? compare_on_sines(study, options.sine, progress_bar())
+          : compare_candidates(
+                study, [&](const Settings& settings) { return options.inputs.read(settings); },
+                progress_bar());
+  *study.add_participants() = std::move(participant);
+  study = conclude(std::move(study));
+  if (options.output.empty()) return study;
+  write_study(study, options.output);
+  spdlog::info("wrote {}", (options.output / "report.html").string());
+  return study;
+}
+
+void run_compare(const CompareOptions& options, const Assignments& user) {
+  if (options.app.level == "participant") {
+    options.app.run_participants(plan_of(options, user), options.inputs);
+    return;
+  }
+  const pb::Study study = options.app.level == "group"
+                              ? options.app.run_group()
+                              : compare_once(options, plan_of(options, user));
+  print(options.json ? study_as_json(study) : study_as_text(study));
+}
+
+}  // namespace
+
+void add_compare(CLI::App& program) {
+  const Command command(
+      program, "compare", "Compare a decoder's settings, and recommend some",
+      "--bold run-*_bold.nii.gz --events run-*_events.tsv \\\n"
+      "    --sweep preprocess.fwhm_mm=0,4,8 --sweep svm.kernel=linear,rbf -o study\n"
+      "  boldloop compare data results participant --config configs/song-2011.toml\n"
+      "  boldloop compare data results group");
+  const auto options = std::make_shared<CompareOptions>();
+  options->inputs.add_options(command);
+  command
+      ->add_option("--sweep", options->factors,
+                   "A key and its values, in place of the config's sweeps")
+      ->type_name("KEY=A,B")
+      ->allow_extra_args(false);
+  auto* output =
+      command
+          ->add_option("-o,--output", options->output, "For the report, its tables and the config")
+          ->type_name("DIR");
+  command->add_flag("--json", options->json, "Print the figures as JSON");
+  auto* sine = command
+                   ->add_flag("--sine", options->simulates,
+                              "Use the sine patterns of Misaki et al. 2013, and no runs")
+                   ->excludes("--bold", "--bids");
+  command->add_option("--noise", options->sine.noise, "Their noise, in amplitudes")
+      ->capture_default_str()
+      ->check(number_from(0, 1000))
+      ->needs(sine);
+  command->add_option("--repetitions", options->sine.repetitions, "How often they are drawn")
+      ->capture_default_str()
+      ->check(number_from(1, 10'000))
+      ->needs(sine);
+  auto* data_set =
+      command->add_option("bids_dir", options->app.data_set, "As a BIDS App: the data set,")
+          ->type_name("DIR")
+          ->excludes("--bold", "--bids")
+          ->excludes(sine)
+          ->excludes(output);
+  command->add_option("output_dir", options->app.output, "where its results go,")->type_name("DIR");
+  data_set->needs(command->add_option("analysis_level", options->app.level, "and the level")
+                      ->check(CLI::IsMember({"participant", "group"})));
+  command
+      ->add_option("--participant_label,--participant-label", options->app.labels,
+                   "Only these participants")
+      ->type_name("LABEL")
+      ->needs(data_set);
+  command.add_threads_option();
+  command.on_run([options](const Assignments& user) { run_compare(*options, user); });
+}
+
+}  // namespace boldloop

@@ -1,0 +1,160 @@
+#include "cli/shared/bids_app.h"
+
+#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <set>
+
+#include "base/error.h"
+#include "base/gzip.h"
+#include "cli/shared/progress.h"
+#include "cli/shared/study_output.h"
+#include "study/compare.h"
+#include "study/conclusion.h"
+#include "study/plan.h"
+
+namespace boldloop {
+namespace {
+
+std::set<std::string> labels_of(const BidsApp& app) {
+  const std::vector<std::string> known = find_bids_participants(app.data_set);
+  if (app.labels.empty()) return {known.begin(), known.end()};
+  std::set<std::string> labels;
+  for (const std::string& given : app.labels) {
+    const std::string label = given.starts_with("sub-") ? given.substr(4) : given;
+    if (std::ranges::count(known, label) == 0)
+      throw InputError("{}: has no participant \"{}\". Its labels run from {} to {}.",
+                       app.data_set.string(), label, known.front(), known.back());
+    labels.insert(label);
+  }
+  return labels;
+}
+
+Assignments recipe_of(const pb::Study& study) {
+  return {study.recipe().begin(), study.recipe().end()};
+}
+
+TrainingInputs inputs_for(TrainingInputs inputs, const Path& data_set, const std::string& label) {
+  inputs.bids.root = data_set;
+  inputs.bids.participant = label;
+  const auto fill_in = [&](std::string& path) { boost::replace_all(path, "{participant}", label); };
+  for (std::string* path : {&inputs.mask, &inputs.roi, &inputs.anat}) fill_in(*path);
+  std::ranges::for_each(inputs.tissues, fill_in);
+  return inputs;
+}
+
+// By contents, since a cluster's nodes see other paths and times.
+std::string fingerprint_of(const pb::Study& plan, const TrainingInputs& inputs) {
+  const Settings settings = with({}, recipe_of(plan));
+  std::string facts =
+      fmt::format("{} {} {} {}", BOLDLOOP_VERSION, all_settings(settings), inputs.classes,
+                  std::array{inputs.mask.empty(), inputs.roi.empty(), inputs.anat.empty()});
+  for (const Path& input : inputs.files(settings)) {
+    std::vector<Path> paths = inherited_files(input, "bold.json");
+    paths.push_back(input);
+    for (const Path& path : paths) {
+      const File file = about(path.string(), [&] { return open_file(path); });
+      std::string chunk(1 << 20, 0);
+      while (const std::size_t size = std::fread(chunk.data(), 1, chunk.size(), file.get()))
+        facts += fmt::format(" {}", crc32_of({chunk.data(), size}));
+    }
+  }
+  return fmt::format("{:08x}", crc32_of(facts));
+}
+
+bool is_finished(const Path& folder, const std::string& fingerprint) {
+  try {
+    return read_study(folder / kStudyFile).participants(0).fingerprint() == fingerprint;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+void run_participant(pb::Study study, const TrainingInputs& inputs, const Path& folder) {
+  const std::string& label = inputs.bids.participant;
+  const std::string fingerprint = fingerprint_of(study, inputs);
+  if (is_finished(folder, fingerprint)) {
+    spdlog::info("sub-{} is finished already", label);
+    return;
+  }
+  spdlog::info("comparing sub-{}", label);
+  open_study_folder(folder);
+  // If this fails, the group must not take an older result for this one.
+  std::filesystem::remove(folder / kStudyFile);
+  pb::Participant participant = compare_candidates(
+      study, [&](const Settings& settings) { return inputs.read(settings); }, progress_bar());
+  participant.set_label(label);
+  participant.set_fingerprint(fingerprint);
+  *study.add_participants() = std::move(participant);
+  write_study(conclude(std::move(study)), folder);
+}
+
+}  // namespace
+
+void BidsApp::run_participants(const pb::Study& plan, const TrainingInputs& inputs) const {
+  const std::set<std::string> all = labels_of(*this);
+  if (std::error_code ignored; equivalent(data_set, output, ignored))
+    throw InputError("{}: is the data set itself. Give a folder such as derivatives/boldloop.",
+                     output.string());
+  open_study_folder(output);
+  if (!exists(output / "dataset_description.json")) {
+    write_file(
+        output / "dataset_description.json",
+        R"({"Name": "boldloop compare", "BIDSVersion": "1.9.0", "DatasetType": "derivative", )"
+        R"("GeneratedBy": [{"Name": "boldloop", "Version": ")" BOLDLOOP_VERSION "\"}]}\n");
+  }
+  std::vector<std::string> failed;
+  for (const std::string& label : all) {
+    try {
+      run_participant(plan, inputs_for(inputs, data_set, label), output / ("sub-" + label));
+    } catch (const InputError& error) {
+      spdlog::error("sub-{}: {}", label, error.what());
+      failed.push_back(label);
+    }
+  }
+  if (!failed.empty())
+    throw InputError(
+        "there is no result for {}. Put that right and run this again; the others are kept.",
+        fmt::join(failed, ", "));
+}
+
+pb::Study BidsApp::run_group() const {
+  std::optional<pb::Study> group;
+  std::vector<std::string> missing;
+  for (const std::string& label : labels_of(*this)) {
+    const Path path = output / ("sub-" + label) / kStudyFile;
+    if (std::error_code ignored; !exists(path, ignored)) {
+      missing.push_back(label);
+      continue;
+    }
+    pb::Study own = read_study(path);
+    if (!group) {
+      group = std::move(own);
+      continue;
+    }
+    const pb::Participant& first = group->participants(0);
+    if (recipe_of(own) != recipe_of(*group) ||
+        !std::ranges::equal(own.participants(0).classes(), first.classes())) {
+      throw InputError(
+          "{}: has other settings or classes than sub-{}. Run the participant level again, with "
+          "one config for all.",
+          path.string(), first.label());
+    }
+    pb::Participant& added = *group->add_participants() = own.participants(0);
+    added.clear_scalings();
+    added.clear_selections();
+  }
+  if (!missing.empty() || !group) {
+    throw InputError(
+        "{}: has no result for {}. Run the participant level first, or list the others with "
+        "--participant_label.",
+        output.string(), fmt::join(missing, ", "));
+  }
+  pb::Study study = conclude(std::move(*group));
+  open_study_folder(output / "group");
+  write_study(study, output / "group");
+  return study;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,87 @@
+#include "cli/shared/study_output.h"
+
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "review/pages/pages.h"
+#include "study/plan.h"
+
+namespace boldloop {
+namespace {
+
+std::string candidates_as_text(const pb::SweepResult& sweep) {
+  std::vector<std::vector<std::string>> rows(1);
+  const pb::Candidate& first = sweep.candidates(0);
+  const bool shows_live = first.has_live_accuracy() &&
+                          std::ranges::any_of(sweep.candidates(), &pb::Candidate::is_offline);
+  const bool shows_p = first.corrected_p_values_size() == 1;
+  for (const auto& factor : sweep.factors()) rows[0].push_back(factor.key());
+  rows[0].insert(rows[0].end(),
+                 {shows_live ? "offline" : "accuracy", shows_live ? "live" : "",
+                  shows_p ? "corrected p" : "", "voxels", "PCs", "SVs", "train, s", "test, s"});
+  for (const pb::Candidate& c : sweep.candidates()) {
+    auto& row = rows.emplace_back();
+    std::ranges::transform(c.values(), std::back_inserter(row), plain_value);
+    row.insert(row.end(), {fmt::format("{:.3f}", c.accuracy()),
+                           shows_live ? fmt::format("{:.3f}", c.live_accuracy()) : "",
+                           shows_p ? fmt::format("{:.2g}", c.corrected_p_values(0)) : "",
+                           fmt::format("{:.0f}", c.voxels()), fmt::format("{:.0f}", c.components()),
+                           fmt::format("{:.0f}%", 100 * c.support_share()),
+                           fmt::format("{:.3f}", c.train_s()), fmt::format("{:.4f}", c.test_s())});
+  }
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], row[i].empty() ? 0 : row[i].size() + 2);
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("{:>{}}", row[i], widths[i]);
+    text += "\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+void open_study_folder(const Path& folder) {
+  std::error_code ignored;  // Writing says what is wrong with the folder.
+  create_directories(folder, ignored);
+  static_cast<void>(AtomicFile(folder / kStudyFile));
+}
+
+void write_study(const pb::Study& study, const Path& folder) {
+  write_page(study_page(study), folder / "report.html");
+  if (study.has_recommendation())
+    write_file(folder / "recommended.toml", study.recommendation().config());
+  write_file(folder / kStudyFile, to_json(study) + "\n");
+}
+
+std::string study_as_text(const pb::Study& study) {
+  std::string text;
+  for (const pb::SweepResult& sweep : study.sweeps()) {
+    text += sweep.name() + "\n" + candidates_as_text(sweep);
+    for (const pb::RankTest& test : sweep.tests()) {
+      if (!test.participant().empty()) continue;
+      text += fmt::format("  {}{}{}: {} p = {:.2g} over {} {}\n", test.key(),
+                          test.where().empty() ? "" : " with ", test.where(),
+                          test.has_friedman_p() ? "Friedman's" : "Wilcoxon's",
+                          test.has_friedman_p() ? test.friedman_p() : test.pairs(0).wilcoxon_p(),
+                          test.blocks(), study.blocks());
+    }
+    text += "\n";
+  }
+  if (!study.has_recommendation()) return text;
+  return text + fmt::format("Recommended: {}\n{}\n\n{}", study.recommendation().name(),
+                            describe_recommendation(study), study.recommendation().config());
+}
+
+std::string study_as_json(pb::Study study) {
+  for (pb::Participant& participant : *study.mutable_participants()) {
+    participant.clear_scalings();
+    participant.clear_selections();
+  }
+  return to_json(study) + "\n";
+}
+
+}  // namespace boldloop

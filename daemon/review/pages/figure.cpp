@@ -1,0 +1,99 @@
+#include "review/pages/figure.h"
+
+#include <fmt/ranges.h>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <cmath>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "review/embedded.h"
+
+namespace boldloop {
+namespace {
+
+std::string tsv_of(const pb::Figure& figure) {
+  std::vector<std::string> cells;
+  for (const pb::Column& column : figure.columns()) cells.push_back(column.name());
+  std::string text = fmt::format("{}\n", fmt::join(cells, "\t"));
+  for (const auto& row : figure.rows()) {
+    cells.assign(row.values_size(), "n/a");
+    for (int i = 0; i < row.values_size(); ++i) {
+      if (row.values(i).has_number_value())
+        cells[i] = fmt::format("{:.7g}", row.values(i).number_value());
+      if (!row.values(i).string_value().empty()) cells[i] = tsv_cell(row.values(i).string_value());
+    }
+    text += fmt::format("{}\n", fmt::join(cells, "\t"));
+  }
+  return text;
+}
+
+}  // namespace
+
+Cell::Cell(std::optional<double> number) {
+  value.set_null_value(google::protobuf::NULL_VALUE);
+  if (number && std::isfinite(*number)) value.set_number_value(*number);
+}
+
+Figure::Figure(pb::Page& page, const std::string& title, const std::string& note)
+    : figure_(page.add_figures()) {
+  figure_->set_title(title);
+  figure_->set_note(note);
+}
+
+void Figure::begin_table(const std::string& name, const std::vector<Column>& columns,
+                         const std::string& fold) {
+  figure_->set_name(name);
+  figure_->set_fold(fold);
+  for (const Column& column : columns) {
+    pb::Column& added = *figure_->add_columns();
+    added.set_name(column.name);
+    added.set_title(column.title);
+    if (column.decimals >= 0) added.set_decimals(column.decimals);
+  }
+}
+
+void Figure::add_row(const std::vector<Cell>& cells) {
+  google::protobuf::ListValue& row = *figure_->add_rows();
+  for (const Cell& cell : cells) *row.add_values() = cell.value;
+}
+
+void Figure::add_chart(const Chart& chart) {
+  pb::Chart& added = *figure_->add_charts();
+  added.set_kind(chart.kind);
+  added.set_x(chart.x);
+  added.set_y(chart.y);
+  added.set_series(chart.series);
+  added.set_panel(chart.panel);
+  added.set_choice(chart.choice);
+  added.set_error(chart.error);
+  added.set_mark(chart.mark);
+  if (chart.level) added.set_level(*chart.level);
+}
+
+void Figure::add_picture(const std::string& caption, const std::string& png) {
+  pb::Picture& picture = *figure_->add_pictures();
+  picture.set_caption(caption);
+  picture.set_png(png);
+}
+
+void write_page(pb::Page page, const Path& path) {
+  AtomicFile file(path);
+  const Path folder = path.parent_path() / (path.stem().string() + "_tables");
+  std::error_code ignored;  // Writing says what is wrong with the folder.
+  create_directory(folder, ignored);
+  for (pb::Figure& figure : *page.mutable_figures()) {
+    if (figure.rows().empty()) continue;
+    figure.set_tsv(tsv_of(figure));
+    write_file(folder / (figure.name() + ".tsv"), figure.tsv());
+  }
+  std::string html(embedded_report_html());
+  // JSON from Protocol Buffers escapes "<", so no name can end the script.
+  boost::replace_first(html, "/* SCRIPTS */",
+                       fmt::format("{}\n{}\nconst page = {};\n{}", embedded_chart_min_js(),
+                                   embedded_charts_js(), to_json(page), embedded_report_js()));
+  file.write(html);
+  file.commit();
+}
+
+}  // namespace boldloop

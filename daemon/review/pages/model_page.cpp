@@ -1,0 +1,108 @@
+#include <fmt/ranges.h>
+
+#include "decode/doubts.h"
+#include "review/pages/pages.h"
+#include "volume/mask.h"
+#include "volume/picture.h"
+
+namespace boldloop {
+namespace {
+
+std::string use_of(const TrainedDecoder& decoder) {
+  return decoder.baseline == BaselineKind::kRest ? "with a schedule" : "without a schedule";
+}
+
+void add_decoders(const Model& model, pb::Page& page) {
+  Figure figure(page, "Accuracy",
+                fmt::format("Cross-validated, in held-out {}, with the search for C inside each "
+                            "fold. Chance is {:.2f}.",
+                            model.decoders.front().training.held_out,
+                            1.0 / static_cast<double>(model.classes.size())));
+  figure.begin_table("decoders", {{"decoder", "Decoder"},
+                                  {"accuracy", "Accuracy", 3},
+                                  {"balanced_accuracy", "Balanced", 3},
+                                  {"calibration_error", "Calibration error", 3},
+                                  {"flagged_percent", "Flagged, %", 1},
+                                  {"motion_accuracy", "From motion alone", 2},
+                                  {"global_accuracy", "From the global signal", 2},
+                                  {"kernel", "Kernel"},
+                                  {"voxels", "Voxels", 0},
+                                  {"components", "Components", 0},
+                                  {"support_percent", "Support vectors, %", 0}});
+  for (const TrainedDecoder& decoder : model.decoders) {
+    const TrainingRecord& training = decoder.training;
+    const auto if_measured = [](double value) { return known_if(value > 0, value); };
+    figure.add_row({use_of(decoder), training.accuracy(), training.balanced_accuracy(),
+                    if_measured(training.calibration_error), 100 * training.flagged_share(),
+                    if_measured(training.motion_accuracy), if_measured(training.global_accuracy),
+                    decoder.weights.is_rbf() ? "RBF" : "linear", decoder.voxels.size(),
+                    if_measured(training.components),
+                    100.0 * training.support_vectors / training.volumes});
+  }
+  for (const std::string& doubt : doubts(model.decoders.front().training))
+    *figure->mutable_prose() += "Warning: " + doubt + " ";
+}
+
+void add_confusion(const Model& model, pb::Page& page) {
+  Figure figure(page, "Confusions", "A row for each label, and a column for each prediction.");
+  figure.begin_table("confusion",
+                     {{"decoder", "Decoder"},
+                      {"label", "Label"},
+                      {"predicted", "Predicted"},
+                      {"count", "Count", 0}},
+                     "Numbers");
+  for (const TrainedDecoder& decoder : model.decoders) {
+    for (int row = 0; const std::string& label : model.classes) {
+      for (int column = 0; const std::string& predicted : model.classes)
+        figure.add_row(
+            {use_of(decoder), label, predicted, decoder.training.confusion(row, column++)});
+      ++row;
+    }
+  }
+  figure.add_chart(
+      {.kind = "matrix", .x = "predicted", .y = "count", .series = "label", .panel = "decoder"});
+}
+
+void add_maps(const Model& model, pb::Page& page) {
+  const TrainedDecoder& decoder = model.decoders.front();
+  const Volume& reference = model.reference.volume;
+  Figure figure(page, "Where the signal is",
+                "Each class's pattern is orange where the signal rises with its score, and blue "
+                "where it falls. The head's left is on the left.");
+  figure.add_picture(
+      fmt::format("The {} voxels that are read {}, in the outline of the mask",
+                  decoder.voxels.size(), use_of(decoder)),
+      draw_slices(reference,
+                  {{0.8F * mask_image(decoder.voxels, reference.grid).voxels, kOverlayColours[2]},
+                   {mask_image(model.mask, reference.grid).voxels, kOverlayColours[1], true}},
+                  decoder.voxels, 1));
+  for (int c = 0; c < decoder.patterns.cols(); ++c) {
+    const float full = std::max(decoder.patterns.col(c).cwiseAbs().maxCoeff() / 2, 1e-9F);
+    Eigen::ArrayXf strength = Eigen::ArrayXf::Zero(reference.voxels.size());
+    strength(model.mask) = decoder.patterns.col(c) / full;
+    figure.add_picture(
+        fmt::format("{}: full colour is {:.2g}% for one standard deviation of its score",
+                    model.classes[c], full),
+        draw_slices(reference,
+                    {{strength.max(0).min(1).square(), kOverlayColours[0]},
+                     {strength.min(0).max(-1).square(), kOverlayColours[1]}},
+                    decoder.voxels, 1));
+  }
+}
+
+}  // namespace
+
+pb::Page model_page(const Model& model) {
+  pb::Page page;
+  page.set_title(fmt::format("A decoder of {}", fmt::join(model.classes, ", ")));
+  page.set_note(fmt::format("{}, TR {:g} s. It decodes {}.", describe(model.reference.volume.grid),
+                            model.tr_s, model.settings.features.samples));
+  for (const auto add : {add_decoders, add_confusion, add_maps}) add(model, page);
+  Figure settings(page, "Settings", "");
+  settings.begin_table("settings", {{"key", "Key"}, {"value", "Value"}},
+                       "All that the model keeps");
+  for (const auto& [key, value] : model_settings(model.settings)) settings.add_row({key, value});
+  return page;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "decode/model.h"
+#include "proto/report.pb.h"
+#include "proto/study.pb.h"
+#include "review/pages/figure.h"
+
+namespace boldloop {
+
+pb::Page session_page(const pb::SessionReport& report);
+pb::Page model_page(const Model& model);
+// Once it is concluded.
+pb::Page study_page(const pb::Study& study);
+pb::Page permutation_page(const pb::PermutationTest& test);
+
+// How the recommended config's accuracy was found, and how it stands.
+std::string describe_recommendation(const pb::Study& study);
+
+}  // namespace boldloop

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "proto/study.pb.h"
+#include "train/folds.h"
+#include "train/search.h"
+
+namespace boldloop {
+
+using FoldScores = google::protobuf::RepeatedPtrField<pb::FoldScore>;
+
+// For each class: the fold's test samples, and the unanswered ones that belong with them.
+Eigen::ArrayXi tested_counts(const Samples& samples, const Fold& fold);
+
+// Searches and fits as train does, and decodes the test samples with the live classifier.
+pb::FoldScore score_fold(const Samples& samples, const Fold& fold, const Settings& settings);
+
+double accuracy_of(const pb::FoldScore& fold);
+// All folds as one: counts are summed, and the other figures averaged.
+pb::FoldScore pooled(const FoldScores& folds);
+double balanced_accuracy_of(const pb::FoldScore& fold);
+
+}  // namespace boldloop

@@ -1,0 +1,179 @@
+#include "train/prepare.h"
+
+#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <set>
+
+#include "atlas/atlas.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "train/lag.h"
+
+namespace boldloop {
+namespace {
+
+// The kernel grows with the square of the first, and the features with the second.
+constexpr int kMaxSamples = 10'000;
+constexpr double kMaxFeatureValues = 1e9;
+
+std::vector<std::string> choose_classes(const TrainingData& data) {
+  std::vector<std::string> classes = data.classes.empty() ? class_names(data.events) : data.classes;
+  std::set<std::string> seen;
+  for (const std::string& name : classes) {
+    if (name.empty() || !is_plain_text(name) || !seen.insert(fold_case(name)).second) {
+      throw InputError("the class \"{}\" is empty, not text or listed twice. Correct --classes.",
+                       name);
+    }
+  }
+  if (classes.size() < 2 || classes.size() > kMaxClasses) {
+    throw InputError(
+        "{}: training needs 2 to {} classes, not {}. Choose them with --classes; \"rest\" can be "
+        "one.",
+        events_sources(data.events), kMaxClasses, classes.size());
+  }
+  return classes;
+}
+
+std::vector<Schedule> schedules_for(const Model& model, const TrainingData& data) {
+  std::vector<Schedule> schedules;
+  schedules.reserve(data.events.size());
+  for (const Events& events : data.events)
+    schedules.emplace_back(events, model.classes, model.tr_s, model.settings);
+  return schedules;
+}
+
+// Before any long work, and before memory is spent.
+void check_labels(std::span<const std::unique_ptr<RunReader>> runs,
+                  std::span<const Schedule> schedules, const Model& model,
+                  const TrainingData& data) {
+  std::vector<int> classes;
+  double volume_count = 0;
+  for (std::size_t r = 0; r < runs.size(); ++r) {
+    const RunInfo& info = runs[r]->info;
+    const std::size_t count_before = classes.size();
+    for (int i = model.settings.run.discard_volumes; i < info.volume_count; ++i) {
+      const int class_index = schedules[r].at(i).class_index;
+      if (class_index != kNoClass) classes.push_back(class_index);
+    }
+    if (classes.size() == count_before) {
+      throw InputError(
+          "{}: labels no kept volume of {} ({:g} s long) as one of {}. Check the names, and that "
+          "times are in seconds from the first stored volume.",
+          data.events[r].source, info.name, info.volume_count * model.tr_s,
+          fmt::join(model.classes, ", "));
+    }
+    volume_count += info.volume_count;
+  }
+  require_every_class(class_sizes(classes, static_cast<int>(model.classes.size())), model,
+                      data.events);
+  if (classes.size() > kMaxSamples ||
+      volume_count * static_cast<double>(model.mask.size()) > kMaxFeatureValues) {
+    throw InputError(
+        "{} volumes of {} voxels, {} of them labelled, pass the limit of {:g} values or {} "
+        "labelled volumes. Use fewer runs or a smaller mask.",
+        volume_count, model.mask.size(), classes.size(), kMaxFeatureValues, kMaxSamples);
+  }
+}
+
+Model outline_model(const TrainingData& data, const Settings& settings) {
+  check_training(data, settings);
+  std::vector<std::string> classes = choose_classes(data);
+  Model model;
+  if (data.base) {
+    model.reference = data.base->reference;
+    model.mask = data.mask ? place_mask(*data.mask, model.reference) : data.base->mask;
+    model.tr_s = data.base->tr_s;
+    model.settings = settings;
+  } else {
+    const auto first = data.runs.front()();
+    const PackedVolume volume = first_kept_volume(*first, settings.run.discard_volumes);
+    model = about(first->info.name,
+                  [&] { return reference_model(volume, first->info.tr_s, data, settings); });
+    model.reference.slice_times_s = first->info.slice_times_s;
+  }
+  model.classes = std::move(classes);
+  return model;
+}
+
+}  // namespace
+
+std::string events_sources(std::span<const Events> runs) {
+  std::set<std::string> sources;
+  for (const Events& events : runs) sources.insert(events.source);
+  return fmt::to_string(fmt::join(sources, ", "));
+}
+
+void require_every_class(const Eigen::ArrayXi& sizes, const Model& model,
+                         std::span<const Events> events) {
+  Eigen::Index smallest = 0;
+  if (sizes.minCoeff(&smallest) > 0) return;
+  throw InputError(
+      "{}: the class \"{}\" has no volumes to train on. The events name {}. Check its spelling, "
+      "and that its events cover kept volumes after some rest, or leave it out with --classes.",
+      events_sources(events), model.classes[smallest], fmt::join(class_names(events), ", "));
+}
+
+void check_training(const TrainingData& data, const Settings& settings) {
+  if (settings.svm.kernel == "linear" && !settings.svm.gamma.empty()) {
+    throw InputError(
+        "svm.gamma has no meaning for the linear kernel. Leave it out, or set svm.kernel.");
+  }
+  if (settings.select.scheme.starts_with('r') && !data.roi && settings.atlas.regions.empty()) {
+    throw InputError(
+        "select.scheme = {} selects within regions. Give them with --roi, or name them in "
+        "atlas.regions.",
+        settings.select.scheme);
+  }
+}
+
+Model reference_model(const PackedVolume& first, double tr_s, const TrainingData& data,
+                      const Settings& settings) {
+  Model model;
+  model.settings = settings;
+  model.tr_s = tr_s;
+  model.reference = make_reference(first, settings);
+  model.reference.slice_times_s = settings.run.slice_times_s;
+  for (const NamedImage& tissue : data.tissues) add_tissue(tissue, model.reference);
+  model.mask = data.mask ? place_mask(*data.mask, model.reference) : model.reference.brain;
+  return model;
+}
+
+PreparedRuns::PreparedRuns(const TrainingData& data, const Settings& settings)
+    : model(outline_model(data, settings)), fit(data.fit), events(data.events) {
+  const bool places_mask = !data.mask && !settings.atlas.mask.empty();
+  const bool places_regions = !data.roi && !settings.atlas.regions.empty();
+  if (data.roi) regions = place_mask(*data.roi, model.reference);
+  about("the first run", [&] {
+    if (!fit && (places_mask || places_regions || !settings.offline.normalise_mm.empty()))
+      fit = std::make_shared<TemplateFit>(fit_template(model.reference, data.anat, settings));
+  });
+  if (!places_mask && !places_regions) return;
+  const Atlas atlas(settings);
+  if (places_mask) model.mask = atlas.place(settings.atlas.mask, *fit, model.reference);
+  if (places_regions) regions = atlas.place(settings.atlas.regions, *fit, model.reference);
+}
+
+void PreparedRuns::measure(const TrainingData& data, const Measuring& measuring) {
+  Readers readers;
+  for (const RunOpener& open : data.runs) readers.push_back(open());
+  schedules = schedules_for(model, data);
+  check_labels(readers, schedules, model, data);
+  runs = measuring(readers);
+  if (!model.settings.labels.lag_s) {
+    model.settings.labels.lag_s = estimate_lag_s(model, runs, events, can_follow_rest());
+    spdlog::info("estimated labels.lag_s = {:g}", lag_s(model.settings));
+    schedules = schedules_for(model, data);
+  }
+}
+
+// Following rest would give the answer away if rest were itself a class.
+bool PreparedRuns::can_follow_rest() const {
+  return std::ranges::all_of(schedules, [&](const Schedule& schedule) {
+    return schedule.has_regular_rest(model.settings.run.discard_volumes) &&
+           schedule.at(kMaxRunVolumes).class_index == kNoClass;
+  });
+}
+
+}  // namespace boldloop

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "atlas/template_fit.h"
+#include "design/schedule.h"
+#include "train/measure.h"
+
+namespace boldloop {
+
+struct TrainingData {
+  std::vector<RunOpener> runs;
+  std::vector<Events> events;        // One for each run.
+  std::optional<NamedImage> mask;    // The automatic brain mask if absent.
+  std::optional<NamedImage> roi;     // For the schemes that select within regions.
+  std::optional<NamedImage> anat;    // Helps to place atlas regions.
+  std::vector<NamedImage> tissues;   // Masks whose mean signals are regressed out.
+  std::optional<Model> base;         // Whose reference, regions and mask a session goes on with.
+  std::vector<std::string> classes;  // Every name in the events if empty.
+  std::shared_ptr<const TemplateFit> fit;  // If it is known already.
+};
+
+// Refuses settings that cannot work, without reading a run.
+void check_training(const TrainingData& data, const Settings& settings);
+
+// A model with no decoders, whose reference is this volume.
+Model reference_model(const PackedVolume& first, double tr_s, const TrainingData& data,
+                      const Settings& settings);
+
+// Training runs, checked, labelled and in one space.
+struct PreparedRuns {
+  // Settles the space and the classes.
+  PreparedRuns(const TrainingData& data, const Settings& settings);
+
+  // Reads the runs, by measure_runs() or the like.
+  using Measuring = std::function<std::vector<MeasuredRun>(const Readers&)>;
+  void measure(const TrainingData& data, const Measuring& measuring);
+
+  [[nodiscard]] bool can_follow_rest() const;
+
+  Model model;  // Without decoders.
+  Mask regions;
+  std::shared_ptr<const TemplateFit> fit;  // Null unless the settings need one.
+  std::vector<Events> events;
+  std::vector<Schedule> schedules;
+  std::vector<MeasuredRun> runs;
+};
+
+// For messages.
+std::string events_sources(std::span<const Events> runs);
+
+void require_every_class(const Eigen::ArrayXi& sizes, const Model& model,
+                         std::span<const Events> events);
+
+}  // namespace boldloop
