@@ -147,7 +147,8 @@ Eigen::Affine3d match_images(const Volume& fixed, const Mask& voxels, const Volu
     if (fit.cost < best.cost) best = fit;
   }
   Match fine(fixed, thinned(voxels, 40'000), moving, 3);
-  return fine.transform(fine.improve(best, freedom, 1));
+  // The second pass has long steps again, for the shallow valleys that the first stops in.
+  return fine.transform(fine.improve(fine.improve(best, freedom, 2), freedom, 1));
 }
 
 }  // namespace boldloop

@@ -4,6 +4,7 @@
 
 #include "atlas/matching.h"
 #include "base/error.h"
+#include "preprocess/resampler.h"
 #include "volume/mask.h"
 #include "volume/nifti.h"
 
@@ -48,6 +49,18 @@ std::vector<Eigen::Affine3d> starts_between(const Volume& fixed, const Volume& m
   return starts;
 }
 
+// The brain alone, evenly lit. The coils' shading would otherwise pass for anatomy.
+Volume flattened_brain(const Reference& reference) {
+  constexpr double kShadingFwhmMm = 30;
+  const Volume inside = mask_image(reference.brain, reference.volume.grid);
+  const Volume brain{inside.grid, reference.volume.voxels * inside.voxels};
+  const auto blurred = [](const Volume& volume) {
+    return transformed(volume, Eigen::Isometry3d::Identity(), kShadingFwhmMm);
+  };
+  return {brain.grid,
+          (brain.voxels > 0).select(brain.voxels * blurred(inside) / blurred(brain), 0)};
+}
+
 Eigen::Affine3d fit_directly(const Reference& reference, const Volume& brain) {
   const Grid& grid = reference.volume.grid;
   const double thickness_mm = (grid.size.cast<double>() * grid.voxel_mm()).minCoeff();
@@ -57,16 +70,16 @@ Eigen::Affine3d fit_directly(const Reference& reference, const Volume& brain) {
         "anatomical scan with --anat, or masks of your own.",
         thickness_mm);
   }
-  const Volume stripped{grid, reference.volume.voxels * mask_image(reference.brain, grid).voxels};
+  const Volume stripped = flattened_brain(reference);
   return match_images(stripped, dilate(reference.brain, grid, kRimMm), brain,
                       starts_between(stripped, brain), Freedom::kAffine);
 }
 
 // The headers put the two scans of one session close together already.
 Eigen::Affine3d fit_through(const Reference& reference, const Volume& anat, const Volume& brain) {
-  const Eigen::Affine3d to_anat =
-      match_images(reference.volume, dilate(reference.brain, reference.volume.grid, kRimMm), anat,
-                   {Eigen::Affine3d::Identity()}, Freedom::kRigid);
+  const Eigen::Affine3d to_anat = match_images(
+      flattened_brain(reference), dilate(reference.brain, reference.volume.grid, kRimMm), anat,
+      {Eigen::Affine3d::Identity()}, Freedom::kRigid);
   const Mask voxels = dilate(mask_on_grid(brain, brain.grid), brain.grid, kRimMm / 2);
   return match_images(brain, voxels, anat, starts_between(brain, anat), Freedom::kAffine)
              .inverse() *

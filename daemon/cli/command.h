@@ -36,6 +36,7 @@ void add_train(CLI::App& program);
 void add_decode(CLI::App& program);
 void add_compare(CLI::App& program);
 void add_permute(CLI::App& program);
+void add_samples(CLI::App& program);
 void add_roi(CLI::App& program);
 void add_serve(CLI::App& program);
 void add_replay(CLI::App& program);

@@ -48,9 +48,10 @@ void Resampler::resample(const PaddedVolume& volume, const Grid& grid, const Eig
   stopwatch.lap(Step::kSmooth);
 
   if (is_on_voxels) {
+    const Eigen::Matrix<int, 3, 4> steps = map.affine().array().round().cast<int>();
     for (int i = 0; i < points_.count(); ++i) {
-      const Eigen::Array3i at =
-          nearest_voxel(map, points_[i].cast<int>()).max(0).min(grid.size - 1);
+      const Eigen::Vector3i from = points_[i].cast<int>();
+      const Eigen::Array3i at = (steps * from.homogeneous()).array().max(0).min(grid.size - 1);
       values_[i] = filtered_.row(at.y(), at.z())[at.x()];
     }
   } else {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/clock.h"
+#include "train/feature_map.h"
 #include "train/fit.h"
 
 namespace boldloop {
@@ -25,6 +26,8 @@ Eigen::ArrayXi tested_counts(const Samples& samples, const Fold& fold) {
 
 pb::FoldScore score_fold(const Samples& samples, const Fold& fold, const Settings& settings) {
   pb::FoldScore score;
+  // Candidates share the runs' GLMs, so the first must not be charged for them.
+  selected_count(samples, fold.train, settings);
   const auto start = Clock::now();
   // So that a thread that waits takes on no other candidate's work, which would count as this
   // one's.

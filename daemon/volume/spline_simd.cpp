@@ -1,4 +1,5 @@
 #include <array>
+#include <utility>
 
 #include "volume/spline.h"
 
@@ -74,7 +75,7 @@ void sample_points(const PaddedVolume& volume, const Eigen::Affine3f& map, const
   HWY_ALIGN std::array<std::int32_t, kBatch> offsets{};
   HWY_ALIGN std::array<float, kBatch * kTaps> sums{};
 
-  for (std::size_t i = 0; i < static_cast<std::size_t>(points.count()); i += lanes) {
+  for (std::size_t i = 0; std::cmp_less(i, points.count()); i += lanes) {
     auto offset = hn::Zero(di);
     for (int axis = 0; axis < 3; ++axis) {
       const auto position = mapped_position(d, map, axis, points, i);

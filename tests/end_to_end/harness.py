@@ -34,6 +34,16 @@ def decode(model, bold, events=None, *options):
     return read_tsv(result.stdout)
 
 
+def rendered(page):
+    """The page's main element, once its scripts have run without a complaint."""
+    browser = subprocess.run(
+        ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--enable-logging=stderr",
+         "--disable-background-networking", f"--user-data-dir={page}.profile", "--dump-dom",
+         page.as_uri()], capture_output=True, text=True, timeout=60)
+    assert "CONSOLE" not in browser.stderr, browser.stderr
+    return browser.stdout.split("<main>")[1].split("</main>")[0]
+
+
 def accuracy(rows):
     return np.mean([row["predicted"] == row["label"] for row in rows
                     if row["label"] not in ("n/a", "")])

@@ -13,7 +13,7 @@ import pytest
 import zmq
 
 import kills
-from harness import assert_same_results, boldloop, decode, read_tsv, refusal
+from harness import assert_same_results, boldloop, decode, read_tsv, refusal, rendered
 from peers import ROOT, free_url, schema, tcp, volume_messages
 from sessions import Lab, essence, planned, until, write_box
 
@@ -168,12 +168,10 @@ def test_the_report_in_a_browser(start, simulated, model, tmp_path):
     lab.play(simulated.bold[4])
     until(lambda: lab.outcomes() == [(0, "complete")])
     boldloop("report", lab.folder, "-o", tmp_path / "report.html")
-    browser = subprocess.run(
-        ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--enable-logging=stderr",
-         "--disable-background-networking", f"--user-data-dir={tmp_path}/profile", "--dump-dom",
-         (tmp_path / "report.html").as_uri()], capture_output=True, text=True, timeout=60)
-    page = browser.stdout.split("<main>")[1].split("</main>")[0]
-    assert "CONSOLE" not in browser.stderr and page.count("<canvas") == 2 and "<b " not in page
+    page = rendered(tmp_path / "report.html")
+    assert page.count("<canvas") == 6 and "<b " not in page
+    blocks = read_tsv((tmp_path / "report_tables" / "blocks.tsv").read_text())
+    assert [block["name"] for block in blocks].count("</script><b id=x>") > 0
     assert page.count("&lt;/script&gt;&lt;b id=x&gt;") == 4
     assert "smoothed by 5 mm" in page and "Sharing" in page
 

@@ -138,10 +138,11 @@ def test_the_listed_defaults_are_the_programs():
 
 
 @pytest.mark.parametrize("name", ["format-1-linear", "format-1-rbf-pca", "format-2-linear",
-                                  "format-2-rbf-pca"])
+                                  "format-2-rbf-pca", "format-3-glm", "format-3-trials"])
 def test_a_released_model_still_gives_its_results(name):
     folder = ROOT / "tests" / "released"
-    rows = [row for events in (folder / "events.tsv", None)
+    schedules = [folder / "trials.tsv"] if "trials" in name else [folder / "events.tsv", None]
+    rows = [row for events in schedules
             for row in decode(folder / f"{name}.model", folder / "bold.nii.gz", events)]
     expected = read_tsv((folder / f"{name}.tsv").read_text())
     assert np.allclose(probabilities(rows), probabilities(expected), atol=0.005)

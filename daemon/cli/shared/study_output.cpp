@@ -18,16 +18,17 @@ std::string candidates_as_text(const pb::SweepResult& sweep) {
   for (const auto& factor : sweep.factors()) rows[0].push_back(factor.key());
   rows[0].insert(rows[0].end(),
                  {shows_live ? "offline" : "accuracy", shows_live ? "live" : "",
-                  shows_p ? "corrected p" : "", "voxels", "PCs", "SVs", "train, s", "test, s"});
+                  shows_p ? "corrected p" : "", "voxels", "PCs", "SVs", "train, s", "test, ms"});
   for (const pb::Candidate& c : sweep.candidates()) {
     auto& row = rows.emplace_back();
     std::ranges::transform(c.values(), std::back_inserter(row), plain_value);
-    row.insert(row.end(), {fmt::format("{:.3f}", c.accuracy()),
-                           shows_live ? fmt::format("{:.3f}", c.live_accuracy()) : "",
-                           shows_p ? fmt::format("{:.2g}", c.corrected_p_values(0)) : "",
-                           fmt::format("{:.0f}", c.voxels()), fmt::format("{:.0f}", c.components()),
-                           fmt::format("{:.0f}%", 100 * c.support_share()),
-                           fmt::format("{:.3f}", c.train_s()), fmt::format("{:.4f}", c.test_s())});
+    row.insert(row.end(),
+               {fmt::format("{:.3f}", c.accuracy()),
+                shows_live ? fmt::format("{:.3f}", c.live_accuracy()) : "",
+                shows_p ? fmt::format("{:.2g}", c.corrected_p_values(0)) : "",
+                fmt::format("{:.0f}", c.voxels()), fmt::format("{:.0f}", c.components()),
+                fmt::format("{:.0f}%", 100 * c.support_share()), fmt::format("{:.3f}", c.train_s()),
+                fmt::format("{:.2f}", 1000 * c.test_s())});
   }
   std::vector<std::size_t> widths(rows[0].size());
   for (const auto& row : rows) {

@@ -81,6 +81,6 @@ function drawChart(parent, type, data, {x, y, title, legendTitle, guides = {}, h
   return new Chart(canvas, {type, data, plugins, options: {
     animation: false, maintainAspectRatio: false,
     plugins: {guides, title: shown(title), legend: {
-      display: hasLegend, title: shown(legendTitle), labels: {usePointStyle: true, filter: item => Boolean(item.text)}}},
+      display: hasLegend, title: shown(legendTitle), labels: {usePointStyle: type !== "bar", boxWidth: 12, filter: item => Boolean(item.text)}}},
     scales: {x: {grid: {display: false}, ticks: {maxRotation: 0}, ...x, title: shown(x.title)}, y: {...y, title: shown(y.title)}}}});
 }

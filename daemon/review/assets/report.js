@@ -45,7 +45,7 @@ function drawPanel(parent, chart, columns, all, rows, title) {
       {...axes, x: {...axes.x, type: "linear", offset: false, min: 0, max: 1}, guides: {x: chart.level}});
   } else {
     const data = labelledData(rows, chart, names, row => formatted(row[chart.x], column(chart.x).decimals));
-    const range = chart.y === "accuracy" ? {suggestedMin: chart.kind === "bars" ? 0 : chart.level, suggestedMax: 1} : {};
+    const range = chart.y === "accuracy" ? {suggestedMin: chart.kind === "bars" ? 0 : chart.level, suggestedMax: 1} : {suggestedMin: 0};
     drawChart(parent, chart.kind === "bars" ? "bar" : "line", data,
       {...axes, x: {...axes.x, offset: true}, y: {...axes.y, ...range}, guides: {y: chart.level}});
   }

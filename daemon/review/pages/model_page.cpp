@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "base/statistics.h"
 #include "decode/doubts.h"
 #include "review/pages/pages.h"
 #include "volume/mask.h"
@@ -77,7 +78,8 @@ void add_maps(const Model& model, pb::Page& page) {
                    {mask_image(model.mask, reference.grid).voxels, kOverlayColours[1], true}},
                   decoder.voxels, 1));
   for (int c = 0; c < decoder.patterns.cols(); ++c) {
-    const float full = std::max(decoder.patterns.col(c).cwiseAbs().maxCoeff() / 2, 1e-9F);
+    const Eigen::VectorXf sizes = decoder.patterns.col(c).cwiseAbs();
+    const float full = std::max(quantile<float>({sizes.begin(), sizes.end()}, 0.985), 1e-9F);
     Eigen::ArrayXf strength = Eigen::ArrayXf::Zero(reference.voxels.size());
     strength(model.mask) = decoder.patterns.col(c) / full;
     figure.add_picture(

@@ -5,8 +5,8 @@
 namespace boldloop {
 namespace {
 
-// Of a frequency that smoothing has weakened more than this, single precision leaves only rounding.
-constexpr double kSmallestInvertibleGain = 1e-5;
+// Of a frequency that smoothing has weakened more than this, only rounding is left.
+constexpr double kSmallestInvertibleGain = 1e-13;
 
 // Orthonormal, with a row for each frequency.
 Eigen::MatrixXd cosine_transform(int frequency_count, int size) {
@@ -19,8 +19,17 @@ Eigen::MatrixXd cosine_transform(int frequency_count, int size) {
 double gain_of(const Filter::Taps& taps, int frequency, int size) {
   double gain = taps.weights[0];
   for (int k = 1; k <= taps.radius; ++k)
-    gain += 2 * taps.weights.at(k) * std::cos(std::numbers::pi * frequency * k / size);
+    gain += 2.0 * taps.weights.at(k) * std::cos(std::numbers::pi * frequency * k / size);
   return gain;
+}
+
+Eigen::MatrixXd blur_matrix(const Filter::Taps& taps, int size) {
+  Eigen::MatrixXd blur = Eigen::MatrixXd::Zero(size, size);
+  for (int i = 0; i < size; ++i) {
+    for (int k = -taps.radius; k <= taps.radius; ++k)
+      blur(i, mirrored(i + k, size)) += taps.weights.at(std::abs(k));
+  }
+  return blur;
 }
 
 // Along the first axis, which then becomes the last.
@@ -36,7 +45,7 @@ VolumeFilters::VolumeFilters(const Grid& from, const Grid& to, const Settings& s
     : from_(from),
       to_(to),
       normaliser_(to, whole_grid(to), 0),
-      smoother_(to, whole_grid(to), settings.preprocess.fwhm_mm) {
+      smoother_(to, whole_grid(to), settings.offline.unsmooth ? 0 : settings.preprocess.fwhm_mm) {
   if (settings.offline.low_pass_per_mm > 0 || settings.offline.unsmooth) design_gains(settings);
 }
 
@@ -48,8 +57,11 @@ void VolumeFilters::design_gains(const Settings& settings) {
   Filter smoothing(to_.size);
   smoothing.design(sigma_voxels(to_, settings.offline.unsmooth ? settings.preprocess.fwhm_mm : 0),
                    Filter::Output::kVoxels);
-  for (int axis = 0; axis < 3; ++axis)
+  for (int axis = 0; axis < 3; ++axis) {
     cosines_.at(axis) = cosine_transform(frequencies.size[axis], to_.size[axis]);
+    if (settings.offline.unsmooth)
+      blurs_.push_back(blur_matrix(smoothing.taps(axis), to_.size[axis]));
+  }
   gains_.resize(frequencies.voxel_count());
   for (int i = 0; i < gains_.size(); ++i) {
     const Eigen::Array3i k = frequencies.voxel_at(i);
@@ -74,6 +86,7 @@ Eigen::ArrayXf VolumeFilters::apply(Eigen::ArrayXf voxels) {
   voxels = through(smoother_, {to_, std::move(voxels)});
   if (gains_.size() == 0) return voxels;
   Eigen::MatrixXd spectrum = voxels.cast<double>();
+  for (const Eigen::MatrixXd& blur : blurs_) spectrum = along_first_axis(blur, spectrum);
   for (const Eigen::MatrixXd& cosines : cosines_) spectrum = along_first_axis(cosines, spectrum);
   Eigen::ArrayXd::Map(spectrum.data(), spectrum.size()) *= gains_;
   for (const Eigen::MatrixXd& cosines : cosines_)

@@ -30,6 +30,8 @@ class VolumeFilters {
   // Cosine transforms, each cut off at its last frequency that passes. Smoothing with mirrored
   // edges only scales these cosines, so its inverse does too.
   std::array<Eigen::MatrixXd, 3> cosines_;
+  // The smoothing that is to be undone, in the double precision that this needs.
+  std::vector<Eigen::MatrixXd> blurs_;
   Eigen::ArrayXd gains_;  // Empty if no frequency is changed.
 };
 

@@ -117,6 +117,7 @@ pb::DecodeReply decode_request(const pb::DecodeRequest& request) {
 }
 
 // Nothing from a header may reach the terminal or a core dump.
+// NOLINTNEXTLINE(bugprone-exception-escape): one must end the child, and never unwind.
 [[noreturn]] void serve_as_child(int socket) noexcept {
   prctl(PR_SET_DUMPABLE, 0);
   for (const int signal : {SIGINT, SIGHUP}) static_cast<void>(std::signal(signal, SIG_IGN));

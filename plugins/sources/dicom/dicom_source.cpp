@@ -47,7 +47,7 @@ class StorageProvider final : public DcmSCP {
       addPresentationContext(dcmLongSCUStorageSOPClassUIDs[i], syntaxes);
   }
 
- private:
+ protected:
   OFCondition handleIncomingCommand(T_DIMSE_Message* message,
                                     const DcmPresentationContextInfo& context) override {
     if (message->CommandField != DIMSE_C_STORE_RQ)
@@ -73,6 +73,7 @@ class StorageProvider final : public DcmSCP {
 
   OFBool stopAfterCurrentAssociation() override { return OFTrue; }
 
+ private:
   int socket_;
   std::function<void(std::string)> on_object_;
 };

@@ -16,7 +16,7 @@ class FieldTripBuffer {
   // Returns the reply's payload, or nothing if the request cannot be met.
   std::optional<std::string> handle(std::uint16_t command, ByteReader payload, bool is_big_endian) {
     using namespace fieldtrip;
-    const int kind = command & 0xff00, subject = command & 0xff;
+    const unsigned kind = command & 0xff00U, subject = command & 0xffU;
     if (command == kGet + kHeader && !run_id_.empty()) {
       return to_bytes(is_big_endian, like_.grid.voxel_count(), count_, 0,
                       static_cast<float>(1 / tr_s_), type_code_, 0);
@@ -117,7 +117,7 @@ class FieldTripParser final : public StreamParser {
     } catch (const InputError& error) {
       on_problem_(error.what());
     }
-    if (const int kind = command & 0xff00; kind != kPutQuietly) {
+    if (const unsigned kind = command & 0xff00U; kind != kPutQuietly) {
       const std::string payload = answer.value_or("");
       reply += to_bytes(is_big_endian, kVersion,
                         static_cast<std::uint16_t>(kind + (answer ? kOk : kError)),

@@ -63,7 +63,8 @@ class FolderSender final : public Sender {
   }
 
   // In place and under its final name, as a scanner does.
-  void write(const std::string& name, std::string_view bytes, std::ios::openmode mode = {}) const {
+  void write(const std::string& name, std::string_view bytes,
+             std::ios::openmode mode = std::ios::out) const {
     std::ofstream file(folder_ / name, std::ios::binary | mode);
     if (!(file << bytes << std::flush)) {
       throw std::runtime_error(fmt::format("{}: writing failed. Check the disk's free space.",

@@ -65,7 +65,7 @@ class MurfiParser final : public StreamParser {
     Piece piece;
     to_proto(std::move(volume), *piece.mutable_image());
     piece.mutable_image()->set_index(static_cast<unsigned>(header.volume_number) - 1);
-    piece.mutable_image()->set_tr_s((1.0 * header.tr_ms + header.delay_ms) / 1000);
+    piece.mutable_image()->set_tr_s(((1.0 * header.tr_ms) + header.delay_ms) / 1000);
     piece.mutable_image()->set_expected_count(std::max(0, header.volume_count));
     piece.set_is_moco(header.is_moco != 0);
     piece.set_series(
