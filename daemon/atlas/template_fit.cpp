@@ -15,7 +15,7 @@ namespace {
 constexpr double kRimMm = 6;
 // A thinner slab fits at many heights.
 constexpr double kMinSlabMm = 60;
-constexpr double kMinOverlap = 0.75;
+constexpr double kMinOverlap = 0.75, kOverlapSlack = 0.04;
 
 Eigen::Vector3d position_mm(const Grid& grid, int index) {
   return grid.to_world * grid.voxel_at(index).cast<double>().matrix();
@@ -49,6 +49,10 @@ std::vector<Eigen::Affine3d> starts_between(const Volume& fixed, const Volume& m
   return starts;
 }
 
+double thickness_mm(const Grid& grid) {
+  return (grid.size.cast<double>() * grid.voxel_mm()).minCoeff();
+}
+
 // The brain alone, evenly lit. The coils' shading would otherwise pass for anatomy.
 Volume flattened_brain(const Reference& reference) {
   constexpr double kShadingFwhmMm = 30;
@@ -63,16 +67,24 @@ Volume flattened_brain(const Reference& reference) {
 
 Eigen::Affine3d fit_directly(const Reference& reference, const Volume& brain) {
   const Grid& grid = reference.volume.grid;
-  const double thickness_mm = (grid.size.cast<double>() * grid.voxel_mm()).minCoeff();
-  if (thickness_mm < kMinSlabMm) {
+  if (thickness_mm(grid) < kMinSlabMm) {
     throw InputError(
         "it is a slab of {:.0f} mm, too thin to fit a template to. Give the participant's "
-        "anatomical scan with --anat, or masks of your own.",
-        thickness_mm);
+        "anatomical scan with --anat, or masks of your own with offline.normalise_mm = [].",
+        thickness_mm(grid));
   }
   const Volume stripped = flattened_brain(reference);
   return match_images(stripped, dilate(reference.brain, grid, kRimMm), brain,
                       starts_between(stripped, brain), Freedom::kAffine);
+}
+
+// Dice's coefficient.
+double overlap_of(const Reference& reference, const TemplateFit& fit) {
+  const Mask placed = mask_on_grid(fit.from_template(fit.brain), reference.volume.grid);
+  Mask shared;
+  std::ranges::set_intersection(placed, reference.brain, std::back_inserter(shared));
+  return 2.0 * static_cast<double>(shared.size()) /
+         static_cast<double>(placed.size() + reference.brain.size());
 }
 
 // The headers put the two scans of one session close together already.
@@ -114,15 +126,18 @@ TemplateFit fit_template(const Reference& reference, const std::optional<NamedIm
     throw InputError("{}: is blank. Correct atlas.brain.", settings.atlas.brain.string());
   fit.to_template =
       anat ? fit_through(reference, anat->volume, fit.brain) : fit_directly(reference, fit.brain);
-  const Mask placed = mask_on_grid(fit.from_template(fit.brain), reference.volume.grid);
-  Mask shared;
-  std::ranges::set_intersection(placed, reference.brain, std::back_inserter(shared));
-  fit.overlap = 2.0 * static_cast<double>(shared.size()) /
-                static_cast<double>(placed.size() + reference.brain.size());
-  if (fit.overlap >= kMinOverlap) return fit;
+  fit.overlap = overlap_of(reference, fit);
+  // A brain that is centimetres out still overlaps well, so a direct fit sets the standard if it
+  // can.
+  double needed = kMinOverlap;
+  if (anat && thickness_mm(reference.volume.grid) >= kMinSlabMm)
+    needed =
+        std::max(needed, overlap_of(reference, {fit_directly(reference, fit.brain), fit.brain, 0}) -
+                             kOverlapSlack);
+  if (fit.overlap >= needed) return fit;
   throw InputError(
-      "the template does not fit it: the two brains overlap by {:.2f}, and {} is needed. {}",
-      fit.overlap, kMinOverlap,
+      "the template does not fit it: the two brains overlap by {:.2f}, and {:.2f} is needed. {}",
+      fit.overlap, needed,
       anat ? fmt::format("Check that {} is this head, in this session's scanner coordinates.",
                          anat->name)
            : "Check its orientation, or give the participant's anatomical scan with --anat.");

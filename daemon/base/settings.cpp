@@ -336,7 +336,13 @@ Sweep::Factor parse_factor(const std::string& key_equals_values) {
     const std::string key = trim(key_equals_values.substr(0, equals));
     const std::string text = key_equals_values.substr(equals + 1);
     try {
-      return make_factor(key, toml::parse("values = [" + text + "]")["values"].as_array());
+      const toml::table parsed = toml::parse("values = [" + text + "]");
+      const toml::array* values = parsed["values"].as_array();
+      // In brackets, as in a config. A key that takes a list needs two pairs for a list of one
+      // list.
+      const bool is_bracketed =
+          values != nullptr && values->size() == 1 && values->front().is_array();
+      return make_factor(key, is_bracketed ? values->front().as_array() : values);
     } catch (const toml::parse_error&) {
       toml::array words;  // The shell has taken the quotes off.
       std::istringstream list(text);

@@ -133,7 +133,8 @@ struct Settings {
     Path previous;
     std::string source;
     std::vector<std::string> sinks;
-    std::string control;
+    std::string control, console;
+    Path console_token;
     Path model;
     Path mask, roi, anat;
     std::vector<Path> tissues;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cli/shared/bids_app.h"
+#include "cli/shared/inputs.h"
 #include "cli/shared/progress.h"
 #include "cli/shared/study_output.h"
 #include "study/conclusion.h"
@@ -25,7 +26,12 @@ struct CompareOptions {
 pb::Study plan_of(const CompareOptions& options, Assignments user) {
   Settings swept;
   Sweep& sweep = swept.compare.sweeps.emplace_back();
-  std::ranges::transform(options.factors, std::back_inserter(sweep.factors), parse_factor);
+  for (const std::string& text : options.factors) {
+    const Sweep::Factor factor = parse_factor(text);
+    if (std::ranges::count(sweep.factors, factor.key, &Sweep::Factor::key) > 0)
+      throw InputError("{} is swept twice. List all its values in one --sweep.", factor.key);
+    sweep.factors.push_back(factor);
+  }
   if (!options.factors.empty()) user["compare.sweeps"] = all_settings(swept).at("compare.sweeps");
   return plan_study(user);
 }
@@ -52,9 +58,12 @@ void run_compare(const CompareOptions& options, const Assignments& user) {
     options.app.run_participants(plan_of(options, user), options.inputs);
     return;
   }
-  const pb::Study study = options.app.level == "group"
-                              ? options.app.run_group()
-                              : compare_once(options, plan_of(options, user));
+  const pb::Study study =
+      options.app.level == "group"
+          ? options.app.run_group(
+                user.empty() && options.factors.empty() ? pb::Study() : plan_of(options, user),
+                options.inputs.classes)
+          : compare_once(options, plan_of(options, user));
   print(options.json ? study_as_json(study) : study_as_text(study));
 }
 
@@ -106,7 +115,13 @@ void add_compare(CLI::App& program) {
       ->type_name("LABEL")
       ->needs(data_set);
   command.add_threads_option();
-  command.on_run([options](const Assignments& user) { run_compare(*options, user); });
+  command.on_run([options, app = command.operator->()](const Assignments& user) {
+    const Path folder =
+        options->app.level == "group" ? options->app.output / "group" : options->output;
+    if (!folder.empty())
+      protect_files(folder / kRecommendedFile, app->get_option("--config")->results());
+    run_compare(*options, user);
+  });
 }
 
 }  // namespace boldloop

@@ -25,7 +25,10 @@ std::string status_as_text(const pb::DaemonStatus& status) {
   add("Classes", fmt::to_string(fmt::join(status.classes(), ", ")));
   add("Baseline", status.baseline());
   add("Source", status.source());
-  add("Sinks", fmt::to_string(fmt::join(status.sinks(), ", ")));
+  for (const std::string& url : status.sinks())
+    add("Sink", status.clients().contains(url)
+                    ? fmt::format("{}, {} connected", url, status.clients().at(url))
+                    : url);
   add("Arm", status.arm());
   add("Recording", status.folder().empty() ? "no" : status.folder());
   add("Target", status.target());

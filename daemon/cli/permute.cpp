@@ -27,13 +27,15 @@ void run_permute(const PermuteOptions& options, const Settings& settings) {
       permutation_test(study_samples(*prepared), settings, options.count,
                        [bar = progress_bar()](double share) { bar("permuting", share); });
   if (!options.output.empty()) write_page(permutation_page(test), options.output);
-  print(options.json ? to_json(test) + "\n"
-                     : fmt::format("Accuracy {:.3f} in {} {}{}, p = {:.2g}\nWith {} permutations "
-                                   "of {} {} within runs: mean {:.3f}, 95th percentile {:.3f}\n",
-                                   test.accuracy(), test.samples(), settings.features.samples,
-                                   offline_settings(settings).empty() ? "" : " (offline)",
-                                   test.p_value(), test.count(), test.units(), test.unit(),
-                                   test.null_mean(), test.null_95th_percentile()));
+  print(options.json
+            ? to_json(test) + "\n"
+            : fmt::format(
+                  "Accuracy {:.3f} (balanced {:.3f}) in {} {}{}, p = {:.2g}\nWith {} permutations "
+                  "of {} {} within runs: mean {:.3f}, 95th percentile {:.3f}\n",
+                  test.accuracy(), test.balanced_accuracy(), test.samples(),
+                  settings.features.samples, test.is_offline() ? ", offline" : "", test.p_value(),
+                  test.count(), test.units(), test.unit(), test.null_mean(),
+                  test.null_95th_percentile()));
 }
 
 }  // namespace

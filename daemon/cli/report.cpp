@@ -26,8 +26,9 @@ struct WrittenUp {
 };
 
 WrittenUp write_up(const ReportOptions& options) {
-  const Path& first = options.inputs.front();
   std::error_code ignored;
+  Path first = options.inputs.front();
+  if (exists(first / "group" / kStudyFile, ignored)) first /= "group";
   const Path study_file = first.filename() == kStudyFile ? first : first / kStudyFile;
   const bool is_study = exists(study_file, ignored),
              is_model = !is_study && is_regular_file(first, ignored);

@@ -5,8 +5,10 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/shared/inputs.h"
+#include "console/console.h"
 #include "serve/control.h"
 #include "serve/daemon.h"
 
@@ -25,10 +27,11 @@ void run_serve(const Assignments& user) {
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
   log_in_background();
   const auto session = with({}, user).session;
-  if (session.source.empty() || session.sinks.empty())
-    throw InputError(
-        "there is no source or no sink. Give --source and --sink, or set session.source and "
-        "session.sinks.");
+  const bool has_console = fold_case(session.console) != "off";
+  if (session.source.empty())
+    throw InputError("there is no source. Give --source, or set session.source.");
+  if (session.sinks.empty() && !has_console)
+    throw InputError("with the console off, there is no sink. Give --sink, or set session.sinks.");
   Daemon daemon(Study(user, read_mask), session.source, session.sinks);
   daemon.stop_on_signals();
   try {
@@ -39,9 +42,11 @@ void run_serve(const Assignments& user) {
     spdlog::warn("{} Going on without a control socket; --control gives it another address.",
                  error.what());
   }
+  if (has_console) spdlog::info("the console is at {}", daemon.open_console(session.console));
   if (session.folder.empty()) spdlog::info("nothing is recorded; --session DIR would keep it all");
   spdlog::info("ready: volumes on {}, feedback on {}", daemon.source_url(),
-               fmt::join(daemon.sink_urls(), ", "));
+               session.sinks.empty() ? "the participant's page"
+                                     : fmt::to_string(fmt::join(daemon.sink_urls(), ", ")));
   daemon.run();
   spdlog::info("stopped");
 }
@@ -64,6 +69,11 @@ void add_serve(CLI::App& program) {
   command
       ->add_option("--control", session.control,
                    fmt::format("Where ctl reaches it (default {})", kDefaultControlUrl))
+      ->type_name("URL");
+  command
+      ->add_option(
+          "--console", session.console,
+          fmt::format("Where the console is served, or off (default {})", kDefaultConsoleUrl))
       ->type_name("URL");
   command->add_option("--session", session.folder, "Where to record the session, or resume it from")
       ->type_name("DIR");

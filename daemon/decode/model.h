@@ -61,4 +61,9 @@ struct Model {
   int format_version = kModelFormatVersion;  // Of the file that it came from.
 };
 
+// The model may be null.
+inline Settings settings_under(const Model* model, const Assignments& user) {
+  return model != nullptr ? over_model(model->settings, user) : with({}, user);
+}
+
 }  // namespace boldloop

@@ -154,7 +154,7 @@ void fill_checklist(const History& day, pb::SessionReport& report) {
   const auto model = day.model(model_number);
   Settings settings =
 
-      model ? over_model(model->settings, day.user_settings()) : with({}, day.user_settings());
+      settings_under(model.get(), day.user_settings());
   const std::uint32_t checksum = settings_checksum(with({}, day.user_settings()));
   settings.feedback.threshold = day.opening.threshold();
   const std::string cleaning = cleaning_text(settings, model.get(), follows_rest);

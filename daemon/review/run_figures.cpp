@@ -90,8 +90,7 @@ std::vector<int> blocks_of(const Events& events, int volume_count, double tr_s,
 pb::RunReport run_figures(const History& day, const RunHistory& run, const History& first_day,
                           const std::shared_ptr<const Model>& frozen, bool is_blind) {
   const auto model = day.model(static_cast<int>(run.begin.model()));
-  const Settings settings =
-      model ? over_model(model->settings, day.user_settings()) : with({}, day.user_settings());
+  const Settings settings = settings_under(model.get(), day.user_settings());
   pb::RunReport report;
   report.set_day(day.opening.day());
   *report.mutable_summary() = run.summary(settings);
@@ -117,7 +116,8 @@ pb::RunReport run_figures(const History& day, const RunHistory& run, const Histo
       continue;
     if (!p.motion().empty()) {
       report.add_displacements_mm(static_cast<float>(p.framewise_displacement_mm()));
-      report.add_latencies_ms(static_cast<float>((*p.mutable_latency_ms())["total"]));
+      if (is_timed(p))
+        report.add_latencies_ms(static_cast<float>((*p.mutable_latency_ms())["total"]));
     }
     const int block = block_at[p.volume()];
     whole.add(p, signals);

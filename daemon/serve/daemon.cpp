@@ -1,6 +1,8 @@
 #include "serve/daemon.h"
 
+#include "base/error.h"
 #include "base/memory.h"
+#include "console/console.h"
 #include "plugins/registry/registry.h"
 #include "plugins/transport/zmq_server.h"
 #include "serve/control.h"
@@ -23,6 +25,7 @@ struct Daemon::Parts {
   Session session;
   std::unique_ptr<Source> source;
   std::unique_ptr<ZmqServer> control;
+  std::unique_ptr<Console> console;
 
   explicit Parts(Study study)
       : session(std::move(study),
@@ -34,11 +37,21 @@ struct Daemon::Parts {
     return reply;
   }
 
+  // What the operator has been told is done must survive a crash.
+  void answer(const pb::ControlRequest& request, bool is_operator,
+              std::function<void(const pb::ControlReply&)> tell) {
+    auto told = [tell = std::move(tell), reply = answer(request, is_operator)] { tell(reply); };
+    if (is_operator && request.action() != "status") {
+      session.when_recorded(std::move(told));
+    } else {
+      told();
+    }
+  }
+
   void answer(const ZmqServer::Request& bytes, ZmqServer& socket) {
     pb::ControlRequest request;
     if (!request.ParseFromString(bytes.frames.front().to_string())) request.Clear();
-    // What the operator has been told is done must survive a crash.
-    session.when_recorded([&socket, envelope = bytes.envelope, reply = answer(request, true)] {
+    answer(request, true, [&socket, envelope = bytes.envelope](const pb::ControlReply& reply) {
       socket.reply(envelope, reply.SerializeAsString());
     });
   }
@@ -67,6 +80,28 @@ std::string Daemon::open_control(const std::string& url) {
       zmq::socket_type::router, parse_address(url, "zmq"), kMaxControlBytes, parts_->loop,
       [this](const auto& request) { parts_->answer(request, *parts_->control); });
   return parts_->control->url();
+}
+
+std::string Daemon::open_console(const std::string& url) {
+  Parts& parts = *parts_;
+  const auto open = [&](const std::string& at) {
+    parts.console = std::make_unique<Console>(
+        at, parts.session.study(), parts.session.history(),
+        [&parts](const auto& request, bool is_operator, const auto& tell) {
+          post(parts.loop,
+               [&parts, request, is_operator, tell] { parts.answer(request, is_operator, tell); });
+        });
+  };
+  try {
+    open(url.empty() ? std::string(kDefaultConsoleUrl) : url);
+  } catch (const InputError&) {
+    if (!url.empty()) throw;
+    open("http://127.0.0.1:0");
+  }
+  parts.session.show_records_to([&parts](auto entry, auto voxels) {
+    parts.console->take(std::move(entry), std::move(voxels));
+  });
+  return parts.console->url();
 }
 
 void Daemon::stop_on_signals() {

@@ -15,8 +15,10 @@ class Daemon {
   Daemon(Study study, const std::string& source_url, const std::vector<std::string>& sink_urls);
   ~Daemon();
 
-  // Call these before run(). The first returns the address, with any port that the system chose.
+  // Call these before run(). The first two return the address, with any port that the system chose.
   std::string open_control(const std::string& url);
+  // With no URL, at the default address or, if that is taken, at any free port.
+  std::string open_console(const std::string& url);
   void stop_on_signals();
 
   // Returns after stop(), once the present run's summary is out.

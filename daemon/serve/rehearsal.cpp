@@ -3,6 +3,7 @@
 #include <future>
 #include <thread>
 
+#include "base/text.h"
 #include "plugins/registry/registry.h"
 #include "serve/control.h"
 #include "serve/daemon.h"
@@ -29,11 +30,17 @@ class LoadedRun final : public RunReader {
 }  // namespace
 
 void rehearse(Study study, const std::vector<RunOpener>& runs, double speed,
-              const std::function<void(const pb::Feedback&)>& on_message) {
+              const std::function<void(const pb::Feedback&)>& on_message,
+              const std::function<void(const std::string& console_url)>& on_ready) {
   using std::chrono_literals::operator""ms;
   using std::chrono_literals::operator""s;
   const std::string any_port = "zmq://127.0.0.1:0";
+  const std::string wanted_console = study.settings.session.console;
   Daemon daemon(std::move(study), any_port, {any_port});
+  if (fold_case(wanted_console) != "off") {
+    const std::string console_url = daemon.open_console(wanted_console);
+    if (on_ready) on_ready(console_url);
+  }
   const std::string source_url = daemon.source_url();
   const std::string control_url = daemon.open_control(any_port);
   const auto subscriber = open_subscriber(daemon.sink_urls().front());

@@ -30,7 +30,7 @@ RunDecoder::RunDecoder(const RunHistory& run, std::shared_ptr<const Model> model
       begin_(run.begin),
       arm_(arm),
       model_(std::move(model)),
-      settings_(model_ ? over_model(model_->settings, user) : with({}, user)),
+      settings_(settings_under(model_.get(), user)),
       kind_(&feedback_kind(settings_.feedback.kind)),
       own_(kind_->make(settings_, begin_.tr_s())),
       control_(kind_->make(settings_, begin_.tr_s())),

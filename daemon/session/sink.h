@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace boldloop {
@@ -15,6 +16,9 @@ class Sink {
 
   // On the hot path: it must not wait for a client.
   virtual void publish(const pb::Feedback& message) = 0;
+
+  // Absent where the protocol cannot tell.
+  virtual std::optional<std::size_t> count_clients() { return std::nullopt; }
 
   // With any port that the system chose filled in.
   [[nodiscard]] virtual std::string url() const = 0;

@@ -143,6 +143,9 @@ class Comparison {
     if (!folds.are_runs)
       throw InputError(
           "a comparison holds out whole runs, so each class must be in two at least. Add a run.");
+    const double permuting_share = study_.compare.permutations > 0 ? 0.8 : 0;
+    const auto studied_count =
+        std::ranges::count_if(order_, [](const Job* job) { return job->candidate >= 0; });
     const auto fold_count = static_cast<int>(folds.list.size());
     for (Job* job : jobs) {
       for (int f = 0; f < fold_count; ++f) job->outcome.add_folds();
@@ -154,7 +157,8 @@ class Comparison {
           const int f = i % fold_count;
           *job.outcome.mutable_folds(f) = score_fold(samples, folds.list[f], job.settings);
           if (f == 0 && job.candidate >= 0) illustrate(prepared, samples, folds.list[f], job);
-          on_progress_("comparing", 1.0 / static_cast<double>(order_.size() * fold_count));
+          on_progress_("comparing",
+                       (1 - permuting_share) / static_cast<double>(order_.size() * fold_count));
         },
         tbb::simple_partitioner());
     for (Job* job : jobs) {
@@ -162,7 +166,9 @@ class Comparison {
       Settings settings = job->settings;
       settings.compare = study_.compare;
       *job->outcome.mutable_permutation() =
-          permutation_test(samples, settings, study_.compare.permutations, [](double) {});
+          permutation_test(samples, settings, study_.compare.permutations, [&](double share) {
+            on_progress_("permuting", share * permuting_share / static_cast<double>(studied_count));
+          });
     }
   }
 

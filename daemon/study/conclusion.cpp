@@ -42,8 +42,7 @@ void summarise(const pb::Study& study, int place, const Eigen::ArrayXd& blocks, 
     const pb::FoldScore all = pooled(outcome.folds());
     candidate.add_accuracies(accuracy_of(all));
     candidate.set_accuracy(candidate.accuracy() + (share * accuracy_of(all)));
-    candidate.set_balanced_accuracy(candidate.balanced_accuracy() +
-                                    (share * balanced_accuracy_of(all)));
+    candidate.set_plain_accuracy(candidate.plain_accuracy() + (share * plain_accuracy_of(all)));
     candidate.set_voxels(candidate.voxels() + (share * all.voxels()));
     candidate.set_components(candidate.components() + (share * all.components()));
     candidate.set_support_share(candidate.support_share() + (share * all.support_share()));
@@ -52,9 +51,10 @@ void summarise(const pb::Study& study, int place, const Eigen::ArrayXd& blocks, 
     if (!outcome.live_folds().empty())
       candidate.set_live_accuracy(candidate.live_accuracy() +
                                   (share * accuracy_of(pooled(outcome.live_folds()))));
-    if (outcome.has_permutation())
-      candidate.add_corrected_p_values(
-          std::min(1.0, family_size * outcome.permutation().p_value()));
+    if (!outcome.has_permutation()) continue;
+    candidate.add_corrected_p_values(std::min(1.0, family_size * outcome.permutation().p_value()));
+    candidate.set_tested_accuracy(candidate.tested_accuracy() +
+                                  (share * outcome.permutation().balanced_accuracy()));
   }
   const auto count = static_cast<double>(blocks.size());
   if (count < 2) return;
@@ -116,6 +116,27 @@ void add_tests(const Eigen::ArrayXXd& scores, const std::string& participant,
       test.set_participant(participant);
     }
   }
+}
+
+void add_warnings(const pb::SweepResult& sweep, int permutations, pb::Study& study) {
+  const auto figures = [&](int i) {
+    const pb::Candidate& c = sweep.candidates(i);
+    return std::tuple(c.accuracy(), c.voxels(), c.components(), c.support_share());
+  };
+  for (int f = 0, stride = sweep.candidates_size(); f < sweep.factors_size(); ++f) {
+    const int level_count = sweep.factors(f).values_size();
+    stride /= level_count;
+    bool matters = level_count == 1;
+    for (int i = 0; i < sweep.candidates_size(); ++i)
+      matters = matters || (i / stride % level_count > 0 && figures(i) != figures(i - stride));
+    if (!matters)
+      study.add_warnings(fmt::format("{} changed nothing. Other settings may leave it unused.",
+                                     sweep.factors(f).key()));
+  }
+  if (const int needed = 20 * sweep.candidates_size(); permutations > 0 && permutations < needed)
+    study.add_warnings(fmt::format(
+        "with {} permutations, no corrected p of \"{}\" can be under 0.05. That takes {}.",
+        permutations, sweep.name(), needed));
 }
 
 // The earliest of equals.
@@ -200,6 +221,7 @@ pb::Study conclude(pb::Study study) {
         add_tests(fold_accuracies(participant).middleCols(first, count), participant.label(),
                   sweep);
     }
+    add_warnings(sweep, candidates[first].settings().compare.permutations, study);
     first += count;
   }
   if (!study.has_sine_noise()) *study.mutable_recommendation() = recommend(study);

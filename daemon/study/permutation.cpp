@@ -57,13 +57,13 @@ class FoldSolver {
   FoldSolver(const Samples& samples, const Fold& fold, const SvmChoice& choice)
       : FoldSolver(samples, fold, choice, FoldProducts(samples, fold, choice.settings)) {}
 
-  int count_correct(const Samples& samples) {
+  Eigen::ArrayXi correct_counts(const Samples& samples) {
     problem_.relabel(samples.classes_of(fold_.train));
     const SvmSolution solution = problem_.solve(c_);
-    const std::vector<int> classes = samples.classes_of(fold_.test);
-    return by_vote_ ? solution.count_voted(test_kernel_, classes)
-                    : count_most_probable(solution.evidence(test_kernel_), 1, classes,
-                                          samples.class_count);
+    return count_correct(
+        by_vote_ ? solution.votes(test_kernel_)
+                 : most_probable(solution.evidence(test_kernel_), 1, samples.class_count),
+        samples.classes_of(fold_.test), samples.class_count);
   }
 
  private:
@@ -83,6 +83,14 @@ class FoldSolver {
   Eigen::MatrixXf test_kernel_;
 };
 
+// Permuting events of unequal length changes the classes' sizes, and with them what plain accuracy
+// a guess would reach. So labellings are compared by their balanced accuracy.
+struct Counts {
+  Eigen::ArrayXi correct, tested;
+
+  [[nodiscard]] double balanced() const { return balanced_accuracy(correct, tested); }
+};
+
 // Cross-validates one labelling after another.
 class Validator {
  public:
@@ -98,7 +106,7 @@ class Validator {
   }
 
   // Absent if some fold would lack a class.
-  std::optional<int> count_correct(std::vector<SampleInfo> info) {
+  std::optional<Counts> validate(std::vector<SampleInfo> info) {
     samples_.info = std::move(info);
     // Folds of blocks are dealt out by label.
     if (!folds_.are_runs)
@@ -107,15 +115,17 @@ class Validator {
       return (class_sizes(samples_.classes_of(fold.train), samples_.class_count) == 0).any();
     };
     if (folds_.list.empty() || std::ranges::any_of(folds_.list, lacks_a_class)) return std::nullopt;
-    int correct = 0;
-    for (FoldSolver& solver : fixed_) correct += solver.count_correct(samples_);
-    if (!fixed_.empty()) return correct;
+    Counts counts{Eigen::ArrayXi::Zero(samples_.class_count),
+                  Eigen::ArrayXi::Zero(samples_.class_count)};
+    for (const Fold& fold : folds_.list) counts.tested += tested_counts(samples_, fold);
+    for (FoldSolver& solver : fixed_) counts.correct += solver.correct_counts(samples_);
+    if (!fixed_.empty()) return counts;
     for (const Fold& fold : folds_.list) {
       const SvmChoice choice = searches_ ? search_grid(samples_, fold.train, settings_)
                                          : middle_of_grid(samples_, fold.train, settings_);
-      correct += FoldSolver(samples_, fold, choice).count_correct(samples_);
+      counts.correct += FoldSolver(samples_, fold, choice).correct_counts(samples_);
     }
-    return correct;
+    return counts;
   }
 
  private:
@@ -127,14 +137,14 @@ class Validator {
 };
 
 // Each has a seed of its own, so it does not matter which thread draws it.
-int count_under_permutation(Validator& validator, const Samples& samples,
-                            const std::vector<int>& starts, int seed, int number) {
+double permuted_accuracy(Validator& validator, const Samples& samples,
+                         const std::vector<int>& starts, int seed, int number) {
   constexpr int kMaxDraws = 1000;
   std::seed_seq seeds{seed, number};
   std::mt19937 random(seeds);
   for (int draw = 0; draw < kMaxDraws; ++draw) {
-    if (const auto correct = validator.count_correct(shuffled(samples.info, starts, random)))
-      return *correct;
+    if (const auto counts = validator.validate(shuffled(samples.info, starts, random)))
+      return counts->balanced();
   }
   throw InputError("hardly any permutation leaves every class in every fold. Add a run.");
 }
@@ -152,32 +162,39 @@ pb::PermutationTest permutation_test(const Samples& samples, const Settings& set
                               : settings.permute.unit == "blocks";
   const std::vector<int>& starts = are_blocks ? blocks : trials;
   const Folds folds = study_folds(samples, settings);
-  const int correct = Validator(samples, folds, settings).count_correct(samples.info).value_or(0);
-  std::vector<int> nulls(count);
+  const auto changes_class = [](const SampleInfo& a, const SampleInfo& b) {
+    return a.run == b.run && a.class_index != b.class_index;
+  };
+  const auto observed = Validator(samples, folds, settings).validate(samples.info);
+  if (!observed || std::ranges::adjacent_find(samples.info, changes_class) == samples.info.end())
+    throw InputError(
+        "no run has two classes, so no label can trade places. Give runs that mix the classes.");
+  std::vector<double> nulls(count);
   // A few long stretches, since each begins by copying the samples.
   const int stretch_count = std::min(count, 4 * tbb::this_task_arena::max_concurrency());
   tbb::parallel_for(0, stretch_count, [&](int stretch) {
     Validator validator(samples, folds, settings);
     for (int i = stretch; i < count; i += stretch_count) {
-      nulls[i] = count_under_permutation(validator, samples, starts, settings.permute.seed, i);
+      nulls[i] = permuted_accuracy(validator, samples, starts, settings.permute.seed, i);
       on_progress(1.0 / count);
     }
   });
 
-  double tested = 0;
-  for (const Fold& fold : folds.list) tested += tested_counts(samples, fold).sum();
+  const int tested = observed->tested.sum();
+  const auto as_good = std::ranges::count_if(
+      nulls, [least = observed->balanced() - 1e-9](double null) { return null >= least; });
   pb::PermutationTest test;
-  test.set_accuracy(correct / tested);
-  test.set_p_value(
-      static_cast<double>(1 + std::ranges::count_if(nulls, [&](int n) { return n >= correct; })) /
-      (1 + count));
+  test.set_accuracy(1.0 * observed->correct.sum() / tested);
+  test.set_balanced_accuracy(observed->balanced());
+  test.set_p_value(static_cast<double>(1 + as_good) / (1 + count));
   test.set_count(count);
   test.set_unit(are_blocks ? "blocks" : "trials");
   test.set_units(starts.size() - 1);
-  test.set_samples(std::lround(tested));
-  test.set_null_mean(Eigen::ArrayXi::Map(nulls.data(), count).cast<double>().mean() / tested);
-  test.set_null_95th_percentile(quantile(nulls, 0.95) / tested);
-  for (const int null : nulls) ++(*test.mutable_null_counts())[null];
+  test.set_samples(tested);
+  test.set_is_offline(!offline_settings(settings).empty());
+  test.set_null_mean(Eigen::ArrayXd::Map(nulls.data(), count).mean());
+  test.set_null_95th_percentile(quantile(nulls, 0.95));
+  for (const double null : nulls) ++(*test.mutable_null_counts())[std::lround(null * tested)];
   return test;
 }
 

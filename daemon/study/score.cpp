@@ -56,19 +56,16 @@ pb::FoldScore score_fold(const Samples& samples, const Fold& fold, const Setting
   return score;
 }
 
-double accuracy_of(const pb::FoldScore& fold) {
+double plain_accuracy_of(const pb::FoldScore& fold) {
   return std::reduce(fold.correct().begin(), fold.correct().end(), 0.0) /
          std::reduce(fold.tested().begin(), fold.tested().end(), 0.0);
 }
 
-double balanced_accuracy_of(const pb::FoldScore& fold) {
-  double sum = 0, count = 0;
-  for (int c = 0; c < fold.tested_size(); ++c) {
-    if (fold.tested(c) == 0) continue;
-    sum += 1.0 * fold.correct(c) / fold.tested(c);
-    ++count;
-  }
-  return sum / count;
+double accuracy_of(const pb::FoldScore& fold) {
+  const auto counts = [](const auto& field) -> Eigen::ArrayXi {
+    return Eigen::ArrayX<unsigned>::Map(field.data(), field.size()).template cast<int>();
+  };
+  return balanced_accuracy(counts(fold.correct()), counts(fold.tested()));
 }
 
 pb::FoldScore pooled(const FoldScores& folds) {

@@ -14,9 +14,11 @@ Eigen::ArrayXi tested_counts(const Samples& samples, const Fold& fold);
 // Searches and fits as train does, and decodes the test samples with the live classifier.
 pb::FoldScore score_fold(const Samples& samples, const Fold& fold, const Settings& settings);
 
+// Balanced, so that a decoder gains nothing by naming the largest class.
 double accuracy_of(const pb::FoldScore& fold);
+double plain_accuracy_of(const pb::FoldScore& fold);
+
 // All folds as one: counts are summed, and the other figures averaged.
 pb::FoldScore pooled(const FoldScores& folds);
-double balanced_accuracy_of(const pb::FoldScore& fold);
 
 }  // namespace boldloop

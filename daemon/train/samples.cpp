@@ -40,6 +40,19 @@ Eigen::ArrayXi class_sizes(const std::vector<int>& classes, int class_count) {
   return sizes;
 }
 
+Eigen::ArrayXi count_correct(const std::vector<int>& answers, const std::vector<int>& classes,
+                             int class_count) {
+  Eigen::ArrayXi counts = Eigen::ArrayXi::Zero(class_count);
+  for (std::size_t i = 0; i < classes.size(); ++i)
+    counts[classes[i]] += answers[i] == classes[i] ? 1 : 0;
+  return counts;
+}
+
+double balanced_accuracy(const Eigen::ArrayXi& correct, const Eigen::ArrayXi& tested) {
+  return (correct.cast<double>() / tested.max(1).cast<double>()).sum() /
+         static_cast<double>((tested > 0).count());
+}
+
 Eigen::ArrayXd class_weights(const std::vector<int>& classes, int class_count) {
   const Eigen::ArrayXd sizes = class_sizes(classes, class_count).cast<double>();
   return sizes.mean() / sizes.max(1);

@@ -47,6 +47,13 @@ std::vector<int> highest(const Eigen::ArrayXf& scores, Eigen::Index count);
 
 Eigen::ArrayXi class_sizes(const std::vector<int>& classes, int class_count);
 
+// For each class, how many of its samples got it as their answer.
+Eigen::ArrayXi count_correct(const std::vector<int>& answers, const std::vector<int>& classes,
+                             int class_count);
+
+// The mean share that was correct, over the classes that were tested.
+double balanced_accuracy(const Eigen::ArrayXi& correct, const Eigen::ArrayXi& tested);
+
 // For each class, a weight for its samples that makes all classes count alike. The mean is 1.
 Eigen::ArrayXd class_weights(const std::vector<int>& classes, int class_count);
 

@@ -3,7 +3,6 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 
 #include "decode/probability.h"
@@ -22,7 +21,7 @@ struct KernelPath {
   double gamma;
   std::vector<double> cs;
   std::vector<Eigen::MatrixXf> decisions;  // For each C: pairs by held-out samples.
-  std::vector<std::atomic<int>> votes;     // Or how many of those won the vote.
+  std::vector<std::vector<int>> votes;     // Or their classes, by vote.
 };
 
 std::vector<double> given_or_powers(std::vector<double> given, double unit, int first, int last) {
@@ -52,7 +51,7 @@ std::vector<KernelPath> make_grid(const Samples& samples, const Subset& subset,
 void decide_fold(const Samples& samples, const Fold& fold, const Settings& settings,
                  Eigen::Index first_column, std::vector<KernelPath>& grid) {
   const FoldProducts products(samples, fold, settings);
-  const std::vector<int> test_classes = samples.classes_of(fold.test);
+
   for (KernelPath& path : grid) {
     SvmProblem problem(products.train_kernel(path.gamma), samples.classes_of(fold.train),
                        samples.class_count);
@@ -61,7 +60,7 @@ void decide_fold(const Samples& samples, const Fold& fold, const Settings& setti
     for (std::size_t i = 0; i < path.cs.size(); ++i) {
       if (solution.is_bounded) solution = problem.solve(path.cs[i]);
       if (decides_by_vote(settings)) {
-        path.votes[i] += solution.count_voted(kernel, test_classes);
+        std::ranges::copy(solution.votes(kernel), path.votes[i].begin() + first_column);
       } else {
         path.decisions[i].middleCols(first_column, kernel.cols()) = solution.evidence(kernel);
       }
@@ -76,18 +75,21 @@ struct Scored {
 
 Scored score_point(const KernelPath& path, std::size_t i, const std::vector<int>& classes,
                    SvmChoice choice, int class_count) {
-  const auto count = static_cast<double>(classes.size());
+  const auto accuracy_of = [&](const std::vector<int>& answers) {
+    return balanced_accuracy(count_correct(answers, classes, class_count),
+                             class_sizes(classes, class_count));
+  };
   choice.gamma = path.gamma;
   choice.c = path.cs[i];
   if (decides_by_vote(choice.settings)) {
-    choice.accuracy = path.votes[i] / count;
+    choice.accuracy = accuracy_of(path.votes[i]);
     return {choice, 1 - choice.accuracy};
   }
   choice.shift = shift_for_rare_classes(path.decisions[i], classes, class_count);
   const Eigen::MatrixXf evidence = path.decisions[i].colwise() - choice.shift;
   const auto [slope, loss] = calibrate(evidence, classes, class_count);
   choice.slope = slope;
-  choice.accuracy = count_most_probable(evidence, slope, classes, class_count) / count;
+  choice.accuracy = accuracy_of(most_probable(evidence, slope, class_count));
   return {choice, loss};
 }
 
@@ -105,7 +107,7 @@ Scored search_kernel(const Samples& samples, const Subset& subset, const std::ve
     tested.insert(tested.end(), fold.test.begin(), fold.test.end());
   }
   for (KernelPath& path : grid) {
-    path.votes = std::vector<std::atomic<int>>(path.cs.size());
+    path.votes.assign(path.cs.size(), std::vector<int>(by_vote ? tested.size() : 0));
     path.decisions.assign(path.cs.size(), Eigen::MatrixXf(pair_count(samples.class_count),
                                                           by_vote ? 0 : tested.size()));
   }

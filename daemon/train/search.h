@@ -11,7 +11,7 @@ struct SvmChoice {
   double c;
   double slope;           // For decisions less their SvmSolution's centre, divided by its scale.
   Eigen::VectorXf shift;  // Of that centre, in those units.
-  double accuracy = 0;    // In the search's own folds.
+  double accuracy = 0;    // Balanced, in the search's own folds.
 };
 
 // Searches the grid for the best calibrated probabilities on held-out samples of `subset`, with

@@ -20,24 +20,21 @@ Eigen::MatrixXf SvmSolution::evidence(const Eigen::MatrixXf& kernel) const {
   return (decide(kernel).colwise() - centre) / scale;
 }
 
-int SvmSolution::count_voted(const Eigen::MatrixXf& kernel, const std::vector<int>& classes) const {
+std::vector<int> SvmSolution::votes(const Eigen::MatrixXf& kernel) const {
   const Eigen::MatrixXf decisions = decide(kernel);
-  int count = 0;
-  for (int i = 0; i < decisions.cols(); ++i)
-    count += vote(decisions.col(i), class_order) == classes[i] ? 1 : 0;
-  return count;
+  std::vector<int> answers(decisions.cols());
+  for (int i = 0; i < decisions.cols(); ++i) answers[i] = vote(decisions.col(i), class_order);
+  return answers;
 }
 
-int count_most_probable(const Eigen::MatrixXf& evidence, double slope,
-                        const std::vector<int>& classes, int class_count) {
+std::vector<int> most_probable(const Eigen::MatrixXf& evidence, double slope, int class_count) {
   Eigen::ArrayXd probabilities(class_count);
-  int count = 0;
-  for (int i = 0, best = 0; i < evidence.cols(); ++i) {
+  std::vector<int> answers(evidence.cols());
+  for (int i = 0; i < evidence.cols(); ++i) {
     couple(evidence.col(i), slope, probabilities);
-    probabilities.maxCoeff(&best);
-    count += best == classes[i] ? 1 : 0;
+    probabilities.maxCoeff(&answers[i]);
   }
-  return count;
+  return answers;
 }
 
 SvmProblem::SvmProblem(Eigen::MatrixXf kernel, const std::vector<int>& classes, int class_count)

@@ -25,9 +25,8 @@ struct SvmSolution {
   [[nodiscard]] Eigen::MatrixXf decide(const Eigen::MatrixXf& kernel) const;
   // The same less the centre, divided by the scale.
   [[nodiscard]] Eigen::MatrixXf evidence(const Eigen::MatrixXf& kernel) const;
-  // How many samples get LIBSVM's vote for their own class.
-  [[nodiscard]] int count_voted(const Eigen::MatrixXf& kernel,
-                                const std::vector<int>& classes) const;
+  // Each sample's class, by LIBSVM's vote.
+  [[nodiscard]] std::vector<int> votes(const Eigen::MatrixXf& kernel) const;
 };
 
 // LIBSVM on a precomputed kernel, with the classes weighted to count alike.
@@ -50,9 +49,7 @@ class SvmProblem {
   Eigen::ArrayXd weights_;
 };
 
-// How many samples have their own class as the most probable.
-int count_most_probable(const Eigen::MatrixXf& evidence, double slope,
-                        const std::vector<int>& classes, int class_count);
+std::vector<int> most_probable(const Eigen::MatrixXf& evidence, double slope, int class_count);
 
 // The kernel between two sets of samples, from their inner products and squared lengths.
 // A gamma of 0 stands for the linear kernel.

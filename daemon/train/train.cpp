@@ -40,6 +40,9 @@ TrainedDecoder train_on(const PreparedRuns& prepared, BaselineKind baseline,
 Model train_model(const TrainingData& data, const Settings& settings,
                   const ProgressListener& on_progress) {
   refuse_offline(settings);
+  if (data.roi && !settings.select.scheme.starts_with('r'))
+    spdlog::warn("{}: is not used by select.scheme = {}. --mask would keep to it.", data.roi->name,
+                 settings.select.scheme);
   PreparedRuns prepared(data, settings);
   prepared.measure(data, [&](const Readers& readers) {
     double volume_count = 0;

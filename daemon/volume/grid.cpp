@@ -59,6 +59,22 @@ bool same_sampling(const Grid& a, const Grid& b) {
   return false;
 }
 
+Grid upright(const Grid& grid) {
+  Eigen::Matrix3d cosines = grid.to_world.linear().colwise().normalized().cwiseAbs();
+  Grid turned = grid;
+  for (int i = 0; i < 3; ++i) {
+    int world = 0, axis = 0;
+    cosines.maxCoeff(&world, &axis);
+    cosines.row(world).setConstant(-1);
+    cosines.col(axis).setConstant(-1);
+    const Eigen::Vector3d step = grid.to_world.linear().col(axis);
+    turned.size[world] = grid.size[axis];
+    turned.to_world.linear().col(world) = step[world] < 0 ? -step : step;
+    if (step[world] < 0) turned.to_world.translation() += (grid.size[axis] - 1) * step;
+  }
+  return turned;
+}
+
 Eigen::Affine3d voxel_map(const Grid& from, const Grid& to, const Eigen::Isometry3d& motion) {
   return to.to_world.inverse() * motion * from.to_world;
 }

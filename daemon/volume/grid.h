@@ -46,6 +46,9 @@ Grid checked_grid(const Eigen::Array<std::int64_t, 3, 1>& size, const Eigen::Aff
 // The same matrix and voxel size, in whatever order and direction the axes are stored.
 bool same_sampling(const Grid& a, const Grid& b);
 
+// The same voxels, with the axes in the order and direction nearest to right, front and top.
+Grid upright(const Grid& grid);
+
 // From voxels of `from` to voxels of `to`, for a head that has moved by `motion` in between.
 Eigen::Affine3d voxel_map(const Grid& from, const Grid& to,
                           const Eigen::Isometry3d& motion = Eigen::Isometry3d::Identity());

@@ -12,24 +12,17 @@ namespace {
 
 constexpr int kTilePixels = 192, kTilesInRow = 6;
 
-// Which of the grid's axes lie across, up and through the page.
+// Which of the upright axes lie across, up and through the page.
 struct Plane {
   int across, up, through;
 };
 
-std::vector<Plane> planes_of(const Grid& grid, int count) {
-  Eigen::Matrix3d cosines = grid.to_world.linear().colwise().normalized().cwiseAbs();
-  std::array<int, 3> axes{};
-  for (int world = 0; world < 3; ++world) {
-    cosines.row(world).maxCoeff(&axes.at(world));
-    cosines.col(axes.at(world)).setConstant(-1);
-  }
-  const auto [x, y, z] = axes;
-  std::vector<Plane> planes{{x, y, z}, {x, z, y}, {y, z, x}};
+std::vector<Plane> planes_of(const Eigen::Array3i& size, int count) {
+  std::vector<Plane> planes{{0, 1, 2}, {0, 2, 1}, {1, 2, 0}};
   // A thin slab is seen from its face alone.
   constexpr int kThin = 8;
-  if (grid.size.minCoeff() < kThin)
-    return {std::ranges::min(planes, {}, [&](Plane plane) { return grid.size[plane.through]; })};
+  if (size.minCoeff() < kThin)
+    return {std::ranges::min(planes, {}, [&](Plane plane) { return size[plane.through]; })};
   planes.resize(count);
   return planes;
 }
@@ -38,19 +31,17 @@ std::vector<Plane> planes_of(const Grid& grid, int count) {
 class Tile {
  public:
   Tile(const Grid& grid, Plane plane, int slice) : grid_(grid) {
-    const Eigen::Array3d extent_mm = grid.size.cast<double>() * grid.voxel_mm();
-    const auto step = [&](int axis) -> Eigen::Vector3d {
-      int world = 0;
-      grid.to_world.linear().col(axis).cwiseAbs().maxCoeff(&world);
-      return Eigen::Vector3d::Unit(axis) *
-             std::copysign(extent_mm.maxCoeff() / kTilePixels / grid.voxel_mm()[axis],
-                           grid.to_world(world, axis));
-    };
-    Eigen::Vector3d centre = (grid.size - 1).cast<double>() / 2;
+    const Grid shown = upright(grid);
+    const Eigen::Array3d steps =
+        (shown.size.cast<double>() * shown.voxel_mm()).maxCoeff() / kTilePixels / shown.voxel_mm();
+    Eigen::Vector3d centre = (shown.size - 1).cast<double>() / 2;
     centre[plane.through] = slice;
-    map_.linear() << step(plane.across), -step(plane.up), Eigen::Vector3d::Zero();
+    map_.linear().setZero();
+    map_(plane.across, 0) = steps[plane.across];
+    map_(plane.up, 1) = -steps[plane.up];
     map_.translation() =
         centre - (map_.linear() * Eigen::Vector3d::Constant((kTilePixels - 1) / 2.0));
+    map_ = voxel_map(shown, grid) * map_;
   }
 
   [[nodiscard]] float at(const Eigen::ArrayXf& voxels, int x, int y) const {
@@ -71,7 +62,9 @@ class Tile {
 
 std::vector<Tile> tiles_of(const Grid& grid, const Mask& focus, Plane plane) {
   std::vector<int> slices;
-  for (const int index : focus) slices.push_back(grid.voxel_at(index)[plane.through]);
+  const Eigen::Affine3d to_shown = voxel_map(grid, upright(grid));
+  for (const int index : focus)
+    slices.push_back(nearest_voxel(to_shown, grid.voxel_at(index))[plane.through]);
   const int first = quantile(slices, 0.03), last = quantile(slices, 0.97);
   const int count = std::min(kTilesInRow, last + 1 - first);
   std::vector<Tile> tiles;
@@ -105,7 +98,7 @@ std::string draw_slices(const Volume& background, const std::vector<Overlay>& ov
       quantile<float>({background.voxels.begin(), background.voxels.end()}, 0.995), 1e-20F);
   std::vector<std::vector<Tile>> rows;
   int width = 0;
-  for (const Plane& plane : planes_of(background.grid, plane_count)) {
+  for (const Plane& plane : planes_of(upright(background.grid).size, plane_count)) {
     rows.push_back(tiles_of(background.grid, focus, plane));
     width = std::max(width, kTilePixels * static_cast<int>(rows.back().size()));
   }

@@ -41,7 +41,7 @@ class TcpServer {
   // Never waits. A peer that falls several megabytes behind is disconnected.
   void broadcast(std::string_view bytes);
 
-  [[nodiscard]] bool has_connections() const { return !connections_.empty(); }
+  [[nodiscard]] std::size_t connection_count() const { return connections_.size(); }
   [[nodiscard]] std::string url() const { return url_of(acceptor_, scheme_); }
 
  private:

@@ -1,5 +1,6 @@
 """Drives the real binary."""
 import json
+import os
 import queue
 import subprocess
 import threading
@@ -37,7 +38,8 @@ def decode(model, bold, events=None, *options):
 def rendered(page):
     """The page's main element, once its scripts have run without a complaint."""
     browser = subprocess.run(
-        ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--enable-logging=stderr",
+        ["chromium", "--headless", *["--no-sandbox"] * (os.geteuid() == 0), "--disable-gpu",
+ "--enable-logging=stderr",
          "--disable-background-networking", f"--user-data-dir={page}.profile", "--dump-dom",
          page.as_uri()], capture_output=True, text=True, timeout=60)
     assert "CONSOLE" not in browser.stderr, browser.stderr

@@ -41,6 +41,9 @@ def test_the_papers_regions_lie_on_decnefs_visual_responses(decnef, decnef_model
     # They are a fourteenth of the brain.
     assert 2000 < mask.sum() < 3500 and mask[telling].mean() > 0.4
 
+    assert "does not fit" in refusal("roi", "--bold", decnef.bold[0], "--regions", SONG, "--anat",
+                                     TEMPLATES / "ch2.nii.gz", "-o", tmp_path / "other.nii")
+
     # The same head, lying otherwise in the scanner.
     first = nib.load(decnef.bold[0]).slicer[..., :1]
     nib.save(moved(first, movement((-15, 5, 8), (20, -30, 40))), tmp_path / "turned.nii")

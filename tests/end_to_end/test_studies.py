@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from scipy import fft, stats
 from sklearn.decomposition import PCA
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
-from harness import Session, boldloop, read_tsv, refusal, rendered, settings
+from harness import Session, boldloop, decode, read_tsv, refusal, rendered, settings
 from peers import ROOT
 from sessions import write_box
 
@@ -126,9 +127,12 @@ def test_songs_study_of_decnef_ends_in_a_config_that_train_takes(decnef, tmp_pat
 
     model = tmp_path / "model"
     decnef.train(model, "--config", tmp_path / "study" / "recommended.toml")
-    log = boldloop("decode", "--model", model, "--bold", decnef.bold[2], "--events",
-                   decnef.events[2], "--config", tmp_path / "study" / "recommended.toml").stderr
-    assert f"accuracy {study['recommendation']['best_accuracy']:.3f}" in log
+    rows = [row for row in decode(model, decnef.bold[2], decnef.events[2]) if row["label"] != "n/a"]
+    assert study["recommendation"]["best_accuracy"] == pytest.approx(balanced_accuracy_score(
+        [row["label"] for row in rows], [row["predicted"] for row in rows]))
+    assert "would overwrite" in refusal("compare", *inputs, "--sweep", "svm.c=1,2", "--config",
+                                        tmp_path / "study" / "recommended.toml", "-o",
+                                        tmp_path / "study")
     boldloop("report", model, "-o", tmp_path / "model.html")
     assert rendered(tmp_path / "model.html").count("<img") == 4
     assert "compare and permute alone" in refusal("train", *inputs, *SONG, "-o", model)
@@ -201,6 +205,13 @@ def test_results_are_kept_and_do_not_depend_on_the_split(group, tmp_path):
     assert "no result for 02" in refusal(*app, "group")
     boldloop(*app, "participant", *recipe[:2], "--participant_label", "sub-04")
     assert "other settings" in refusal(*app, "group", "--participant_label", "01", "04")
+    assert "those given" in refusal(*app, "group", "--participant_label", "01", *recipe[:2])
+
+
+def test_a_key_that_changes_nothing_is_named(simulated):
+    study = compare(*simulated.inputs(slice(2)), "--sweep", "feedback.threshold=[0.2, 0.8]",
+                    "--sweep", "select.count=20,200")
+    assert [warning.split()[0] for warning in study["warnings"]] == ["feedback.threshold"]
 
 
 @pytest.mark.parametrize("options, words", [

@@ -44,6 +44,27 @@ TEST(PermutationTest, HasUniformPValuesOnNoise) {
   }
 }
 
+// A guess that always names the long class is right four times in five, but only with the true
+// labels.
+TEST(PermutationTest, IsNotMisledByEventsOfUnequalLength) {
+  constexpr int kSessions = 60;
+  std::mt19937 random(1);
+  int significant_count = 0;
+  for (int session = 0; session < kSessions; ++session) {
+    Samples samples{2};
+    for (int event = 0; event < 16; ++event) {
+      for (int i = 0; i < (event % 2 == 0 ? 12 : 3); ++i) {
+        samples.info.push_back({event % 2, event / 4, (40.0 * event) + (2 * i), false, event});
+        samples.features.emplace_back(white_noise(500, random));
+      }
+    }
+    const Settings settings = with({}, {{"select.scheme", "none"}, {"features.whiten", "false"}});
+    significant_count +=
+        permutation_test(samples, settings, 19, [](double) {}).p_value() < 0.051 ? 1 : 0;
+  }
+  EXPECT_LE(significant_count, 8);  // Three are expected.
+}
+
 // Demšar 2006, JMLR 7: 1, table 5a: the critical values at 0.05 for 2 to 10 classifiers.
 TEST(Nemenyi, MatchesThePublishedTable) {
   constexpr int kBlocks = 14;

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/gzip.h"
+#include "base/text.h"
 #include "cli/shared/progress.h"
 #include "cli/shared/study_output.h"
 #include "study/compare.h"
@@ -119,7 +120,7 @@ void BidsApp::run_participants(const pb::Study& plan, const TrainingInputs& inpu
         fmt::join(failed, ", "));
 }
 
-pb::Study BidsApp::run_group() const {
+pb::Study BidsApp::run_group(const pb::Study& plan, const std::vector<std::string>& classes) const {
   std::optional<pb::Study> group;
   std::vector<std::string> missing;
   for (const std::string& label : labels_of(*this)) {
@@ -129,6 +130,12 @@ pb::Study BidsApp::run_group() const {
       continue;
     }
     pb::Study own = read_study(path);
+    if ((!plan.recipe().empty() && recipe_of(own) != recipe_of(plan)) ||
+        (!classes.empty() && !std::ranges::equal(classes, own.participants(0).classes(), {}, trim)))
+      throw InputError(
+          "{}: has other settings or classes than those given. Run the participant level with "
+          "them, or leave them out here.",
+          path.string());
     if (!group) {
       group = std::move(own);
       continue;

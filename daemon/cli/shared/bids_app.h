@@ -14,8 +14,10 @@ struct BidsApp {
   // Skips those who are finished, and goes on past those whose files are refused.
   void run_participants(const pb::Study& plan, const TrainingInputs& inputs) const;
 
-  // Refuses results that are missing, or of different recipes.
-  [[nodiscard]] pb::Study run_group() const;
+  // Refuses results that are missing, or of different recipes. A plan and classes need not be
+  // given.
+  [[nodiscard]] pb::Study run_group(const pb::Study& plan,
+                                    const std::vector<std::string>& classes) const;
 };
 
 }  // namespace boldloop

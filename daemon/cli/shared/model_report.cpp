@@ -56,8 +56,8 @@ std::string decoder_as_text(const Model& model, const TrainedDecoder& decoder) {
                                    : "  Linear SVM";
   text += fmt::format(", C {:.3g}, {} voxels", training.c, decoder.voxels.size());
   if (training.components > 0) text += fmt::format(" in {} components", training.components);
-  text += fmt::format(", {} of {} volumes are support vectors\n", training.support_vectors,
-                      training.volumes);
+  text += fmt::format(", {} of {} {} are support vectors\n", training.support_vectors,
+                      training.volumes, model.settings.features.samples);
   if (training.unanswered.sum() > 0) {
     text += fmt::format("  {} labelled volumes got no prediction, and count as errors\n",
                         training.unanswered.sum());

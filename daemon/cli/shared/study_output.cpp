@@ -52,9 +52,17 @@ void open_study_folder(const Path& folder) {
 }
 
 void write_study(const pb::Study& study, const Path& folder) {
+  // An earlier study's files would pass for this one's.
+  std::error_code ignored;
+  for (const Path& old : std::vector<Path>(
+           std::filesystem::directory_iterator(folder / "report_tables", ignored), {})) {
+    if (old.filename().string().starts_with("sweep-") || !study.has_recommendation())
+      remove(old, ignored);
+  }
+  remove(folder / kRecommendedFile, ignored);
   write_page(study_page(study), folder / "report.html");
   if (study.has_recommendation())
-    write_file(folder / "recommended.toml", study.recommendation().config());
+    write_file(folder / kRecommendedFile, study.recommendation().config());
   write_file(folder / kStudyFile, to_json(study) + "\n");
 }
 
@@ -72,6 +80,7 @@ std::string study_as_text(const pb::Study& study) {
     }
     text += "\n";
   }
+  for (const std::string& warning : study.warnings()) text += fmt::format("Warning: {}\n", warning);
   if (!study.has_recommendation()) return text;
   return text + fmt::format("Recommended: {}\n{}\n\n{}", study.recommendation().name(),
                             describe_recommendation(study), study.recommendation().config());

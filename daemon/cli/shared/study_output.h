@@ -5,7 +5,7 @@
 
 namespace boldloop {
 
-inline constexpr std::string_view kStudyFile = "study.json";
+inline constexpr std::string_view kStudyFile = "study.json", kRecommendedFile = "recommended.toml";
 
 // Makes the folder, and refuses one that cannot be written.
 void open_study_folder(const Path& folder);

@@ -61,7 +61,7 @@ Chart.register({id: "guides", afterDatasetsDraw(chart, _, {x, y}) {
     ctx.stroke(new Path2D(lines.map(([x1, y1, x2, y2]) => `M${x1} ${y1}L${x2} ${y2}`).join("")));
     ctx.restore();
   };
-  if (isKnown(y)) stroke([5, 4], [area.left, scales.y.getPixelForValue(y), area.right, scales.y.getPixelForValue(y)]);
+  if (isKnown(y) && y <= scales.y.max) stroke([5, 4], [area.left, scales.y.getPixelForValue(y), area.right, scales.y.getPixelForValue(y)]);
   if (isKnown(x)) stroke([5, 4], [scales.x.getPixelForValue(x), area.top, scales.x.getPixelForValue(x), area.bottom]);
   chart.data.datasets.forEach(({data, errors}, d) => errors?.forEach((error, i) => {
     if (!error || !chart.isDatasetVisible(d)) return;
@@ -72,7 +72,7 @@ Chart.register({id: "guides", afterDatasetsDraw(chart, _, {x, y}) {
 }});
 
 // `x` and `y` are Chart.js scales, each with a `title`.
-function drawChart(parent, type, data, {x, y, title, legendTitle, guides = {}, hasLegend = true, plugins = []}) {
+function drawChart(parent, type, data, {x, y, title, legendTitle, guides = {}, hasLegend = true, hasPointLegend = type !== "bar", plugins = []}) {
   const canvas = element("canvas");
   canvas.setAttribute("role", "img");
   canvas.setAttribute("aria-label", `${y.title} by ${x.title}`);
@@ -81,6 +81,6 @@ function drawChart(parent, type, data, {x, y, title, legendTitle, guides = {}, h
   return new Chart(canvas, {type, data, plugins, options: {
     animation: false, maintainAspectRatio: false,
     plugins: {guides, title: shown(title), legend: {
-      display: hasLegend, title: shown(legendTitle), labels: {usePointStyle: type !== "bar", boxWidth: 12, filter: item => Boolean(item.text)}}},
+      display: hasLegend, title: shown(legendTitle), labels: {usePointStyle: hasPointLegend, boxWidth: 12, filter: item => Boolean(item.text)}}},
     scales: {x: {grid: {display: false}, ticks: {maxRotation: 0}, ...x, title: shown(x.title)}, y: {...y, title: shown(y.title)}}}});
 }

@@ -9,7 +9,7 @@ function scalingData(rows, {x, y, series, mark}, classes) {
     ...classes.map((name, i) => {
       const own = rows.filter(row => row[series] === name), style = seriesStyle(i);
       return {...style, label: name, data: own.map(point), borderWidth: 1, pointRadius: 3,
-        backgroundColor: own.map(row => row[mark] === "yes" ? style.borderColor : "white")};
+        pointBackgroundColor: context => own[context.dataIndex]?.[mark] === "no" ? "white" : style.borderColor};
     }).filter(({data}) => data.length > 0)];
 }
 
@@ -35,7 +35,7 @@ function drawPanel(parent, chart, columns, all, rows, title) {
     const countOf = (label, x) => rows.find(row => row[chart.series] === label && row[chart.x] === x)[chart.y];
     parent.append(element("div", {}, element("h3", {}, title), confusionTable(names, names, countOf)));
   } else if (chart.kind === "scaling") {
-    drawChart(parent, "scatter", {datasets: scalingData(rows, chart, names)}, {x: axes.x, y: axes.y});
+    drawChart(parent, "scatter", {datasets: scalingData(rows, chart, names)}, {x: axes.x, y: axes.y, hasPointLegend: false});
   } else if (chart.kind === "trace") {
     const datasets = names.map((name, i) => ({...seriesStyle(i), label: name, showLine: true, pointRadius: 0, borderWidth: 1,
       data: points(rows.filter(row => row[chart.series] === name))}));

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 
 #include "base/json.h"
@@ -87,12 +86,10 @@ void write_page(pb::Page page, const Path& path) {
     figure.set_tsv(tsv_of(figure));
     write_file(folder / (figure.name() + ".tsv"), figure.tsv());
   }
-  std::string html(embedded_report_html());
   // JSON from Protocol Buffers escapes "<", so no name can end the script.
-  boost::replace_first(html, "/* SCRIPTS */",
-                       fmt::format("{}\n{}\nconst page = {};\n{}", embedded_chart_min_js(),
-                                   embedded_charts_js(), to_json(page), embedded_report_js()));
-  file.write(html);
+  file.write(with_scripts(embedded_report_html(),
+                          {embedded_chart_min_js(), embedded_charts_js(),
+                           "const page = " + to_json(page) + ";", embedded_report_js()}));
   file.commit();
 }
 

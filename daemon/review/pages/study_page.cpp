@@ -38,7 +38,7 @@ std::vector<Cell> factor_cells(const pb::Candidate& candidate, const std::vector
 std::string sweep_note(const pb::Study& study, const pb::SweepResult& sweep) {
   if (study.has_sine_noise())
     return "Means and standard deviations over the repetitions. The dashed line is chance.";
-  std::string note = "The dashed line is chance.";
+  std::string note = "Accuracy is balanced: every class counts alike. The dashed line is chance.";
   if (sweep.candidates(0).standard_error() > 0 || sweep.candidates().rbegin()->standard_error() > 0)
     note += fmt::format(" Error bars are standard errors over the {}.", study.blocks());
   if (std::ranges::any_of(sweep.candidates(), &pb::Candidate::is_offline))
@@ -52,26 +52,33 @@ void add_candidates(const pb::Study& study, const pb::SweepResult& sweep, const 
                     pb::Page& page) {
   Figure figure(page, sweep.name(), sweep_note(study, sweep));
   const bool is_sine = study.has_sine_noise(), is_group = study.participants_size() > 1;
-  figure.begin_table(name, factor_columns(sweep, {{"accuracy", "Accuracy", 3},
-                                                  is_sine ? Column{"deviation", "SD", 3}
-                                                          : Column{"standard_error", "SE", 3},
-                                                  {"balanced_accuracy", "Balanced", 3},
-                                                  {"live_accuracy", "Live", 3},
-                                                  {"corrected_p", "Corrected p", 3},
-                                                  {"significant", "Participants above chance", 0},
-                                                  {"voxels", "Voxels", 0},
-                                                  {"components", "PCs", 0},
-                                                  {"support_percent", "Support vectors, %", 0},
-                                                  {"train_s", "Training, s", 3},
-                                                  {"test_ms", "Test, ms", 2}}));
+  figure.begin_table(
+      name, factor_columns(
+                sweep, {{"accuracy", "Accuracy", 3},
+                        is_sine ? Column{"deviation", "SD", 3} : Column{"standard_error", "SE", 3},
+                        {"plain_accuracy", "Unbalanced", 3},
+                        {"live_accuracy", "Live", 3},
+                        {"tested_accuracy", "Tested, without a search", 3},
+                        {"corrected_p", "Corrected p", 3},
+                        {"significant", "Participants above chance", 0},
+                        {"voxels", "Voxels", 0},
+                        {"components", "PCs", 0},
+                        {"support_percent", "Support vectors, %", 0},
+                        {"train_s", "Training, s", 3},
+                        {"test_ms", "Test, ms", 2}}));
   for (const pb::Candidate& c : sweep.candidates()) {
+    const auto unless_accuracy = [&](double value) {
+      return known_if(std::abs(value - c.accuracy()) > 1e-9, value);
+    };
     const auto& ps = c.corrected_p_values();
     const auto significant = std::ranges::count_if(ps, [](double p) { return p < kSignificance; });
     figure.add_row(factor_cells(
         c, {c.accuracy(),
             known_if(!sweep.tests().empty() || c.deviation() > 0,
                      is_sine ? c.deviation() : c.standard_error()),
-            c.balanced_accuracy(), known_if(c.is_offline() && !is_sine, c.live_accuracy()),
+            unless_accuracy(c.plain_accuracy()),
+            known_if(c.is_offline() && !is_sine, c.live_accuracy()),
+            unless_accuracy(c.has_tested_accuracy() ? c.tested_accuracy() : c.accuracy()),
             known_if(ps.size() == 1, ps.empty() ? 0 : ps[0]),
             known_if(is_group && !ps.empty(), static_cast<double>(significant)), c.voxels(),
             known_if(c.components() > 0, c.components()), 100 * c.support_share(), c.train_s(),
@@ -245,11 +252,11 @@ void add_participants(const pb::Study& study, pb::Page& page) {
 
 std::string describe_recommendation(const pb::Study& study) {
   const pb::Recommendation& advice = study.recommendation();
-  std::string text = fmt::format(
-      "Expect a live accuracy of {:.3f}, where chance is {:.3f}. That is from choosing anew "
-      "without the {} that the choice was then tested on. "
-      "The winner's own {:.3f} has the luck of being chosen. boldloop's default methods reach "
-      "{:.3f} in the same folds",
+  const std::string text = fmt::format(
+      "Expect a balanced live accuracy of {:.3f}, where chance is {:.3f}. That is from choosing "
+      "anew without the {} that each choice was tested on, "
+      "whereas the winner's own {:.3f} is from the data that chose it. boldloop's default methods "
+      "reach {:.3f} in the same folds",
       advice.accuracy(), study.chance(), study.participants_size() > 1 ? "participant" : "runs",
       advice.best_accuracy(), advice.default_accuracy());
   return text +
@@ -280,6 +287,8 @@ pb::Page study_page(const pb::Study& study) {
                                   : "each run after training on the others"));
     Figure advice(page, "Recommended: " + study.recommendation().name(), "");
     advice->set_prose(describe_recommendation(study));
+    for (const std::string& warning : study.warnings())
+      *advice->mutable_prose() += " Warning: " + warning;
     advice->set_code(study.recommendation().config());
     advice->set_fold("Its config, for train and serve");
   }

@@ -80,9 +80,10 @@ void Ledger::record(pb::Record record, std::string payload) {
   record.set_unix_time_s(unix_time_s());
   auto entry = std::make_shared<Entry>(Entry{std::move(record)});
   const bool keeps_payload = entry->record.has_model() || (writer_ && !writer_->is_full());
-  if (keeps_payload && !payload.empty())
-    entry->payload = std::make_shared<Payload>(std::move(payload));
+  const auto shared = payload.empty() ? nullptr : std::make_shared<Payload>(std::move(payload));
+  if (keeps_payload) entry->payload = shared;
   history_.apply(entry);
+  if (onlooker_) onlooker_(entry, shared);
   if (writer_) {
     writer_->append(std::move(entry));
   } else if (entry->record.has_run_begin()) {

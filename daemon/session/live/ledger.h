@@ -9,6 +9,9 @@ namespace boldloop {
 
 using Sinks = std::vector<std::unique_ptr<Sink>>;
 
+// Gets each record, and its payload even if the record does not keep that.
+using Onlooker = std::function<void(std::shared_ptr<const Entry>, std::shared_ptr<const Payload>)>;
+
 // The one way out of a live session: to its history and journal, and to the sinks.
 class Ledger {
  public:
@@ -16,6 +19,8 @@ class Ledger {
   Ledger(const Study& study, Post post);
 
   void open_sinks(Sinks sinks) { sinks_ = std::move(sinks); }
+
+  void show_records_to(Onlooker onlooker) { onlooker_ = std::move(onlooker); }
 
   void record(pb::Record record, std::string payload = {});
   void when_recorded(std::function<void()> done);
@@ -43,6 +48,7 @@ class Ledger {
   Settings settings_;
   History history_;
   Sinks sinks_;
+  Onlooker onlooker_;
   bool was_resumed_ = false, follows_crash_ = false;
   pb::Notice last_notice_;
   int notice_count_ = 0;

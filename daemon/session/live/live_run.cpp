@@ -217,19 +217,6 @@ void LiveRun::watch_stimulus(bool has_ended) {
   }
 }
 
-// By the config or, failing that, the longer of what the images and the events say. 0 if unknown.
-int LiveRun::expected_count() const {
-  const pb::RunBegin& begin = run().begin;
-  if (const auto planned = static_cast<int>(begin.planned_run());
-      planned > 0 && study_->planned(planned).volumes > 0)
-    return study_->planned(planned).volumes;
-  double end_s = begin.planned_volumes() * begin.tr_s();
-  for (const pb::Event& event : begin.events())
-    end_s = std::max(end_s, event.onset_s() + event.duration_s());
-  return static_cast<int>(
-      std::min<double>(std::ceil((end_s / begin.tr_s()) - 1e-6), kMaxRunVolumes));
-}
-
 Clock::time_point LiveRun::silence_deadline() const {
   return last_arrival_ + from_s(std::max(kMinSilenceSeconds, kSilenceTrs * run().begin.tr_s()));
 }

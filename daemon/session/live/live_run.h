@@ -36,7 +36,7 @@ class LiveRun {
 
  private:
   [[nodiscard]] const RunHistory& run() const { return ledger_->history().runs.back(); }
-  [[nodiscard]] int expected_count() const;
+  [[nodiscard]] int expected_count() const { return run().expected_count(study_->settings); }
   [[nodiscard]] bool has_marked_block() const;
   [[nodiscard]] Clock::time_point silence_deadline() const;
   void make_decoder();

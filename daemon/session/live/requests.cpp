@@ -43,7 +43,7 @@ pb::ControlReply Session::answer(pb::ControlRequest request, bool is_operator) {
   pb::ControlReply reply;
   const std::string action = request.action();
   try {
-    if (action == "trigger" || action == "marker" || action == "shown") {
+    if (is_from_stimulus(request)) {
       take_stimulus(request);
       return reply;
     }
@@ -172,7 +172,10 @@ pb::DaemonStatus Session::status() const {
   pb::DaemonStatus status;
   status.set_state(modeller_.is_training() ? "training" : "waiting");
   if (history.is_running()) status.set_state("running");
-  for (const auto& sink : ledger_.sinks()) status.add_sinks(sink->url());
+  for (const auto& sink : ledger_.sinks()) {
+    status.add_sinks(sink->url());
+    if (const auto count = sink->count_clients()) (*status.mutable_clients())[sink->url()] = *count;
+  }
   status.set_notices(ledger_.notice_count());
   if (ledger_.notice_count() > 0) *status.mutable_last_notice() = ledger_.last_notice();
   for (const RunHistory& run :

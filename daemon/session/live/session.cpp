@@ -149,12 +149,7 @@ void Session::begin_run(const Arrival& arrival, double tr_s) {
   } catch (const InputError& error) {
     ledger_.notify("no_schedule", error.what());
   }
-  for (const Event& event : events.value_or(Events{}).list) {
-    pb::Event& stored = *begin.add_events();
-    stored.set_onset_s(event.onset_s);
-    stored.set_duration_s(event.duration_s);
-    stored.set_name(event.name);
-  }
+  for (const Event& event : events.value_or(Events{}).list) to_proto(event, *begin.add_events());
   ledger_.record(std::move(record));
   live_ = std::make_unique<LiveRun>(study_, ledger_, modeller_);
   spdlog::info("run {} began (\"{}\"){}", history.runs.size(), arrival.run_id,

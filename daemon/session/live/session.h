@@ -34,6 +34,8 @@ class Session final : public SourceListener {
   // Volumes from this time on may have come while no daemon was there. Absent unless it has just
   // crashed.
   [[nodiscard]] std::optional<double> resume_from_unix_time_s() const;
+  void show_records_to(Onlooker onlooker) { ledger_.show_records_to(std::move(onlooker)); }
+  [[nodiscard]] const History& history() const { return ledger_.history(); }
   [[nodiscard]] const Study& study() const { return study_; }
 
  private:

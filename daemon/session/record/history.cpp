@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "decode/model_file.h"
+#include "design/schedule.h"
 #include "preprocess/status.h"
 #include "volume/run.h"
 
@@ -24,11 +25,36 @@ Events events_of(const pb::RunBegin& begin) {
   return events;
 }
 
-PackedVolume volume_of(const Entry& entry) {
-  if (!entry.payload) return {};
-  pb::Volume message = entry.record.volume().volume();
-  message.set_voxels(entry.payload->read());
+void to_proto(const Event& event, pb::Event& message) {
+  message.set_onset_s(event.onset_s);
+  message.set_duration_s(event.duration_s);
+  message.set_name(event.name);
+}
+
+bool is_from_stimulus(const pb::ControlRequest& request) {
+  return request.action() == "trigger" || request.action() == "marker" ||
+         request.action() == "shown";
+}
+
+PackedVolume volume_of(const pb::Record& record, const Payload& voxels) {
+  pb::Volume message = record.volume().volume();
+  message.set_voxels(voxels.read());
   return take_volume(message);
+}
+
+PackedVolume volume_of(const Entry& entry) {
+  return entry.payload ? volume_of(entry.record, *entry.payload) : PackedVolume();
+}
+
+int RunHistory::expected_count(const Settings& settings) const {
+  const auto& plan = settings.session.runs;
+  if (const std::size_t place = begin.planned_run();
+      place > 0 && place <= plan.size() && plan[place - 1].volumes > 0)
+    return plan[place - 1].volumes;
+  auto count = static_cast<int>(begin.planned_volumes());
+  for (const Event& event : events_of(begin).list)
+    count = std::max(count, volumes_of(event, begin.tr_s(), 0).second);
+  return count;
 }
 
 std::optional<Events> RunHistory::events(const Settings& settings) const {
@@ -148,7 +174,7 @@ void History::add_volume(const std::shared_ptr<const Entry>& entry) {
 void History::obey(const std::shared_ptr<const Entry>& entry) {
   const pb::ControlRequest& request = entry->record.request();
   const std::string& action = request.action();
-  if (action == "trigger" || action == "marker" || action == "shown") note_stimulus(entry);
+  if (is_from_stimulus(request)) note_stimulus(entry);
   if (action == "start") chosen_planned_run_ = request.run();
   if (action == "retrain") wants_training = true;
   if (action == "unblind") is_unblinded = true;

@@ -28,6 +28,8 @@ struct RunHistory {
   [[nodiscard]] bool is_complete() const { return close && close->is_complete(); }
   [[nodiscard]] bool is_kept() const { return is_complete() && !is_excluded; }
   [[nodiscard]] std::optional<Events> events(const Settings& settings) const;
+  // By the config or, failing that, the longer of what the images and the events say. 0 if unknown.
+  [[nodiscard]] int expected_count(const Settings& settings) const;
   [[nodiscard]] std::vector<const Entry*> volumes() const;
   [[nodiscard]] pb::RunSummary summary(const Settings& settings) const;
 };
@@ -84,8 +86,13 @@ class History {
 };
 
 Events events_of(const pb::RunBegin& begin);
+void to_proto(const Event& event, pb::Event& message);
+
+// A trigger, marker or display.
+bool is_from_stimulus(const pb::ControlRequest& request);
 
 // Empty for a volume that never came, or whose voxels found no room.
 PackedVolume volume_of(const Entry& entry);
+PackedVolume volume_of(const pb::Record& record, const Payload& voxels);
 
 }  // namespace boldloop

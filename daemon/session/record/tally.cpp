@@ -9,6 +9,10 @@
 
 namespace boldloop {
 
+bool is_timed(const pb::Prediction& prediction) {
+  return !prediction.motion().empty() && prediction.status() != name_of(Status::kWarmup);
+}
+
 void RunTally::settle() {
   counts_ = summary();
   latencies_ms_ = std::vector<double>();
@@ -19,8 +23,7 @@ void RunTally::add(const pb::Prediction& prediction) {
   ++(*counts_.mutable_statuses())[prediction.status()];
   const double total_ms =
       prediction.latency_ms().contains("total") ? prediction.latency_ms().at("total") : 0;
-  if (!prediction.motion().empty() && prediction.status() != name_of(Status::kWarmup))
-    latencies_ms_.push_back(total_ms);
+  if (is_timed(prediction)) latencies_ms_.push_back(total_ms);
   feedback_count_ += prediction.has_feedback() ? 1 : 0;
   feedback_sum_ += prediction.feedback();
   if (total_ms > deadline_ms_) counts_.set_deadlines_missed(counts_.deadlines_missed() + 1);

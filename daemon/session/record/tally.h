@@ -24,6 +24,9 @@ class RunTally {
   std::vector<double> latencies_ms_;
 };
 
+// Whether it went through the whole pipeline, and so counts in the latency.
+bool is_timed(const pb::Prediction& prediction);
+
 pb::LatencySummary summarise_latency(const std::vector<double>& latencies_ms);
 
 // One line for people. The second names the run and its outcome too.

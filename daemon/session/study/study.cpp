@@ -286,6 +286,11 @@ std::optional<Events> Study::events_for(const PlannedRun& run, double tr_s) cons
   return events;
 }
 
+Events Study::known_events(const PlannedRun& run) const {
+  return run.type != kUnplannedRun && events_.contains(run.events) ? events_.at(run.events)
+                                                                   : Events{};
+}
+
 std::vector<double> Study::donor_signal(int feedback_run_index) const {
   if (donor_signals_.empty()) return {};
   return donor_signals_[feedback_run_index % donor_signals_.size()];

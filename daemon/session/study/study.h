@@ -18,6 +18,10 @@ class Study {
   [[nodiscard]] PlannedRun planned(int number) const;
   // Absent without a file. It may throw if it has to read the file again for this TR.
   [[nodiscard]] std::optional<Events> events_for(const PlannedRun& run, double tr_s) const;
+  // Without reading a file. While the TR is unknown, it is 0, and times in volumes stand as
+  // seconds.
+  [[nodiscard]] Events known_events(const PlannedRun& run) const;
+  [[nodiscard]] double known_tr_s() const { return events_tr_s_; }
   // What the donor's signal was in the same feedback run.
   [[nodiscard]] std::vector<double> donor_signal(int feedback_run_index) const;
 

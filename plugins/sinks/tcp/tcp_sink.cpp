@@ -59,8 +59,9 @@ class TcpSink final : public Sink {
             [url](std::string_view problem) { spdlog::warn("{}: {}", url, problem); }) {}
 
   void publish(const pb::Feedback& message) override {
-    if (server_.has_connections()) server_.broadcast(body_to_json(message) + "\n");
+    if (server_.connection_count() > 0) server_.broadcast(body_to_json(message) + "\n");
   }
+  std::optional<std::size_t> count_clients() override { return server_.connection_count(); }
   [[nodiscard]] std::string url() const override { return server_.url(); }
 
  private:

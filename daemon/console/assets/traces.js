@@ -1,0 +1,95 @@
+// The charts over a run's time.
+Object.assign(Chart.defaults, {color: "#9aa7b6", borderColor: "#2c3541"});
+Chart.defaults.font.size = 11;
+// The same hues, with the brightest first, for a dark room.
+COLOURS.splice(0, Infinity, "#56b4e9", "#e69f00", "#2ec499", "#cc79a7", "#f0e442", "#ff7a45", "#7f8cff", "#b0b0b0");
+
+const STAGES = ["receive", "unpack", "motion", "smooth", "resample", "baseline", "classify"];
+const SOUND = ["ok", "training", "transfer", "unplanned", "warmup", "pending", "discarded", "stopped"];
+const isWithheld = volume => !SOUND.includes(volume.status);
+const isTimed = volume => volume.motion.length > 0 && volume.status !== "warmup";
+
+// The model's classes first, so that a class has one colour in its trace and in the schedule.
+function namesIn(run) {
+  const spellings = new Map();
+  for (const name of [...run.classes, ...run.events.map(event => event.name).sort()]) {
+    if (!spellings.has(name.toLowerCase())) spellings.set(name.toLowerCase(), name);
+  }
+  return [...spellings.values()];
+}
+
+// Shades each event where it labels volumes, and marks those that were withheld.
+const schedulePlugin = {id: "schedule", beforeDatasetsDraw({ctx, chartArea: area, scales: {x}, run, hasNames}) {
+  if (!run) return;
+  const at = seconds => Math.min(Math.max(x.getPixelForValue(seconds), area.left), area.right);
+  const names = run.names.map(name => name.toLowerCase());
+  ctx.save();
+  for (const {onset_s, duration_s, name} of run.events) {
+    const left = at(onset_s + run.lag_s), width = Math.max(at(onset_s + duration_s + run.lag_s) - left, 1);
+    const colour = seriesStyle(names.indexOf(name.toLowerCase())).borderColor;
+    ctx.fillStyle = `${colour}2a`;
+    ctx.fillRect(left, area.top, width, area.height);
+    ctx.fillStyle = colour;
+    if (hasNames && ctx.measureText(name).width < width) ctx.fillText(name, left + 2, area.top - 3);
+  }
+  ctx.fillStyle = "#ff7a45";
+  for (const {time_s} of run.predictions.filter(isWithheld)) ctx.fillRect(at(time_s) - 1.5, area.bottom - 7, 3, 7);
+  ctx.restore();
+}};
+
+class Trace {
+  // `series(run)` lists {label, value(volume), ...style}.
+  constructor(parent, y, series, {type = "scatter", hasTime = true, hasNames = false, right} = {}) {
+    this.series = series;
+    const fixedWidth = scale => scale.width = 46;  // So that time lines up in all charts.
+    this.chart = drawChart(byId(parent), type, {datasets: []}, {
+      x: {type: "linear", min: 0, offset: false, stacked: type === "bar", title: hasTime ? "Time, s" : "", ticks: {display: hasTime, includeBounds: false}},
+      y: {...y, afterFit: fixedWidth}, plugins: type === "bar" ? [] : [schedulePlugin]});
+    const {options} = this.chart;
+    options.plugins.legend = {position: "bottom", labels: {boxWidth: 6, boxHeight: 6, padding: 5, filter: item => Boolean(item.text)}};
+    options.plugins.tooltip = {enabled: false};
+    options.layout = {padding: {top: hasNames ? 14 : 2, right: right || type === "bar" ? 0 : 46}};
+    options.scales.x.title.padding = 0;
+    if (right) options.scales.right = {position: "right", grid: {display: false}, afterFit: fixedWidth, ...right};
+    this.chart.hasNames = hasNames;
+  }
+
+  draw(run) {
+    const {chart} = this, volumes = run.predictions;
+    // Objects are kept, so that a series that was clicked away stays away.
+    chart.data.datasets = this.series(run).map(({value, ...style}, i) => Object.assign(
+      chart.data.datasets.find(old => old.label === style.label && old.label) ?? {}, seriesStyle(i),
+      {showLine: true, pointRadius: 0, borderWidth: 1.5, parsing: chart.config.type === "bar" && undefined,
+        data: volumes.map(volume => ({x: volume.time_s, y: value(volume) ?? NaN}))}, style));
+    chart.options.scales.x.max = Math.max(run.expected_volumes, volumes.length, 10) * (run.tr_s || 1);
+    chart.run = run;
+    chart.update();
+  }
+}
+
+const sparse = (run, field) => run.predictions.filter(field).length < run.predictions.length / 4;
+
+const traces = [
+  new Trace("decoding", {title: "Probability, feedback", min: 0, max: 1, ticks: {stepSize: 0.2}}, run => [
+    ...run.names.slice(0, Math.max(run.classes.length, 8)).map(name => ({label: name,
+      value: volume => Object.hasOwn(volume.probabilities, name) ? volume.probabilities[name] : null,
+      pointRadius: sparse(run, volume => volume.predicted) ? 3 : 0})),
+    {label: "feedback", value: volume => volume.feedback, borderColor: "white", backgroundColor: "white", showLine: false,
+      pointStyle: "circle", clip: false, order: -1, pointRadius: run.predictions.length > 400 ? 0.8 : 1.8}], {hasNames: true}),
+  new Trace("quality", {title: "mm, °", suggestedMin: -0.5, suggestedMax: 0.5}, () =>
+    ["x", "y", "z", "pitch", "roll", "yaw"].map((label, i) => ({label, ...seriesStyle(i % 3), borderWidth: 1.5, borderDash: i < 3 ? [] : [3, 2],
+      backgroundColor: "transparent", value: ({motion}) => motion.length ? motion[i] * (i < 3 ? 1 : 180 / Math.PI) : null})), {hasTime: false}),
+  new Trace("quality", {title: "FD, mm", min: 0, suggestedMax: 0.6}, () => [
+    {label: "framewise displacement", value: volume => volume.motion.length ? volume.framewise_displacement_mm : null},
+    {label: "DVARS", yAxisID: "right", value: volume => volume.motion.length ? 100 * volume.dvars : null},
+    {label: "withheld", value: () => null, borderColor: "#ff7a45", backgroundColor: "#ff7a45"}],
+  {hasTime: false, right: {min: 0, suggestedMax: 3, title: {display: true, text: "DVARS, %"}}}),
+  new Trace("latency", {title: "ms", stacked: true, min: 0, suggestedMax: 1}, () => STAGES.map(stage => ({
+    label: stage, borderWidth: 0, barPercentage: 1, categoryPercentage: 1,
+    value: volume => isTimed(volume) ? volume.latency_ms[stage] : 0})), {type: "bar"})];
+
+function drawTraces(run) {
+  run.names ??= namesIn(run);
+  traces.at(-1).chart.options.plugins.guides.y = 1000 * run.tr_s || undefined;
+  for (const trace of traces) trace.draw(run);
+}

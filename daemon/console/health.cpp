@@ -1,0 +1,210 @@
+#include "console/health.h"
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "preprocess/status.h"
+
+namespace boldloop {
+namespace {
+
+constexpr auto kIdle = pb::Check::IDLE, kWell = pb::Check::OK, kWarning = pb::Check::WARNING,
+               kAlarm = pb::Check::ALARM;
+
+// Long enough to be seen by someone who looks up now and then.
+constexpr double kShownSeconds = 8;
+
+pb::Check finding(pb::Check::Level level, const std::string& state, std::string advice = "") {
+  pb::Check check;
+  check.set_level(level);
+  check.set_state(state);
+  if (!advice.empty())
+    advice[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(advice[0])));
+  check.set_advice(advice);
+  return check;
+}
+
+class Judge {
+ public:
+  Judge(const Watch& watch, double now_s, const pb::Overview& overview)
+      : watch_(&watch),
+        overview_(&overview),
+        run_(watch.history().run()),
+        is_running_(watch.history().is_running()),
+        now_s_(now_s),
+        last_volume_s_(
+            watch.recent_volumes.empty() ? 0 : watch.recent_volumes.back()->record.unix_time_s()) {}
+
+  [[nodiscard]] pb::Check scanner() const {
+    if (const pb::Notice* notice = watch_->notice_since(last_volume_s_, {"stalled"}))
+      return finding(run_->expected_count(watch_->settings()) > 0 ? kAlarm : kWarning,
+                     "Scanner stalled", notice->detail());
+    if (const pb::Notice* notice = watch_->notice_since(last_volume_s_, {"aborted"}))
+      return finding(kWarning, "Run set aside", notice->detail());
+    if (const pb::Prediction* volume = lately({Status::kMismatch}))
+      return finding(kAlarm, "Wrong images", volume->detail());
+    if (const pb::Prediction* volume = lately({Status::kMissing}))
+      return finding(
+          kAlarm, "Volumes missing",
+          fmt::format("Volume {} never came. Check the export and the network.", volume->volume()));
+    if (const pb::Notice* notice = watch_->notice_since(
+            now_s_ - kShownSeconds, {"ignored", "bad_series", "bad_message", "late", "mismatch"}))
+      return finding(kWarning, "Input not used", notice->detail());
+    if (!is_running_) return finding(kIdle, "Waiting");
+    if (const double silence_s = now_s_ - last_volume_s_;
+        last_volume_s_ > 0 && silence_s > 1 + run_->begin.tr_s())
+      return finding(kWarning, "Volume overdue",
+                     fmt::format("None for {:.0f} s. Is the scan still going?", silence_s));
+    return finding(kWell, "Volumes arriving");
+  }
+
+  [[nodiscard]] pb::Check head() const {
+    if (const pb::Prediction* volume = lately({Status::kArtifact})) {
+      const double limit_mm = watch_->settings().artifact.displacement_mm,
+                   moved_mm = volume->framewise_displacement_mm();
+      if (limit_mm > 0 && moved_mm > limit_mm)
+        return finding(kWarning, fmt::format("Head moved {:.1f} mm", moved_mm),
+                       "Those volumes are withheld. Ask the participant to keep still.");
+      return finding(
+          kWarning, "Image artifact",
+          "Those volumes are withheld. If it goes on, check the head coil and the participant.");
+    }
+    if (!is_running_ || watch_->recent_volumes.empty()) return finding(kIdle, "Waiting");
+    return finding(kWell, fmt::format("Still, {:.2f} mm", watch_->recent_volumes.back()
+                                                              ->record.volume()
+                                                              .prediction()
+                                                              .framewise_displacement_mm()));
+  }
+
+  [[nodiscard]] pb::Check decoder() const {
+    const pb::DaemonStatus& status = overview_->status();
+    if (status.state() == "training") return finding(kIdle, "Training");
+    if (const pb::Notice* notice = watch_->notice_since(last_volume_s_, {"training_failed"}))
+      return finding(kAlarm, "Training failed", notice->detail());
+    if (lately({Status::kStale}) != nullptr)
+      return finding(kAlarm, "Feedback late",
+                     "Results come over a TR after their volumes, and are withheld. Stop other "
+                     "work on this machine.");
+    if (const pb::Prediction* volume =
+            lately({Status::kUnaligned, Status::kOutOfView, Status::kBadValues, Status::kRejected,
+                    Status::kNoModel})) {
+      return finding(kAlarm, "Not decoding",
+                     fmt::format("Volume {} is {}{}", volume->volume(), volume->status(),
+                                 volume->detail().empty() ? ". Check the images and the model."
+                                                          : ": " + volume->detail()));
+    }
+    if (is_running_) {
+      if (const pb::Notice* notice = in_this_run({"unplanned", "no_schedule"}))
+        return finding(kWarning, "Not as planned", notice->detail());
+      return finding(kWell, run_->begin.type() == kTrainingRun ? "Recording" : "Decoding");
+    }
+    if (!status.model().warnings().empty())
+      return finding(kWarning, "Doubtful model", status.model().warnings(0));
+    if (status.model().has_accuracy())
+      return finding(kWell, fmt::format("Accuracy {:.2f}", status.model().accuracy()));
+    return finding(kIdle, "No classifier");
+  }
+
+  [[nodiscard]] pb::Check stimulus() const {
+    const pb::DaemonStatus& status = overview_->status();
+    if (const pb::Notice* notice = is_running_ ? in_this_run({"triggers", "no_markers"}) : nullptr)
+      return finding(kAlarm, "Timing in doubt", notice->detail());
+    unsigned programs = 0;
+    for (const auto& [url, count] : status.clients()) programs += count;
+    const unsigned listeners = programs + overview_->participant_pages();
+    if (programs == 0 && listeners > 0 && is_running_ && run_->stimulus.trigger_count() == 0)
+      return finding(kWarning, "No trigger",
+                     "The participant's page follows the volumes, so its cues are late. Click on "
+                     "it, and check the trigger box.");
+    if (listeners > 0) return finding(kWell, fmt::format("{} listening", listeners));
+    if (std::cmp_less(status.clients().size(), status.sinks_size()))
+      return finding(kIdle, "Sent, not confirmed");
+    if (!(is_running_ ? run_->begin.type() == kFeedbackRun || run_->begin.follows_markers()
+                      : next_type() == kFeedbackRun))
+      return finding(kIdle, "None connected");
+    return finding(
+        is_running_ ? kAlarm : kWarning, "No listener",
+        "Feedback would reach nobody. Start the stimulus program, or open the participant's page.");
+  }
+
+  [[nodiscard]] pb::Check disk() const {
+    constexpr double kGigabyte = 1e9, kLowBytes = 2 * kGigabyte;
+    if (watch_->is_disk_full)
+      return finding(kAlarm, "Disk full",
+                     "Feedback goes on, but the session is only in memory. Free some space before "
+                     "stopping the daemon.");
+    if (overview_->status().folder().empty()) return finding(kIdle, "Not recording");
+    if (!overview_->has_free_disk_bytes()) return finding(kIdle, "Space unknown");
+    const std::string free =
+        fmt::format("{:.1f} GB free", overview_->free_disk_bytes() / kGigabyte);
+    if (overview_->free_disk_bytes() < kLowBytes)
+      return finding(kWarning, "Disk filling",
+                     fmt::format("There is only {}. Free some space.", free));
+    return finding(kWell, free);
+  }
+
+  [[nodiscard]] pb::Check all_is_well() const {
+    const pb::DaemonStatus& status = overview_->status();
+    if (is_running_) return finding(kWell, "All is well");
+    if (status.state() == "training")
+      return finding(kIdle, "Training the model", "Wait for it before the next scan.");
+    if (next_type().empty()) return finding(kIdle, "The plan is finished");
+    return finding(kWell, "Ready to scan",
+                   status.plan().empty()
+                       ? ""
+                       : fmt::format("Next is planned run {} of {}: {}.", status.next_planned_run(),
+                                     status.plan_size(), next_type()));
+  }
+
+ private:
+  [[nodiscard]] std::string next_type() const {
+    const pb::DaemonStatus& status = overview_->status();
+    if (status.plan().empty()) return std::string(kFeedbackRun);
+    return status.next_planned_run() > 0
+               ? status.plan(static_cast<int>(status.next_planned_run()) - 1)
+               : "";
+  }
+
+  [[nodiscard]] const pb::Notice* in_this_run(
+      std::initializer_list<std::string_view> statuses) const {
+    return watch_->notice_since(run_->begin.arrival_unix_time_s(), statuses);
+  }
+
+  // The latest such volume of a run that is going on, unless it is long past.
+  [[nodiscard]] const pb::Prediction* lately(std::initializer_list<Status> statuses) const {
+    if (!is_running_) return nullptr;
+    for (const auto& entry : watch_->recent_volumes | std::views::reverse) {
+      const pb::Prediction& volume = entry->record.volume().prediction();
+      if (static_cast<double>(run_->answered_count - 1 - static_cast<int>(volume.volume())) *
+              run_->begin.tr_s() >
+          kShownSeconds)
+        break;
+      if (std::ranges::any_of(statuses,
+                              [&](Status status) { return volume.status() == name_of(status); }))
+        return &volume;
+    }
+    return nullptr;
+  }
+
+  const Watch* watch_;
+  const pb::Overview* overview_;
+  const RunHistory* run_;
+  bool is_running_;
+  double now_s_, last_volume_s_;
+};
+
+}  // namespace
+
+void judge_health(const Watch& watch, double now_unix_time_s, pb::Overview& overview) {
+  const Judge judge(watch, now_unix_time_s, overview);
+  for (const auto& [subject, check] :
+       {std::pair("Scanner", judge.scanner()), std::pair("Head", judge.head()),
+        std::pair("Decoder", judge.decoder()), std::pair("Stimulus", judge.stimulus()),
+        std::pair("Disk", judge.disk())})
+    (*overview.add_checks() = check).set_subject(subject);
+  const pb::Check& worst = *std::ranges::max_element(overview.checks(), {}, &pb::Check::level);
+  *overview.mutable_headline() = worst.level() >= kWarning ? worst : judge.all_is_well();
+}
+
+}  // namespace boldloop

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "console/watch.h"
+
+namespace boldloop {
+
+// Fills in the overview's checks and headline, from its other fields and the session.
+void judge_health(const Watch& watch, double now_unix_time_s, pb::Overview& overview);
+
+}  // namespace boldloop
