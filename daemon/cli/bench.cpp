@@ -1,4 +1,3 @@
-#include <hwy/targets.h>
 #include <spdlog/spdlog.h>
 
 #include "base/error.h"
@@ -6,64 +5,52 @@
 #include "cli/shared/inputs.h"
 #include "cli/shared/progress.h"
 #include "cli/shared/simulated.h"
-#include "proto/report.pb.h"
-#include "serve/rehearsal.h"
-#include "session/record/tally.h"
+#include "review/pages/pages.h"
+#include "serve/bench.h"
 
 namespace boldloop {
 namespace {
 
 struct BenchOptions {
   Simulation::Options simulation;
+  BenchPlan plan;
   std::string model, bold;
   std::vector<std::string> events;
-  double interval_ms = 100;
+  Path output;
   bool json = false;
 };
 
 std::string bench_as_text(const pb::BenchReport& report) {
-  std::string text =
-      fmt::format("{} volumes of {}, one every {:g} ms, with {}\n\n{:<10}{:>10}{:>10}{:>10}\n",
-                  report.volumes(), fmt::join(report.size(), "×"), report.interval_ms(),
-                  report.instructions(), "stage, ms", "median", "p99", "worst");
+  std::string text = fmt::format("{}\n\n{:<10}{:>10}{:>10}{:>10}{:>10}\n", describe(report),
+                                 "stage, ms", "median", "p99", "worst", "jitter");
   const auto add_row = [&](const std::string& stage) {
     const pb::LatencySummary& ms = report.latency_ms().at(stage);
-    text += fmt::format("{:<10}{:>10.3f}{:>10.3f}{:>10.3f}\n", stage, ms.median(), ms.p99(),
-                        ms.worst());
+    text += fmt::format("{:<10}{:>10.3f}{:>10.3f}{:>10.3f}{:>10.3f}\n", stage, ms.median(),
+                        ms.p99(), ms.worst(), report.jitter_ms().at(stage));
   };
   for (const char* stage : kStepNames) add_row(stage);
-  add_row("total");
-  return text + fmt::format("\nDeadlines missed: {}\n", report.deadlines_missed());
+  for (const char* clock : {"total", "outside"}) add_row(clock);
+  return text +
+         fmt::format(
+             "\n\"outside\" runs from the scanner's sending to the stimulus program's receiving.\n"
+             "Deadlines missed: {}\nShortest TR that it could hold: {:.1f} ms ({:.2f} ms for each "
+             "volume, back to back)\n",
+             report.deadlines_missed(), report.shortest_tr_ms(), report.back_to_back_ms());
 }
 
 void time_run(const BenchOptions& options, const Model& model, const Assignments& user,
               const std::optional<Events>& events, const RunOpener& open) {
-  const RunInfo info = open()->info;
-  std::map<std::string, std::vector<double>> laps_ms;
-  pb::RunSummary summary;
-  rehearse({user, model, events}, {open}, 1000 * model.tr_s / options.interval_ms,
-           [&](const pb::Feedback& message) {
-             if (message.has_summary()) summary = message.summary();
-             const pb::Prediction& prediction = message.prediction();
-             if (prediction.predicted().empty()) return;
-             for (const auto& [stage, ms] : prediction.latency_ms()) laps_ms[stage].push_back(ms);
-           });
-  if (laps_ms.empty()) {
-    throw InputError("{}: no volume was decoded. Give a run that decode can use.", info.name);
-  }
-  pb::BenchReport report;
-  for (const int count : info.grid.size) report.add_size(count);
-  const auto targets = hwy::SupportedTargets() & HWY_TARGETS;
-  report.set_instructions(hwy::TargetName(targets & -targets));  // The lowest bit is the best.
-  report.set_interval_ms(options.interval_ms);
-  report.set_volumes(laps_ms.at("total").size());
-  report.set_deadlines_missed(summary.deadlines_missed());
-  for (const auto& [stage, ms] : laps_ms)
-    (*report.mutable_latency_ms())[stage] = summarise_latency(ms);
+  const pb::BenchReport report = time_live_loop({user, model, events}, open, options.plan);
+  if (!options.output.empty()) write_page(bench_page(report), options.output);
   print(options.json ? to_json(report) + "\n" : bench_as_text(report));
 }
 
 void run_bench(const BenchOptions& options, const Assignments& user) {
+  if (!options.output.empty()) {
+    protect_files(options.output, {options.model});
+    protect_files(options.output, options.events);
+    protect_scan(options.output);
+  }
   if (options.model.empty()) {
     const Simulation simulation(options.simulation);
     const Model model = train_model(first_runs(simulation, 2), with({}, user), progress_bar());
@@ -97,9 +84,16 @@ void add_bench(CLI::App& program) {
       ->type_name("FILE")
       ->needs(model);
   add_simulation_options(command, options->simulation);
-  command->add_option("--interval-ms", options->interval_ms, "Time between volumes")
+  command->add_option("--interval-ms", options->plan.interval_ms, "Time between volumes")
       ->capture_default_str()
       ->check(number_from(0.1, 30'000));
+  command->add_option("--source", options->plan.source_url, "How volumes travel, as for serve")
+      ->type_name("URL")
+      ->capture_default_str();
+  command->add_option("--sink", options->plan.sink_url, "How results do: zmq, zmq+json, tcp or udp")
+      ->type_name("URL")
+      ->capture_default_str();
+  command->add_option("-o,--output", options->output, "A page with the plots")->type_name("FILE");
   command->add_flag("--json", options->json, "Print the figures as JSON");
   command.on_run([options](const Assignments& user) { run_bench(*options, user); });
 }

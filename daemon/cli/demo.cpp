@@ -74,30 +74,31 @@ void run_demo(const DemoOptions& options, Assignments user) {
                   kDemoTrainingRuns, Simulation::kRunCount - kDemoTrainingRuns));
   std::string summaries;
   RunTally overall(Simulation::kTrSeconds);
-  rehearse(
-      {user, read_mask}, first_runs(simulation, Simulation::kRunCount).runs, options.speed,
-      [&](const pb::Feedback& message) {
-        const pb::RunSummary& summary = message.summary();
-        if (message.prediction().run_type() == kFeedbackRun) {
-          print_prediction(message.prediction());
-          overall.add(message.prediction());
-        }
-        if (summary.run_type() == kTrainingRun)
-          print(fmt::format("Run {}, training: {} volumes recorded\n", summary.run(),
-                            summary.volumes()));
-        if (summary.run_type() == kFeedbackRun)
-          summaries +=
-              fmt::format("Run {}: accuracy {:.3f}, median latency {:.2f} ms\n", summary.run(),
-                          summary.accuracy(), summary.latency_ms().median());
-        if (message.has_notice())
-          print(fmt::format("{}: {}\n", message.notice().status(), message.notice().detail()));
-        if (message.has_model())
-          print(fmt::format("Trained in {:.1f} s. Cross-validated accuracy {:.3f}\n",
-                            message.model().training_s(), message.model().accuracy()));
-      },
-      [](const std::string& url) {
-        print(fmt::format("Watch it at {}; --speed 1 gives a scanner's pace.\n\n", url));
-      });
+  Rehearsal rehearsal;
+  for (const RunOpener& open : first_runs(simulation, Simulation::kRunCount).runs)
+    rehearsal.scans.push_back({open, options.speed});
+  rehearsal.on_message = [&](const pb::Feedback& message) {
+    const pb::RunSummary& summary = message.summary();
+    if (message.prediction().run_type() == kFeedbackRun) {
+      print_prediction(message.prediction());
+      overall.add(message.prediction());
+    }
+    if (summary.run_type() == kTrainingRun)
+      print(
+          fmt::format("Run {}, training: {} volumes recorded\n", summary.run(), summary.volumes()));
+    if (summary.run_type() == kFeedbackRun)
+      summaries += fmt::format("Run {}: accuracy {:.3f}, median latency {:.2f} ms\n", summary.run(),
+                               summary.accuracy(), summary.latency_ms().median());
+    if (message.has_notice())
+      print(fmt::format("{}: {}\n", message.notice().status(), message.notice().detail()));
+    if (message.has_model())
+      print(fmt::format("Trained in {:.1f} s. Cross-validated accuracy {:.3f}\n",
+                        message.model().training_s(), message.model().accuracy()));
+  };
+  rehearsal.on_ready = [](const std::string& url) {
+    print(fmt::format("Watch it at {}; --speed 1 gives a scanner's pace.\n\n", url));
+  };
+  rehearsal.run({user, read_mask});
   print(fmt::format("\nSummary (chance is 0.25)\n{}All: {}\n", summaries,
                     describe(overall.summary())));
   if (options.folder.empty()) return;

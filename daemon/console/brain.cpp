@@ -38,7 +38,7 @@ void Brain::take(const pb::Prediction& prediction, const PackedVolume& volume,
   if (std::exchange(model_, model) != model && model)
     brain_resampler_.emplace(model->reference.volume.grid, model->reference.brain, 0);
   prediction_ = prediction;
-  unpack(volume, volume_);
+  volume_ = volume;
   padded_.assign(volume_);
   whole_.resize(0);
   if (model_ && brain_resampler_ && !prediction.motion().empty() &&
@@ -82,8 +82,8 @@ Eigen::ArrayXf Brain::overlay(const pb::BrainRequest& request, std::string& lege
   Eigen::ArrayXf map = Eigen::ArrayXf::Zero(reference.volume.voxels.size());
   if (request.overlay() == "weights") return weights(request.class_index(), legend);
   if (request.overlay() == "mask") {
-    map(model_->mask) = -0.3F;
-    if (!model_->decoders.empty()) map(model_->decoders.front().voxels) = 0.9F;
+    map(model_->mask) = -0.25F;
+    if (!model_->decoders.empty()) map(model_->decoders.front().voxels) = 0.6F;
     legend += model_->decoders.empty() ? " Blue: the mask."
                                        : " Blue: the mask. Orange: the decoder's voxels.";
     return map;
@@ -107,12 +107,12 @@ Eigen::ArrayXf Brain::overlay(const pb::BrainRequest& request, std::string& lege
 pb::BrainView Brain::view(const pb::BrainRequest& request, bool is_blind) {
   constexpr float kFullDifference = 0.2F;
   pb::BrainView view;
-  if (volume_.voxels.size() == 0) return view;
+  if (volume_.is_missing()) return view;
   const Grid& grid = model_ ? model_->reference.volume.grid : volume_.grid;
   if (whole_.size() == 0) {
     Resampler resampler(grid, whole_grid(grid), 0);
-    whole_ =
-        model_ ? aligned(resampler) : volume_.voxels.isFinite().select(volume_.voxels, 0).eval();
+    whole_ = model_ ? aligned(resampler) : unpacked(volume_).voxels;
+    whole_ = whole_.isFinite().select(whole_, 0);
   }
   std::string legend = fmt::format("Volume {}.", prediction_.volume());
   Eigen::ArrayXf image = whole_ / share_below(whole_, 0.995);

@@ -26,7 +26,7 @@ class Brain {
 
   std::shared_ptr<const Model> model_;
   pb::Prediction prediction_;
-  Volume volume_;
+  PackedVolume volume_;
   PaddedVolume padded_;
   std::optional<Resampler> brain_resampler_;
   Eigen::ArrayXf whole_;  // The latest volume, aligned once a page asks for it.

@@ -146,6 +146,9 @@ class Console::Parts {
     stage.mutable_next()->set_tr_s(history.runs.empty() ? study_->known_tr_s()
                                                         : history.runs.back().begin.tr_s());
     add_events(study_->known_events(next), *stage.mutable_next());
+    if (const RunHistory* last = history.run())
+      stage.set_is_stalled(last->close && !last->is_complete() && !last->is_stopped &&
+                           !last->is_excluded);
     stage.set_unsaved_triggers(study_->settings.session.unsaved_triggers);
     stage.set_is_intermittent(study_->settings.feedback.timing == "intermittent");
     send(participants_, message);

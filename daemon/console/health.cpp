@@ -71,6 +71,7 @@ class Judge {
           "Those volumes are withheld. If it goes on, check the head coil and the participant.");
     }
     if (!is_running_ || watch_->recent_volumes.empty()) return finding(kIdle, "Waiting");
+    if (!watch_->settings().preprocess.motion) return finding(kIdle, "Not measured");
     return finding(kWell, fmt::format("Still, {:.2f} mm", watch_->recent_volumes.back()
                                                               ->record.volume()
                                                               .prediction()
@@ -80,12 +81,12 @@ class Judge {
   [[nodiscard]] pb::Check decoder() const {
     const pb::DaemonStatus& status = overview_->status();
     if (status.state() == "training") return finding(kIdle, "Training");
-    if (const pb::Notice* notice = watch_->notice_since(last_volume_s_, {"training_failed"}))
-      return finding(kAlarm, "Training failed", notice->detail());
+    if (!watch_->training_failure.empty() && !is_running_)
+      return finding(kAlarm, "Training failed", watch_->training_failure);
     if (lately({Status::kStale}) != nullptr)
       return finding(kAlarm, "Feedback late",
-                     "Results come over a TR after their volumes, and are withheld. Stop other "
-                     "work on this machine.");
+                     "Results over a TR late are withheld. Unless it is catching up after a pause, "
+                     "stop other work on this machine.");
     if (const pb::Prediction* volume =
             lately({Status::kUnaligned, Status::kOutOfView, Status::kBadValues, Status::kRejected,
                     Status::kNoModel})) {

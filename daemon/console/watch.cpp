@@ -47,11 +47,13 @@ void Watch::take(const std::shared_ptr<const Entry>& entry) {
   if (record.has_volume()) note_volume(entry);
   if (record.has_request() && !is_from_stimulus(record.request()))
     last_command_unix_time_s_ = record.unix_time_s();
+  if (record.has_model()) training_failure.clear();
   if (!record.message().has_notice()) return;
   pb::TimedNotice timed;
   timed.set_unix_time_s(record.unix_time_s());
   const std::string& status = (*timed.mutable_notice() = record.message().notice()).status();
   ++totals.notices[status];
+  if (status == "training_failed") training_failure = timed.notice().detail();
   if (status == "disk_full" || status == "recording") is_disk_full = status == "disk_full";
   keep_recent(notices, std::move(timed));
 }

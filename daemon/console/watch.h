@@ -34,6 +34,7 @@ class Watch {
   std::deque<std::shared_ptr<const Entry>> recent_volumes;  // Of the latest run.
   std::map<std::string, std::vector<double>> latencies_ms;  // Likewise, by stage.
   bool is_disk_full = false;
+  std::string training_failure;  // Until there is a new model.
 
   // Since the daemon started.
   struct Totals {

@@ -6,6 +6,8 @@ namespace boldloop {
 
 Classifier::Classifier(const ClassifierWeights& weights, int class_count)
     : weights_(&weights),
+      projection_(weights.projection),
+      support_vectors_(weights.support_vectors),
       standardised_(weights.mean.size()),
       components_(weights.projection.cols()),
       similarities_(weights.support_vectors.cols()),
@@ -18,12 +20,15 @@ void Classifier::classify(const Eigen::ArrayXf& features) {
   standardised_ = (features - w.mean) * w.gain;
   const Eigen::VectorXf* input = &standardised_;
   if (w.projection.size() > 0) {
-    components_.noalias() = w.projection.transpose() * *input;
+    projection_.multiply(*input, components_);
     input = &components_;
   }
   if (w.is_rbf()) {
-    similarities_ = (w.support_vectors.colwise() - *input).colwise().squaredNorm();
-    similarities_ = (similarities_.array() * static_cast<float>(-w.gamma)).exp();
+    support_vectors_.multiply(*input, similarities_);
+    similarities_ = support_vectors_.lengths2() - (2 * similarities_);
+    similarities_ =
+        ((similarities_.array() + input->squaredNorm()).max(0) * static_cast<float>(-w.gamma))
+            .exp();
     input = &similarities_;
   }
   decisions_.noalias() = w.weights.transpose() * *input;

@@ -3,6 +3,8 @@
 #include <Eigen/Core>
 #include <vector>
 
+#include "decode/compact_columns.h"
+
 namespace boldloop {
 
 // Everything between features and probabilities. proto/model.proto describes the fields.
@@ -34,6 +36,7 @@ class Classifier {
 
  private:
   const ClassifierWeights* weights_;
+  CompactColumns projection_, support_vectors_;
   Eigen::VectorXf standardised_, components_, similarities_, decisions_, centred_;
   Eigen::ArrayXd probabilities_;
   int predicted_ = 0;

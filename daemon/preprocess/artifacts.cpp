@@ -4,14 +4,11 @@
 
 namespace boldloop {
 
-std::optional<int> find_dark_slice(const Volume& volume, double drop) {
-  constexpr int kMaxSlices = 2048;
+std::optional<int> find_dark_slice(const PaddedVolume& volume, double drop) {
   constexpr float kFaintShare = 0.2F;  // Above and below the head, noise decides.
-  const int count = volume.grid.size.z();
+  const int count = volume.size().z();
   if (drop == 0 || count < 3) return std::nullopt;
-  Eigen::Array<float, Eigen::Dynamic, 1, 0, kMaxSlices> sums(count);
-  const Eigen::Index size = volume.voxels.size() / count;
-  for (int z = 0; z < count; ++z) sums[z] = volume.voxels.segment(z * size, size).sum();
+  const auto sums = Eigen::ArrayXf::Map(volume.slice_sums().data(), count);
   const float faint = kFaintShare * sums.maxCoeff();
   for (int z = 1; z + 1 < count; ++z) {
     // Two on each side, since the next one may have dropped out too.

@@ -4,13 +4,13 @@
 
 #include "base/settings.h"
 #include "preprocess/motion.h"
-#include "volume/volume.h"
+#include "volume/padded.h"
 
 namespace boldloop {
 
 // The first slice whose mean is this share below those on both sides, if any. It needs no earlier
 // volume, so it also finds a dropout that lasts, or that begins a run.
-std::optional<int> find_dark_slice(const Volume& volume, double drop);
+std::optional<int> find_dark_slice(const PaddedVolume& volume, double drop);
 
 // Notices a jump of the head, and a volume that differs from its neighbours far more than usual.
 // It measures DVARS at the registration's landmarks, which are the same

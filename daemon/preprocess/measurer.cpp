@@ -6,9 +6,9 @@ Measurer::Measurer(const Reference& reference, const Settings& settings, double 
                    const Mask& voxels)
     : discard_volumes_(settings.run.discard_volumes),
       tr_s_(tr_s),
-      slice_drop_(settings.artifact.slice_drop),
+
       grid_(reference.volume.grid),
-      volume_(reference.volume),
+
       spatial_(reference, settings, tr_s, voxels),
       artifacts_(settings, spatial_.landmark_values().size()),
       measurement_{.values = Eigen::ArrayXf::Zero(std::ssize(voxels)),
@@ -21,15 +21,14 @@ const Measurement& Measurer::push(const PackedVolume& packed, int volume_index,
   } else if (volume_index < discard_volumes_) {
     measurement_.status = Status::kDiscarded;
   } else {
-    unpack(packed, volume_);
-    const bool has_dark_slice = find_dark_slice(volume_, slice_drop_).has_value();
-    measurement_.status = spatial_.push(volume_, volume_index, stopwatch);
-    if (measurement_.status == Status::kOk) measure(volume_index, has_dark_slice);
+    measurement_.status = spatial_.push(packed, volume_index, stopwatch);
+    if (measurement_.status == Status::kOk) measure(volume_index);
   }
   return measurement_;
 }
 
-void Measurer::measure(int volume_index, bool has_dark_slice) {
+void Measurer::measure(int volume_index) {
+  const bool has_dark_slice = spatial_.has_dark_slice();
   const Motion motion = to_motion(spatial_.pose(), grid_);
   measurement_.values = spatial_.values();
   measurement_.signals << volume_index * tr_s_, motion.translation_mm,

@@ -19,12 +19,12 @@ class Measurer {
   [[nodiscard]] const SpatialStages& spatial() const { return spatial_; }
 
  private:
-  void measure(int volume_index, bool has_dark_slice);
+  void measure(int volume_index);
 
   int discard_volumes_;
-  double tr_s_, slice_drop_;
+  double tr_s_;
   Grid grid_;
-  Volume volume_;
+
   SpatialStages spatial_;
   ArtifactDetector artifacts_;
   Measurement measurement_;

@@ -18,7 +18,9 @@ Reference make_reference(const PackedVolume& first, const Settings& settings) {
     throw InputError(
         "a site stage rejected its first kept volume, the reference. Raise run.discard_volumes.");
   }
-  if (const auto slice = find_dark_slice(volume, settings.artifact.slice_drop)) {
+  PaddedVolume padded;
+  padded.assign(volume);
+  if (const auto slice = find_dark_slice(padded, settings.artifact.slice_drop)) {
     throw InputError(
         "slice {} of its first kept volume, the reference, has dropped out. Raise "
         "run.discard_volumes or, if that slice is always dark, set artifact.slice_drop = 0.",

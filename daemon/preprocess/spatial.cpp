@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "preprocess/artifacts.h"
+
 namespace boldloop {
 
 SpatialStages::SpatialStages(const Reference& reference, const Settings& settings, double tr_s,
@@ -11,6 +13,10 @@ SpatialStages::SpatialStages(const Reference& reference, const Settings& setting
       grid_(reference.volume.grid),
       tr_s_(tr_s),
       brain_(reference.brain),
+      slice_drop_(settings.artifact.slice_drop),
+      changes_volumes_(settings.preprocess.slice_timing ||
+                       !settings.preprocess.site_stages.empty()),
+      volume_(reference.volume),
       registration_(reference, settings.preprocess.motion),
       resampler_(grid_, voxels, settings.preprocess.fwhm_mm),
       tissues_(reference) {
@@ -31,20 +37,25 @@ void SpatialStages::check_protocol(const Grid& grid, double tr_s,
   slice_timing_.check(grid);
 }
 
-Status SpatialStages::push(Volume& volume, int volume_index, Stopwatch& stopwatch) {
-  const bool is_accepted = site_stages_.process(volume);
-  slice_timing_.correct(volume, volume_index);
-  const bool is_finite = padded_.assign(volume);
+Status SpatialStages::push(const PackedVolume& packed, int volume_index, Stopwatch& stopwatch) {
+  bool is_finite = padded_.assign(packed), is_accepted = true;
+  has_dark_slice_ = find_dark_slice(padded_, slice_drop_).has_value();
+  if (changes_volumes_ || !is_finite) unpack(packed, volume_);
+  if (changes_volumes_) {
+    is_accepted = site_stages_.process(volume_);
+    slice_timing_.correct(volume_, volume_index);
+    is_finite = padded_.assign(volume_);
+  }
   stopwatch.lap(Step::kUnpack);
-  const bool is_aligned = registration_.align(padded_, volume.grid);
+  const bool is_aligned = registration_.align(padded_, packed.grid);
   stopwatch.lap(Step::kMotion);
-  const Eigen::Affine3d map = voxel_map(grid_, volume.grid, pose());
+  const Eigen::Affine3d map = voxel_map(grid_, packed.grid, pose());
   tissues_.measure(padded_, map);
-  resampler_.resample(padded_, volume.grid, map, stopwatch);
+  resampler_.resample(padded_, packed.grid, map, stopwatch);
   Status status = std::isfinite(values().sum()) ? Status::kOk : Status::kBadValues;
   if (!is_aligned) status = Status::kUnaligned;
   // Some programs write NaN outside the head, where it does no harm.
-  if (!is_finite && !is_brain_finite(volume, map)) status = Status::kBadValues;
+  if (!is_finite && !is_brain_finite(volume_, map)) status = Status::kBadValues;
   if (!is_accepted) status = Status::kRejected;
   if (status != Status::kOk) slice_timing_.reset();  // Or it would spoil the next volume too.
   return status;

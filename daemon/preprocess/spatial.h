@@ -21,9 +21,10 @@ class SpatialStages {
   // Refuses volumes that these stages cannot bring into the reference's space.
   void check_protocol(const Grid& grid, double tr_s, std::string_view reference_name) const;
 
-  // Whatever the status, values() are then those at the best pose known. `volume` may be changed.
-  Status push(Volume& volume, int volume_index, Stopwatch& stopwatch);
+  // Whatever the status, values() are then those at the best pose known.
+  Status push(const PackedVolume& packed, int volume_index, Stopwatch& stopwatch);
 
+  [[nodiscard]] bool has_dark_slice() const { return has_dark_slice_; }
   [[nodiscard]] auto landmark_values() const { return registration_.samples(); }
   [[nodiscard]] auto values() const { return resampler_.values(); }
   [[nodiscard]] double share_out_of_view() const { return resampler_.share_out_of_view(); }
@@ -38,6 +39,9 @@ class SpatialStages {
   Grid grid_;
   double tr_s_;
   Mask brain_;
+  double slice_drop_;
+  bool changes_volumes_, has_dark_slice_ = false;
+  Volume volume_;  // Filled only for the stages that change it, or to look for NaN.
   PaddedVolume padded_;
   Registration registration_;
   Resampler resampler_;

@@ -29,47 +29,47 @@ class LoadedRun final : public RunReader {
 
 }  // namespace
 
-void rehearse(Study study, const std::vector<RunOpener>& runs, double speed,
-              const std::function<void(const pb::Feedback&)>& on_message,
-              const std::function<void(const std::string& console_url)>& on_ready) {
+void Rehearsal::run(Study study) const {
   using std::chrono_literals::operator""ms;
   using std::chrono_literals::operator""s;
-  const std::string any_port = "zmq://127.0.0.1:0";
+
   const std::string wanted_console = study.settings.session.console;
-  Daemon daemon(std::move(study), any_port, {any_port});
-  if (fold_case(wanted_console) != "off") {
-    const std::string console_url = daemon.open_console(wanted_console);
-    if (on_ready) on_ready(console_url);
-  }
-  const std::string source_url = daemon.source_url();
-  const std::string control_url = daemon.open_control(any_port);
+  Daemon daemon(std::move(study), source_url, {sink_url});
+  if (fold_case(wanted_console) != "off") on_ready(daemon.open_console(wanted_console));
+  const std::string bound_url = daemon.source_url();
+  const std::string control_url = daemon.open_control(std::string(kAnyPort));
   const auto subscriber = open_subscriber(daemon.sink_urls().front());
 
   auto serving = std::async(std::launch::async, [&] { daemon.run(); });
   const auto stop = [](Daemon* running) { running->stop(); };
   const std::unique_ptr<Daemon, decltype(stop)> stopper(&daemon);
-  auto scanning = std::async(std::launch::async, [&] {
+  const std::shared_future<void> scanning = std::async(std::launch::async, [&] {
     std::this_thread::sleep_for(200ms);  // For the subscription to reach the daemon.
     pb::ControlRequest status;
     status.set_action("status");
-    for (const RunOpener& open : runs) {
+    for (const auto& [open, speed] : scans) {
       LoadedRun loaded(*open());
-      while (ask_daemon(control_url, status).status().state() == "training")
+      while (ask_daemon(control_url, status).status().state() != "waiting")
         std::this_thread::sleep_for(50ms);
-      replay(loaded, source_url, {speed});
+      replay(loaded, bound_url, {.speed = speed, .on_send = on_send});
     }
   });
 
+  // Most protocols end a run by 2.5 TRs of silence.
+  constexpr auto kLongestSilence = 80s;
+  auto heard = Clock::now();
   pb::Feedback message;
-  for (std::size_t summary_count = 0; summary_count < runs.size();) {
+  for (std::size_t summary_count = 0; summary_count < scans.size();) {
     if (subscriber->receive(message, 1s)) {
+      heard = Clock::now();
       on_message(message);
       summary_count += message.has_summary() ? 1 : 0;
     } else if (serving.wait_for(0s) == std::future_status::ready) {
       serving.get();  // It can only have thrown.
     } else if (scanning.wait_for(0s) == std::future_status::ready) {
-      scanning.get();
-      throw std::runtime_error("the daemon took the run but published no summary");
+      scanning.get();  // It may have thrown.
+      if (Clock::now() > heard + kLongestSilence)
+        throw std::runtime_error("the daemon took the run but published no summary");
     }
   }
   scanning.get();

@@ -11,7 +11,10 @@ void replay(RunReader& run, const std::string& url, const ReplayOptions& options
   const auto start = Clock::now();
   for (int index = 0; index < run.info.volume_count; ++index) {
     const PackedVolume& volume = run.next();
-    sender->wait_until(start + from_s(index * interval_s));
+    const auto due = start + from_s(index * interval_s);
+    const bool is_behind = options.speed > 0 && Clock::now() > due && index > 0;
+    sender->wait_until(due);
+    if (options.on_send) options.on_send(index, is_behind ? due : Clock::now());
     sender->send(index, volume);
   }
   sender->finish(run.info.volume_count);

@@ -27,8 +27,10 @@ Eigen::ArrayXi tested_counts(const Samples& samples, const Fold& fold) {
 pb::FoldScore score_fold(const Samples& samples, const Fold& fold, const Settings& settings) {
   pb::FoldScore score;
   // Candidates share the runs' GLMs, so the first must not be charged for them.
+  const auto asked = Clock::now();
   selected_count(samples, fold.train, settings);
   const auto start = Clock::now();
+  score.set_glm_s(to_ms(start - asked) / 1000);
   // So that a thread that waits takes on no other candidate's work, which would count as this
   // one's.
   const TrainedDecoder decoder = tbb::this_task_arena::isolate([&] {

@@ -6,22 +6,31 @@ namespace boldloop {
 
 void PaddedVolume::resize(const Eigen::Array3i& size) {
   size_ = size;
+  slice_sums_.resize(size.z());
   values_.resize(static_cast<std::size_t>((size + 2 * kMargin).prod()) + kVectorSlack);
 }
 
 bool PaddedVolume::assign(const Volume& volume) {
   resize(volume.grid.size);
-  // Any NaN or infinity spoils the sum, which is quicker than a test of each voxel.
-  const bool is_finite = (volume.voxels * 0).sum() == 0;
+  fill(volume.voxels.data(), VoxelType::kFloat32, 1, 0);
+  return finish();
+}
+
+bool PaddedVolume::assign(const PackedVolume& volume) {
+  resize(volume.grid.size);
+  fill(volume.bytes.data(), volume.type, static_cast<float>(volume.slope),
+       static_cast<float>(volume.intercept));
+  return finish();
+}
+
+bool PaddedVolume::finish() {
+  bool is_finite = true;
   for (int z = 0; z < size_.z(); ++z) {
-    for (int y = 0; y < size_.y(); ++y) {
-      const auto from = volume.voxels.segment(volume.grid.index_of({0, y, z}), size_.x());
-      auto to = Eigen::ArrayXf::Map(row(y, z), size_.x());
-      if (is_finite) {
-        to = from;
-      } else {
-        to = from.isFinite().select(from, 0);
-      }
+    // Any NaN or infinity spoils the sum, which is quicker than a test of each voxel.
+    for (int y = 0; y < size_.y() && !std::isfinite(slice_sums_[z]); ++y) {
+      auto values = Eigen::ArrayXf::Map(row(y, z), size_.x());
+      is_finite = is_finite && values.allFinite();
+      values = values.isFinite().select(values, 0);
     }
   }
   mirror_margin();

@@ -30,8 +30,12 @@ class PaddedVolume {
   // Allocates only if the size grows.
   void resize(const Eigen::Array3i& size);
 
-  // Copies `volume`, with 0 for NaN and infinity. Returns false if there were any.
+  // Both copy it, with 0 for NaN and infinity, and return false if there were any.
   bool assign(const Volume& volume);
+  bool assign(const PackedVolume& volume);
+
+  // Of the volume last assigned, as it came.
+  [[nodiscard]] std::span<const float> slice_sums() const { return slice_sums_; }
 
   // Call after writing to rows.
   void mirror_margin(Rows rows = {});
@@ -48,12 +52,16 @@ class PaddedVolume {
   [[nodiscard]] const float* row(int y, int z) const { return values_.data() + offset(y, z); }
 
  private:
+  // In padded_simd.cpp. One pass, since a volume's first touch finds the caches cold.
+  void fill(const void* stored, VoxelType type, float slope, float intercept);
+  bool finish();
+
   [[nodiscard]] std::ptrdiff_t offset(int y, int z) const {
     return kMargin + ((y + kMargin) * row_stride()) + ((z + kMargin) * slice_stride());
   }
 
   Eigen::Array3i size_ = Eigen::Array3i::Zero();
-  std::vector<float> values_;
+  std::vector<float> values_, slice_sums_;
 };
 
 }  // namespace boldloop

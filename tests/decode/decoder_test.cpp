@@ -1,15 +1,64 @@
 #include "decode/decoder.h"
 
+#include <fmt/ranges.h>
+
+#include <hwy/targets.h>
+
 #include "decode/model_file.h"
 #include "decode/probability.h"
 #include "tests/support.h"
 
 namespace boldloop {
 
+namespace {
+
+std::string slice_times() {
+  const int count = small_model().reference.volume.grid.size.z();
+  return fmt::format("[{}]", fmt::join(Eigen::ArrayXd::LinSpaced(count, 0, 1.9), ", "));
+}
+
+// A column for each volume: the probabilities, then the motion in mm.
+Eigen::ArrayXXd results_with(std::int64_t target, const Model& model,
+                             const std::vector<PackedVolume>& volumes) {
+  hwy::SetSupportedTargetsForTest(target);
+  Decoder decoder(model, model.settings, small_simulation().events(3));
+  Eigen::ArrayXXd results = Eigen::ArrayXXd::Zero(10, std::ssize(volumes));
+  for (int index = 0; index < results.cols(); ++index) {
+    Stopwatch stopwatch;
+    if (has_prediction(decoder.decode(volumes[index], index, stopwatch)))
+      results.col(index) << decoder.classifier().probabilities(),
+          decoder.measurement().signals.segment<6>(Signals::kMotion);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+  return results;
+}
+
+}  // namespace
+
+TEST(Decoder, GivesTheScalarResultsWithEveryInstructionSet) {
+  const auto run = small_simulation().open(3);
+  std::vector<PackedVolume> volumes(run->info.volume_count);
+  std::ranges::generate(volumes, [&] { return run->next(); });
+  const auto targets = hwy::SupportedAndGeneratedTargets();
+  ASSERT_GE(targets.back(), HWY_EMU128);  // Plain C++, as is HWY_SCALAR after it.
+  const Model rbf =
+      train_small_model(with({}, {{"svm.kernel", "rbf"}, {"features.pca_variance", "0.9"}}));
+  for (const Model* model : {&small_model(), &rbf}) {
+    const Eigen::ArrayXXd scalar = results_with(targets.back(), *model, volumes);
+    ASSERT_GT(scalar.maxCoeff(), 0.5);
+    for (const auto target : targets)
+      EXPECT_LT((results_with(target, *model, volumes) - scalar).abs().maxCoeff(), 1e-3)
+          << hwy::TargetName(target);
+  }
+}
+
 TEST(Decoder, AllocatesNothingForAVolume) {
   const Model rbf = train_small_model(with(
       {}, {{"svm.kernel", "rbf"}, {"features.pca_variance", "0.9"}, {"nuisance.drift", "true"}}));
-  for (const Model* model : {&small_model(), &rbf}) {
+  const Model of_trials = train_small_model(with({}, {{"features.samples", "trials"},
+                                                      {"preprocess.slice_timing", "true"},
+                                                      {"run.slice_times_s", slice_times()}}));
+  for (const Model* model : {&small_model(), &rbf, &of_trials}) {
     const std::size_t at_start = allocation_count();
     Decoder decoder(*model, model->settings, small_simulation().events(3));
     ASSERT_GT(allocation_count(), at_start);
@@ -20,7 +69,8 @@ TEST(Decoder, AllocatesNothingForAVolume) {
       const std::size_t before = allocation_count();
       const Status status = decoder.decode(volume, index, stopwatch);
       ASSERT_EQ(allocation_count(), before) << index;
-      ASSERT_EQ(has_prediction(status), index > 0);
+      ASSERT_EQ(has_prediction(status),
+                model == &of_trials ? decoder.label(index).class_index != kNoClass : index > 0);
     }
   }
 }

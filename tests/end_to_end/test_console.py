@@ -105,7 +105,7 @@ def test_a_whole_session_is_followed_and_controlled(start, simulated, model, bro
     cells = page.evaluate("[...document.querySelectorAll('.matrix td')].map(td => +td.textContent)")
     assert cells == [sum((each["label"], each["predicted"]) == (label, predicted)
                          for each in predictions) for label in classes for predicted in classes]
-    assert TAG in page.innerText("#confusion") and page.evaluate("document.images.length") == 0
+    assert TAG in page.textContent("#confusion") and page.evaluate("document.images.length") == 0
     page.shows("#latency-figures", f"median {summary['latency_ms']['median']:.1f}")
     for overlay, words in [("activation", "Task against rest"), ("weights 0", f"counts for {TAG}"),
                            ("regions", "no such overlay"), ("mask", "the decoder's voxels")]:
@@ -194,6 +194,7 @@ def test_a_blinded_session_stays_blind(lab, simulated, browser, url, tmp_path):
     lab.serve()
     early = browser.open(url)
     early.shows("#facts", "Arm: blinded")
+    assert not early.isVisible("#participant")
     lab.play(simulated.bold[4])
     for page in early, browser.open(url):
         page.shows("#place", "78 of 78")
@@ -209,8 +210,8 @@ def test_a_blinded_session_stays_blind(lab, simulated, browser, url, tmp_path):
 
 def test_the_participants_page_runs_a_study_alone(start, browser, url, tmp_path):
     boldloop("simulate", "-o", tmp_path, "--runs", 1, "--size", "32x32x20")
-    bold = save_like(tmp_path / "run-1_bold.nii.gz", tmp_path / "short.nii", lambda v: v[..., :24])
-    (tmp_path / "events.tsv").write_text(f"onset\tduration\ttrial_type\n2\t2.5\t{TAG}\n")
+    bold = save_like(tmp_path / "run-1_bold.nii.gz", tmp_path / "short.nii", lambda v: v[..., :36])
+    (tmp_path / "events.tsv").write_text(f"onset\tduration\ttrial_type\n2\t6.5\t{TAG}\n")
     save_like(bold, tmp_path / "region.nii", lambda voxels: (voxels[..., 0] > 900).astype(np.uint8))
     lab = Lab(start, tmp_path, session_console=url, session_sinks=[], run_tr_s=0.25, labels_lag_s=0,
               session_events=tmp_path / "events.tsv", feedback_kind="region",
@@ -226,6 +227,11 @@ def test_the_participants_page_runs_a_study_alone(start, browser, url, tmp_path)
     assert time.monotonic() - began > 1.9 and page.evaluate("document.images.length") == 0
     page.reload()
     page.waitForSelector("#disc")
+    scanner.process.send_signal(signal.SIGSTOP)
+    until(lambda: lab.outcomes() == [(0, "aborted")])
+    page.waitForTimeout(200)
+    assert page.innerText("#cue") == TAG
+    scanner.process.send_signal(signal.SIGCONT)
     assert scanner.status() == 0
     page.shows("#state", "Waiting for the scanner")
     run = lab.ctl("status")["run"]

@@ -5,7 +5,8 @@ import signal
 import pytest
 import zmq
 
-from harness import Room, accuracy, assert_same_results, boldloop, refusal, save_coarse, settings
+from harness import (Room, accuracy, assert_same_results, boldloop, refusal, rendered, save_coarse,
+                     settings)
 from peers import free_url, schema, tcp, volume_messages
 
 
@@ -208,10 +209,19 @@ def test_the_demo_learns_its_simulation():
     assert re.search(r"All: 312 volumes \(\d artifact, 30\d ok, 4 warmup\)", output)
 
 
-def test_bench_times_every_stage(model, simulated):
-    report = json.loads(boldloop("bench", "--model", model, "--bold", simulated.bold[-1],
-                                 "--interval-ms", 2, "--json").stdout)
+@pytest.mark.parametrize("source, sink", [("zmq", "zmq"), ("murfi", "udp")])
+def test_bench_times_every_stage_and_the_outside_clock_holds_them(model, simulated, tmp_path,
+                                                                  source, sink):
+    report = json.loads(boldloop(
+        "bench", "--model", model, "--bold", simulated.bold[-1], "--interval-ms", 5, "--json",
+        "--source", free_url().replace("zmq", source), "--sink", free_url().replace("zmq", sink),
+        "-o", tmp_path / "bench.html").stdout)
     assert report["volumes"] == 77
-    assert set(report["latency_ms"]) == {"total", "receive", "unpack", "motion", "smooth",
-                                         "resample", "baseline", "classify"}
+    assert set(report["latency_ms"]) == {"total", "outside", "receive", "unpack", "motion",
+                                         "smooth", "resample", "baseline", "classify"}
     assert all(0 < ms["median"] <= ms["p99"] <= ms["worst"] for ms in report["latency_ms"].values())
+    for volume in report["each"]:
+        ms = volume["latency_ms"]
+        total, outside = ms.pop("total"), ms.pop("outside")
+        assert sum(ms.values()) - 0.01 < total < outside <= report["shortest_tr_ms"]
+    assert rendered(tmp_path / "bench.html").count("<canvas") == 2

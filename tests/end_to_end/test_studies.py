@@ -32,7 +32,7 @@ def accuracies(study, sweep=0):
 
 def untimed(value):
     if isinstance(value, dict):
-        return {key: untimed(each) for key, each in value.items() if key not in ("train_s", "test_s")}
+        return {key: untimed(each) for key, each in value.items() if key not in ("train_s", "test_s", "glm_s")}
     return [untimed(each) for each in value] if isinstance(value, list) else value
 
 

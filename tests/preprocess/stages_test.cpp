@@ -8,12 +8,12 @@ namespace boldloop {
 TEST(Registration, FindsAJumpAndAGainWithEveryInstructionSet) {
   const Volume head = unpacked(Simulation({}).open(0)->next());
   const Motion truth{{3, -2.5, 2}, {-0.05, 0.04, 0.05}};
-  Volume moved{head.grid, 1.7F * transformed(head, to_pose(truth, head.grid), 0)};
+  const Volume moved{head.grid, 1.7F * transformed(head, to_pose(truth, head.grid), 0)};
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
     SpatialStages stages(make_reference(pack(head), {}), {}, 2, {0});
     Stopwatch stopwatch;
-    EXPECT_EQ(stages.push(moved, 0, stopwatch), Status::kOk);
+    EXPECT_EQ(stages.push(pack(moved), 0, stopwatch), Status::kOk);
     // The sum of all six errors.
     EXPECT_LT(framewise_displacement_mm(truth, to_motion(stages.pose(), head.grid)), 0.03)
         << hwy::TargetName(target);
@@ -31,7 +31,7 @@ TEST(SpatialStages, FlagWhatIsNoHeadAndRecover) {
       Volume volume = reference.volume;
       change(volume.voxels);
       Stopwatch stopwatch;
-      return stages.push(volume, 0, stopwatch);
+      return stages.push(pack(volume), 0, stopwatch);
     };
     std::mt19937 random(1);
     EXPECT_EQ(status_after([](auto& v) { v.setZero(); }), Status::kUnaligned);

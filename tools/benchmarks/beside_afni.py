@@ -1,9 +1,9 @@
-"""boldloop's latency and registration error beside 3dvolreg's, on the same runs."""
-import argparse
+"""The live loop, preprocess and train beside 3dvolreg, on the same runs."""
 import os
-import statistics
-import tempfile
+import shutil
+import socket
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,34 +12,30 @@ import numpy as np
 import zmq
 
 import afni
-import beside_pydicom
 import known_motion
-from daemon import boldloop, serving, time_answers
+from daemon import boldloop, print_ratio, seconds, serving, time_answers
 from peers import free_url, tcp, volume_messages
 
+CLEANING = ["preprocess.slice_timing=true", "nuisance.drift=true"]
 
-def volreg_ms(run: Path, discard: int, scratch: Path) -> float:
-    """The slope between a short and a long uncompressed run, which leaves out start-up."""
+
+def slope_ms(work: Callable[[Path], object], run: Path, discard: int, scratch: Path) -> float:
+    """For a volume, between a short and a long uncompressed run, which leaves out start-up."""
     image = nib.load(run)
     counts = (10, min(int(image.shape[3]) - discard, 110))
-    seconds = []
+    times_s = []
     for count in counts:
         nib.save(image.slicer[..., discard:discard + count], scratch / "timed.nii")
-        repeats = []
-        for _ in range(3):
-            start = time.perf_counter()
-            afni.volreg(scratch / "timed.nii")
-            repeats.append(time.perf_counter() - start)
-        seconds.append(statistics.median(repeats))
-    return 1000 * (seconds[1] - seconds[0]) / (counts[1] - counts[0])
+        times_s.append(seconds(partial(work, scratch / "timed.nii")))
+    return 1000 * (times_s[1] - times_s[0]) / (counts[1] - counts[0])
 
 
 def live_ms(model: Path, run: Path, events: Path,
             interval_s: float) -> tuple[list[float], list[float]]:
     """Each volume's latency as the daemon reports it, and from this process's send to receive."""
     source = free_url()
-    frames = [message.SerializeToString() for message in volume_messages(run, "bench")]
-    with serving(model, events, source) as (context, display):
+    frames = [message.SerializeToString() for message in volume_messages(run, "bench")[:110]]
+    with serving(model, events, source) as (context, display, _):
         scanner = context.socket(zmq.DEALER)
         scanner.connect(tcp(source))
         timed = time_answers(display, interval_s,
@@ -68,37 +64,54 @@ def print_errors(run: Path, discard: int, scratch: Path) -> None:
 def compare(folder: Path, discard: int, interval_s: float, scratch: Path) -> None:
     runs = [folder / f"run-{k}_bold.nii.gz" for k in (1, 2, 3)]
     events = [folder / f"run-{k}_events.tsv" for k in (1, 2, 3)]
-    model = scratch / "model"
-    boldloop("train", "--bold", *runs[:2], "--events", *events[:2],
-             "--set", f"run.discard_volumes={discard}", "-o", model)
-    peer_ms = volreg_ms(runs[2], discard, scratch)
-    size = "x".join(map(str, nib.load(runs[2]).shape[:3]))
-    print(f"\n== {folder.name}, {size}, a volume every {interval_s:g} s ==")
-    print(f"{'ms for a volume':<36}{'median':>8}{'p99':>8}{'3dvolreg / median':>19}")
-    print(f"{'3dvolreg, motion correction alone':<36}{peer_ms:>8.2f}")
-    names = ("boldloop, arrival to publication", "boldloop, send to receive, outside")
-    for name, ms in zip(names, live_ms(model, runs[2], events[2], interval_s)):
-        median, p99 = np.percentile(ms, [50, 99])
-        print(f"{name:<36}{median:>8.2f}{p99:>8.2f}{peer_ms / median:>19.1f}")
+    shape = nib.load(runs[2]).shape
+
+    def train(count: int, *keys: str) -> Path:
+        boldloop("train", "--bold", *runs[:count], "--events", *events[:count], "-o",
+                 scratch / "model", *[f"--set={key}" for key in
+                                      (f"run.discard_volumes={discard}", *keys)])
+        return scratch / "model"
+    print(f"\n== {folder.name}, {'x'.join(map(str, shape[:3]))}, beside 3dvolreg alone ==")
+    peer_ms = slope_ms(afni.volreg, runs[2], discard, scratch)
+    own, outside = live_ms(train(2), runs[2], events[2], interval_s)
+    print_ratio("Arrival to publication, median", float(np.median(own)), peer_ms, "ms", 25)
+    print_ratio("The same, p99", float(np.percentile(own, 99)), peer_ms, "ms", 12)
+    print(f"Send to receive, timed from outside: median {np.median(outside):.2f} ms, "
+          f"p99 {np.percentile(outside, 99):.2f}")
+    times = f"run.slice_times_s={np.linspace(0, 1.9, shape[2]).round(3).tolist()}"
+    own, _ = live_ms(train(2, *CLEANING, times), runs[2], events[2], interval_s)
+    print(f"With every cleaning stage on: median {np.median(own):.2f} ms, "
+          f"p99 {np.percentile(own, 99):.2f}")
+    own, _ = live_ms(train(2, "svm.kernel=rbf", "select.count=20000", "features.pca_variance=0.95"),
+                     runs[2], events[2], interval_s)
+    print_ratio("RBF with PCA on 20,000 voxels, median", float(np.median(own)), peer_ms, "ms", 12)
+    print_ratio("preprocess, for a volume", slope_ms(
+        lambda run: boldloop("preprocess", "--bold", run, "-o", scratch / "out.nii"),
+        runs[2], discard, scratch), peer_ms, "ms", 8)
+    print_ratio("train from three gzipped runs, on all cores", seconds(partial(train, 3)),
+                3 * (shape[3] - discard) * peer_ms / 1000, "s", 4)
     print_errors(runs[2], discard, scratch)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--interval-s", type=float, default=0.25, help="idle time between volumes")
-    interval_s = parser.parse_args().interval_s
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        if data := os.environ.get("BOLDLOOP_TEST_DATA"):
-            compare(Path(data) / "decnef", 5, interval_s, scratch)
-            beside_pydicom.compare(Path(data) / "mosaic-motion", interval_s, scratch)
-        else:
-            print("BOLDLOOP_TEST_DATA is not set, so only simulated runs are timed.")
-        for size in ("64x64x34", "104x104x72"):
-            folder = scratch / size / "simulated"
-            boldloop("simulate", "--runs", "3", "--size", size, "-o", folder)
-            compare(folder, 0, interval_s, scratch)
-
-
-if __name__ == "__main__":
-    main()
+def compare_mosaics(folder: Path, interval_s: float, scratch: Path) -> None:
+    model, export, events = scratch / "model", scratch / "watched", folder / "events.tsv"
+    boldloop("train", "--bold", folder / "dicom", "--events", events, "--classes", "rest,regulate",
+             "-o", model)
+    boldloop("convert", folder / "dicom", "-o", scratch / "mosaics.nii")
+    staged = shutil.copytree(folder / "dicom", scratch / "copied")
+    export.mkdir()
+    times_ms = []
+    with socket.socket(type=socket.SOCK_DGRAM) as display:
+        display.bind(("127.0.0.1", 0))
+        display.settimeout(30)
+        sink = f"udp://127.0.0.1:{display.getsockname()[1]}"
+        with serving(model, events, f"folder:{export}", "--sink", sink):
+            for path in sorted(staged.iterdir()):
+                time.sleep(interval_s)
+                start = time.perf_counter()
+                os.rename(path, export / path.name)
+                display.recv(1 << 16)
+                times_ms.append(1000 * (time.perf_counter() - start))
+    print(f"\n== {folder.name}, beside 3dvolreg alone ==")
+    print_ratio("A mosaic appears, until its datagram is received", float(np.median(times_ms)),
+                slope_ms(afni.volreg, scratch / "mosaics.nii", 0, scratch), "ms", 10)

@@ -43,7 +43,7 @@ def compare(folder: Path, interval_s: float, scratch: Path) -> None:
             export.mkdir()
             for k in range(old_count):
                 os.mknod(export / f"001_000003_{k:06}.dcm")
-            with serving(model, events, f"folder:{export}", LD_PRELOAD=preload) as (_, display):
+            with serving(model, events, f"folder:{export}", LD_PRELOAD=preload) as (_, display, _):
                 timed = time_answers(display, interval_s, [
                     partial(os.rename, staged / path.name, export / path.name) for path in files])
             shutil.rmtree(export)

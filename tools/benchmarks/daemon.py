@@ -1,8 +1,10 @@
 """Runs the daemon, and times its answers by a clock outside it."""
 import csv
 import os
+import statistics
 import subprocess
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,17 +19,29 @@ def boldloop(*arguments: str | Path) -> str:
     return subprocess.run([BINARY, *arguments], check=True, capture_output=True, text=True).stdout
 
 
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The median."""
+    return statistics.median(timeit.repeat(work, number=1, repeat=repeats))
+
+
+def print_ratio(work: str, ours: float, theirs: float, unit: str, target: float) -> None:
+    ratio = theirs / ours
+    print(f"{work:<62}{ours:>9.3g}{theirs:>9.3g} {unit:<3}{ratio:>8.1f}x  target {target:g}x"
+          f"{'' if ratio >= target else ', MISSED'}", flush=True)
+
+
 def read_tsv(text: str) -> list[dict[str, str]]:
     return list(csv.DictReader(text.splitlines(), delimiter="\t"))
 
 
 @contextmanager
-def serving(model: Path, events: Path, source: str, **variables: str) -> Iterator[tuple[Any, Any]]:
-    """A ZeroMQ context, and a socket that is subscribed to a daemon that is ready."""
+def serving(model: Path, events: Path, source: str, *options: str | Path,
+            **variables: str) -> Iterator[tuple[Any, Any, int]]:
+    """A ZeroMQ context, a socket that is subscribed to a daemon that is ready, and its process."""
     sink = free_url()
     with zmq.Context() as context, subprocess.Popen(
             [BINARY, "serve", "--model", model, "--events", events, "--source", source,
-             "--sink", sink, "--control", free_url()], stderr=subprocess.PIPE, text=True,
+             "--sink", sink, "--control", free_url(), *options], stderr=subprocess.PIPE, text=True,
             env={**os.environ, **variables}) as daemon:
         try:
             display = context.socket(zmq.SUB)
@@ -35,7 +49,7 @@ def serving(model: Path, events: Path, source: str, **variables: str) -> Iterato
             display.rcvtimeo = 30_000
             display.connect(tcp(sink))
             next(line for line in daemon.stderr or [] if "ready" in line)
-            yield context, display
+            yield context, display, daemon.pid
         finally:
             daemon.terminate()
             context.destroy(linger=0)

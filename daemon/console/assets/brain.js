@@ -38,6 +38,7 @@ class BrainPanel {
 
   #show(view) {
     byId("legend").textContent = view.legend || "No volume yet.";
+    if (!this.#view && Math.min(...view.size) < 8) byId("layout").value = "mosaic";  // A thin slab has one plane.
     this.#view = view.image ? {...view, image: atob(view.image), overlay: atob(view.overlay)} : undefined;
     this.#draw();
   }

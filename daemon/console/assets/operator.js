@@ -20,6 +20,7 @@ function showHeadline({level, state, advice}) {
 
 function showSession({status, participant_pages, operator_pages, notices}) {
   const {model} = status, programs = Object.values(status.clients).reduce((sum, count) => sum + count, 0);
+  byId("participant").hidden = status.arm === "blinded";  // It shows the feedback.
   say("facts", [model?.accuracy === undefined ? "No classifier." : `Model ${model.model}: cross-validated accuracy ${model.accuracy.toFixed(2)}.`,
     `Arm: ${status.arm}.`, `Connected: ${counted(programs, "stimulus program")}, ${counted(participant_pages, "participant page")}, ${counted(operator_pages, "console")}.`].join(" "));
   fill("runs", ...status.runs.length > 0 ? [table(status.runs.toReversed(), [{name: "run", title: "Run"}, {name: "run_type", title: "Type"},
@@ -42,7 +43,7 @@ function showOverview(latest) {
 
 function showFigures() {
   const volumes = run.predictions, summary = overview?.status.run;
-  say("place", run.run ? `Run ${run.run}, ${run.type} · ${volumes.length}${run.expected_volumes ? ` of ${run.expected_volumes}` : " volumes"}` : "");
+  say("place", run.run ? `Run ${run.run}, ${run.type} · ${volumes.length}${run.expected_volumes >= volumes.length ? ` of ${run.expected_volumes}` : " volumes"}` : "");
   Object.assign(byId("progress"), {hidden: !run.expected_volumes, max: run.expected_volumes || 1, value: volumes.length});
   say("quality-figures", [overview?.temporal_snr && `temporal SNR ${overview.temporal_snr.toFixed(0)}`,
     run.run && `${volumes.filter(isWithheld).length} withheld`].filter(Boolean).join(" · "));
@@ -93,7 +94,7 @@ const link = new Link({
     document.body.classList.toggle("gone", !isUp);
     byId("controls").disabled = !isUp;
     if (!isUp) showHeadline({level: "ALARM", state: "The daemon is gone",
-      advice: "No feedback is known to be going out, and all below is old. Run the same boldloop serve command again; this page will find it."});
+      advice: "No feedback is known to be going out, and all below is old. To go on, run the same boldloop serve command again."});
   }});
 const controls = new Controls(request => link.ask(request));
 const brain = new BrainPanel(request => link.ask(request));

@@ -43,9 +43,13 @@ function takeTrigger(atSeconds) {
   tell({action: "trigger", volume, time_s, token: scan.token});
 }
 
+// The scan may well go on while its export stalls, and a lone first trigger cannot tell.
+const outlastsStall = atSeconds => stage.is_stalled && scan?.run && scan.timesSeconds.length === 1 &&
+  scan.view.events.some(({onset_s, duration_s}) => atSeconds - scan.startSeconds < onset_s + duration_s + stage.unsaved_triggers * trSeconds());
+
 // From the first stored volume. Without a trigger, a volume is taken to come as soon as it is whole.
 function runSeconds(atSeconds) {
-  if (isScanning(atSeconds)) {
+  if (isScanning(atSeconds) || outlastsStall(atSeconds)) {
     const unsaved = stage.unsaved_triggers;
     return atSeconds - scan.startSeconds - (scan.timesSeconds[unsaved] ?? (trSeconds() ? unsaved * trSeconds() : Infinity));
   }
@@ -71,10 +75,10 @@ function frame(since) {
   requestAnimationFrame(frame);
   const atSeconds = nowSeconds(since), seconds = stage && runSeconds(atSeconds), isOn = seconds !== undefined;
   const put = (id, text) => byId(id).textContent !== text && (byId(id).textContent = text);
-  const view = stage?.present ?? (scan?.run ? undefined : scan?.view);
+  const view = stage?.present ?? scan?.view;
   put("cue", isOn && view?.events.find(({onset_s, duration_s}) => seconds >= onset_s && seconds < onset_s + duration_s)?.name || "");
   put("state", !link.isUp ? "The daemon is gone." : stage.next.type === "unplanned" ? "The session is over." : "Waiting for the scanner.");
-  byId("setup").hidden = isOn;
+  byId("setup").hidden = isOn || !byId(byId("display").value).hidden;
   byId("choices").hidden = Boolean(document.fullscreenElement);
   document.body.classList.toggle("scanning", isOn);
   if (stage) showFeedback(atSeconds);
@@ -85,7 +89,7 @@ const link = new Link({
     const isAwaited = stage && !stage.present && isScanning(nowSeconds());
     stage = next;
     if (!stage.present || !isAwaited || scan.run) return;
-    scan.run = stage.present.run;
+    Object.assign(scan, {run: stage.present.run, view: stage.present});
     keep();
   },
   prediction(volume) {

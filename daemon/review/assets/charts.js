@@ -32,11 +32,12 @@ function table(rows, columns) {
 
 // `rows` are the true classes and `columns` the predicted ones.
 function confusionTable(rows, columns, countOf) {
+  const isNumbered = columns.length > 4;  // Names would not fit.
   return element("table", {className: "matrix"},
-    element("tr", {}, element("th"), ...columns.map(name => element("th", {}, name))),
-    ...rows.map(row => {
+    element("tr", {}, element("th"), ...columns.map((name, i) => element("th", {title: name}, isNumbered ? i + 1 : name))),
+    ...rows.map((row, i) => {
       const total = columns.reduce((sum, column) => sum + countOf(row, column), 0);
-      return element("tr", {}, element("th", {}, row), ...columns.map(column => {
+      return element("tr", {}, element("th", {title: row}, isNumbered ? `${i + 1} ${row}` : row), ...columns.map(column => {
         const share = countOf(row, column) / Math.max(total, 1);
         const cell = element("td", {}, countOf(row, column));
         cell.style.background = `rgb(0 114 178 / ${share})`;

@@ -13,6 +13,11 @@ pb::Page model_page(const Model& model);
 pb::Page study_page(const pb::Study& study);
 pb::Page permutation_page(const pb::PermutationTest& test);
 
+pb::Page bench_page(const pb::BenchReport& report);
+
+// What was timed, in a line.
+std::string describe(const pb::BenchReport& report);
+
 // How the recommended config's accuracy was found, and how it stands.
 std::string describe_recommendation(const pb::Study& study);
 

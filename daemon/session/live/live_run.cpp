@@ -94,6 +94,7 @@ std::string LiveRun::find_mismatch(const Arrival& arrival) const {
 void LiveRun::offer(Arrival& arrival) {
   run_id_ = arrival.run_id;
   if (arrival.index == 0) first_volume_hash_ = std::hash<std::string>()(arrival.volume.bytes);
+  if (Clock::now() > silence_deadline()) counts_agreed_ = Clock::now();
   switch (sequencer_.offer(arrival, Clock::now())) {
     case Sequencer::Verdict::kTaken:
       last_arrival_ = Clock::now();
@@ -177,25 +178,27 @@ bool LiveRun::has_marked_block() const {
 }
 
 void LiveRun::watch_stimulus(bool has_ended) {
-  constexpr double kLongestExportSeconds = 10, kLongestFirstRestSeconds = 60;
+  constexpr double kLongestExportSeconds = 10, kLongestFirstRestSeconds = 60, kCatchUpSeconds = 2;
   const RunHistory& now = run();
   if (has_stimulus_alarm_ || now.is_stopped) return;
   const double tr_s = now.begin.tr_s();
   const int unsaved = study_->settings.session.unsaved_triggers;
   const int surplus = now.stimulus.trigger_count() - unsaved - now.volume_count;
-  // An aborted run's last trigger may have brought no volume. One trigger alone only sets the
-  // clock.
-  const int most = has_ended ? static_cast<int>(!now.is_complete())
-                             : 1 + static_cast<int>(kLongestExportSeconds / tr_s);
+  // One trigger alone only sets the clock. A run that stalls has triggers to spare, and says so
+  // itself.
+  const bool is_off =
+      now.stimulus.trigger_count() > 1 &&
+      (has_ended ? surplus < 0 || (surplus > 0 && now.is_complete())
+                 : surplus < -1 || surplus > 1 + static_cast<int>(kLongestExportSeconds / tr_s));
+  // After a pause, triggers and volumes catch up at their own pace.
+  if (!is_off || has_ended) counts_agreed_ = Clock::now();
   if (now.has_lost_stimulus) {
     has_stimulus_alarm_ = true;
     ledger_->notify("triggers",
                     fmt::format("the stimulus program began a new run in the middle of run {}, so "
                                 "its markers fit neither. Stop the scan, and redo it.",
                                 now.number));
-  } else if (now.stimulus.trigger_count() > 1 &&
-             (surplus < (has_ended ? 0 : -1) ||
-              (surplus > most && (has_ended || last_status_ != name_of(Status::kStale))))) {
+  } else if (is_off && (has_ended || Clock::now() - counts_agreed_ > from_s(kCatchUpSeconds))) {
     has_stimulus_alarm_ = true;
     ledger_->notify(
         "triggers",

@@ -54,7 +54,7 @@ class LiveRun {
   bool may_be_renamed_;  // A restart gives some protocols' runs a new name.
   std::optional<std::size_t> first_volume_hash_;
   std::optional<Grid> grid_;
-  Clock::time_point last_arrival_ = Clock::now();
+  Clock::time_point last_arrival_ = Clock::now(), counts_agreed_ = Clock::now();
   std::string last_status_, last_reference_problem_;
   bool has_stimulus_alarm_ = false;
 };
