@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <boost/algorithm/string.hpp>
@@ -95,6 +96,11 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::write(std::string_view bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) fail_writing(path_);
+  // The disk starts now, so that commit() has little to wait for.
+  constexpr std::size_t kBatchBytes = 4 << 20;
+  if ((unsynced_bytes_ += bytes.size()) < kBatchBytes) return;
+  sync_file_range(fileno(file_.get()), 0, 0, SYNC_FILE_RANGE_WRITE);
+  unsynced_bytes_ = 0;
 }
 
 void AtomicFile::commit() {

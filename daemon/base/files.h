@@ -40,6 +40,7 @@ class AtomicFile {
  private:
   Path path_, temporary_;
   File file_;
+  std::size_t unsynced_bytes_ = 0;
 };
 
 void write_file(const Path& path, std::string_view bytes);

@@ -47,7 +47,9 @@ class Judge {
     if (const pb::Prediction* volume = lately({Status::kMissing}))
       return finding(
           kAlarm, "Volumes missing",
-          fmt::format("Volume {} never came. Check the export and the network.", volume->volume()));
+          fmt::format("{} never came in this run; the last was volume {}. Check the export and the "
+                      "network.",
+                      run_->tally.summary().statuses().at(volume->status()), volume->volume()));
     if (const pb::Notice* notice = watch_->notice_since(
             now_s_ - kShownSeconds, {"ignored", "bad_series", "bad_message", "late", "mismatch"}))
       return finding(kWarning, "Input not used", notice->detail());

@@ -2,6 +2,8 @@
 
 #include <Eigen/QR>
 #include <map>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "base/error.h"
@@ -16,6 +18,7 @@ struct LeastSquares {
     Eigen::CompleteOrthogonalDecomposition<Eigen::MatrixXd> factors(design.rows(), design.cols());
     factors.setThreshold(1e-7).compute(design);
     inverse = factors.pseudoInverse();
+    fitter = inverse.cast<float>();
     dof = static_cast<int>(design.rows() - factors.rank());
     if (dof > 0) return;
     throw InputError(
@@ -26,34 +29,56 @@ struct LeastSquares {
 
   // Returns the coefficients, and leaves the residuals.
   Eigen::MatrixXf fit(Eigen::MatrixXf& series) const {
-    Eigen::MatrixXf coefficients = inverse.cast<float>() * series;
+    Eigen::MatrixXf coefficients = fitter * series;
     series.noalias() -= regressors * coefficients;
     return coefficients;
   }
 
-  Eigen::MatrixXf regressors;
+  Eigen::MatrixXf regressors, fitter;
   Eigen::MatrixXd inverse;
   int dof;
 };
 
-template <typename Matrix>
-Matrix prewhitened(Matrix series, double coefficient) {
-  const Eigen::Index count = series.rows() - 1;
-  series.bottomRows(count) -=
-      (static_cast<Matrix::Scalar>(coefficient) * series.topRows(count)).eval();
-  return series;
+void prewhiten(const auto& from, auto coefficient, auto&& to) {
+  const Eigen::Index count = from.rows() - 1;
+  to.row(0) = from.row(0);
+  to.bottomRows(count) = from.bottomRows(count) - (coefficient * from.topRows(count));
 }
 
-// Voxels by the Yule-Walker coefficient of their residuals.
-std::map<int, std::vector<int>> by_hundredths(const Eigen::MatrixXf& residuals) {
-  const Eigen::Index count = residuals.rows() - 1;
-  std::map<int, std::vector<int>> groups;
-  for (int voxel = 0; const auto& series : residuals.colwise()) {
-    const float variance = series.squaredNorm() / static_cast<float>(count + 1);
-    const float lagged = series.head(count).dot(series.tail(count)) / static_cast<float>(count);
-    groups[variance > 0 ? static_cast<int>(100 * lagged / variance) : 0].push_back(voxel++);
+// The Yule-Walker coefficient.
+int correlation_hundredths(const Eigen::Ref<const Eigen::VectorXf>& residuals) {
+  const Eigen::Index count = residuals.size() - 1;
+  const float variance = residuals.squaredNorm() / static_cast<float>(count + 1);
+  const float lagged = residuals.head(count).dot(residuals.tail(count)) / static_cast<float>(count);
+  return variance > 0 ? static_cast<int>(100 * lagged / variance) : 0;
+}
+
+// Fits these voxels under one AR(1) coefficient, a few at a time so that they stay in the cache.
+// `on_residuals` gets each voxel, and what is left of its series.
+void estimate(const Eigen::MatrixXf& series, std::span<const int> voxels,
+              const Eigen::MatrixXd& design, const Eigen::MatrixXd& contrasts, double coefficient,
+              Estimates& estimates, const auto& on_residuals) {
+  constexpr std::size_t kBlockVoxels = 128;
+  Eigen::MatrixXd whitened = design;
+  prewhiten(design, coefficient, whitened);
+  const LeastSquares solver(whitened);
+  const Eigen::MatrixXf weights = contrasts.cast<float>();
+  const Eigen::ArrayXf factors =
+      ((contrasts * solver.inverse).rowwise().squaredNorm() / solver.dof).cast<float>();
+  estimates.dof = solver.dof;
+  Eigen::MatrixXf part;
+  for (std::size_t first = 0; first < voxels.size(); first += kBlockVoxels) {
+    const auto block = voxels.subspan(first, std::min(kBlockVoxels, voxels.size() - first));
+    part.resize(series.rows(), std::ssize(block));
+    for (int i = 0; const int voxel : block)
+      prewhiten(series.col(voxel), static_cast<float>(coefficient), part.col(i++));
+    const Eigen::MatrixXf effects = weights * solver.fit(part);
+    for (int i = 0; const int voxel : block) {
+      estimates.effects.col(voxel) = effects.col(i);
+      estimates.variances.col(voxel) = factors * part.col(i).squaredNorm();
+      on_residuals(voxel, part.col(i++));
+    }
   }
-  return groups;
 }
 
 }  // namespace
@@ -65,29 +90,20 @@ Eigen::ArrayXXf t_values(const Eigen::ArrayXXf& effects, const Eigen::ArrayXXf& 
 
 Estimates fit_glm(const Eigen::MatrixXf& series, const Eigen::MatrixXd& design,
                   const Eigen::MatrixXd& contrasts, bool is_autoregressive) {
-  Estimates estimates;
-  const auto estimate = [&](const Eigen::MatrixXd& regressors, Eigen::MatrixXf& part,
-                            const auto& voxels) {
-    const LeastSquares solver(regressors);
-    const Eigen::MatrixXf effects = contrasts.cast<float>() * solver.fit(part);
-    const Eigen::VectorXf factors =
-        ((contrasts * solver.inverse).rowwise().squaredNorm() / solver.dof).cast<float>();
-    const Eigen::MatrixXf variances = factors * part.colwise().squaredNorm();
-    estimates.effects(Eigen::all, voxels) = effects;
-    estimates.variances(Eigen::all, voxels) = variances;
-    estimates.dof = solver.dof;
-  };
-  estimates.effects.resize(contrasts.rows(), series.cols());
-  estimates.variances.resizeLike(estimates.effects);
-  Eigen::MatrixXf residuals = series;
-  estimate(design, residuals, Eigen::all);
-  const Eigen::Index stride = 1 + ((series.rows() - 1) / kResidualVolumes);
-  estimates.residuals = residuals(Eigen::seq(0, series.rows() - 1, stride), Eigen::all);
-  if (!is_autoregressive) return estimates;
-  for (const auto& [hundredths, voxels] : by_hundredths(residuals)) {
-    auto part = prewhitened<Eigen::MatrixXf>(series(Eigen::all, voxels), hundredths / 100.0);
-    estimate(prewhitened(design, hundredths / 100.0), part, voxels);
-  }
+  const auto kept = Eigen::seq(0, series.rows() - 1, 1 + ((series.rows() - 1) / kResidualVolumes));
+  Estimates estimates{Eigen::ArrayXXf(contrasts.rows(), series.cols()),
+                      Eigen::ArrayXXf(contrasts.rows(), series.cols()), 0,
+                      Eigen::MatrixXf(kept.size(), series.cols())};
+  std::vector<int> all(series.cols());
+  std::iota(all.begin(), all.end(), 0);
+  std::map<int, std::vector<int>> groups;
+  estimate(series, all, design, contrasts, 0, estimates, [&](int voxel, const auto& residuals) {
+    estimates.residuals.col(voxel) = residuals(kept);
+    if (is_autoregressive) groups[correlation_hundredths(residuals)].push_back(voxel);
+  });
+  for (const auto& [hundredths, voxels] : groups)
+    estimate(series, voxels, design, contrasts, hundredths / 100.0, estimates,
+             [](int, const auto&) {});
   return estimates;
 }
 

@@ -2,6 +2,8 @@
 
 #include <Eigen/Cholesky>
 #include <array>
+#include <mutex>
+#include <optional>
 
 namespace boldloop {
 namespace {
@@ -32,14 +34,35 @@ constexpr double kDamping = 1e-4;
 }  // namespace
 
 Registration::Registration(const Reference& reference, bool moves)
-    : grid_(reference.volume.grid), moves_(moves), filter_(grid_.size) {
+    : grid_(reference.volume.grid),
+      moves_(moves),
+      filter_(grid_.size),
+      levels_(levels_for(reference)),
+      samples_(levels_->back().landmarks.points.capacity()) {
+  blurred_.resize(grid_.size);
+}
+
+// Choosing landmarks takes as long as twenty volumes, so the last reference's are kept for its next
+// run.
+std::shared_ptr<const std::vector<Registration::Level>> Registration::levels_for(
+    const Reference& reference) {
+  static std::mutex mutex;
+  static std::optional<Reference> known;
+  static std::shared_ptr<const std::vector<Level>> levels;
+  const std::scoped_lock lock(mutex);
+  if (known && known->brain == reference.brain && (known->volume.grid.size == grid_.size).all() &&
+      known->volume.grid.to_world.matrix() == grid_.to_world.matrix() &&
+      (known->volume.voxels == reference.volume.voxels).all())
+    return levels;
   PaddedVolume image;
   image.assign(reference.volume);
+  std::vector<Level> chosen;
   for (const LevelPlan& plan : kLevelPlans) {
     blur(image, grid_, plan.fwhm_mm);
-    levels_.push_back({plan.fwhm_mm, choose_landmarks(reference, blurred_, plan.landmark_count)});
+    chosen.push_back({plan.fwhm_mm, choose_landmarks(reference, blurred_, plan.landmark_count)});
   }
-  samples_.resize(levels_.back().landmarks.points.capacity());
+  known = reference;
+  return levels = std::make_shared<const std::vector<Level>>(std::move(chosen));
 }
 
 void Registration::blur(const PaddedVolume& volume, const Grid& grid, double fwhm_mm) {
@@ -96,14 +119,14 @@ void Registration::converge(const Level& level, const PaddedVolume& volume, cons
 Registration::Fit Registration::search(const PaddedVolume& volume, const Grid& grid,
                                        const Eigen::Isometry3d& start) {
   Fit fit{start};
-  for (const Level& level : levels_) converge(level, volume, grid, fit);
+  for (const Level& level : *levels_) converge(level, volume, grid, fit);
   return fit;
 }
 
 bool Registration::align(const PaddedVolume& volume, const Grid& grid) {
   const auto matches = [](const Fit& fit) { return fit.mismatch <= kMaxMismatch; };
   Fit fit{pose_};
-  step(levels_.back().landmarks, volume, grid, fit);
+  step(levels_->back().landmarks, volume, grid, fit);
   if (!moves_) {
     if (matches(fit)) return true;
     fit = search(volume, grid, pose_);
@@ -111,7 +134,7 @@ bool Registration::align(const PaddedVolume& volume, const Grid& grid) {
   }
 
   const bool has_jumped = fit.step_mm > kJumpVoxels * grid.voxel_mm().minCoeff();
-  if (!has_jumped && fit.step_mm >= kSettledMm) converge(levels_.back(), volume, grid, fit);
+  if (!has_jumped && fit.step_mm >= kSettledMm) converge(levels_->back(), volume, grid, fit);
   if (fit.step_mm >= kSettledMm || !(fit.mismatch <= kSuspectGrowth * mismatch_)) {
     fit = search(volume, grid, pose_);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "preprocess/landmarks.h"
@@ -22,7 +23,7 @@ class Registration {
 
   // The volume last aligned, at the landmarks.
   [[nodiscard]] auto samples() const {
-    return samples_.head(levels_.back().landmarks.points.count());
+    return samples_.head(levels_->back().landmarks.points.count());
   }
 
  private:
@@ -37,6 +38,7 @@ class Registration {
     double mismatch = 1;  // The residual, relative to the reference's intensity.
   };
 
+  std::shared_ptr<const std::vector<Level>> levels_for(const Reference& reference);
   void blur(const PaddedVolume& volume, const Grid& grid, double fwhm_mm);
   void step(const Landmarks& landmarks, const PaddedVolume& image, const Grid& grid, Fit& fit);
   void converge(const Level& level, const PaddedVolume& volume, const Grid& grid, Fit& fit);
@@ -46,7 +48,7 @@ class Registration {
   bool moves_;
   Filter filter_;
   PaddedVolume blurred_;
-  std::vector<Level> levels_;  // Coarse to fine.
+  std::shared_ptr<const std::vector<Level>> levels_;  // Coarse to fine.
   Eigen::ArrayXf samples_;
   Eigen::Isometry3d pose_ = Eigen::Isometry3d::Identity();
   double mismatch_ = 0;  // At that pose.

@@ -16,14 +16,23 @@ Eigen::MatrixXf per_cent_change(const MeasuredRun& run, const std::vector<int>& 
   const Eigen::ArrayXf mean = (sum / static_cast<double>(volumes.size())).cast<float>();
   // As in the causal stages, changes in dark voxels are not magnified.
   const auto floor = static_cast<float>(run[volumes.front()].signals[Signals::kGlobal] / 10);
-  Despiker despiker(voxel_count);
-  Eigen::MatrixXf changes(voxel_count, volumes.size());
-  for (int i = 0; i < changes.cols(); ++i) {
-    Eigen::ArrayXf change = 100 * (run[volumes[i]].values - mean) / mean.abs().max(floor);
-    if (despikes) despiker.clean(change, true);
-    changes.col(i) = change;
+  const Eigen::ArrayXf gain = 100 / mean.abs().max(floor);
+  Eigen::MatrixXf changes(volumes.size(), voxel_count), block;
+  // Turned over a few voxels at a time, within the cache.
+  constexpr Eigen::Index kBlockVoxels = 256;
+  for (Eigen::Index first = 0; first < voxel_count; first += kBlockVoxels) {
+    const auto part = Eigen::seqN(first, std::min(kBlockVoxels, voxel_count - first));
+    Despiker despiker(part.size());
+    Eigen::ArrayXf change;
+    block.resize(part.size(), changes.rows());
+    for (int i = 0; i < block.cols(); ++i) {
+      change = (run[volumes[i]].values(part) - mean(part)) * gain(part);
+      if (despikes) despiker.clean(change, true);
+      block.col(i) = change;
+    }
+    changes(Eigen::all, part) = block.transpose();
   }
-  return changes.transpose();
+  return changes;
 }
 
 Eigen::MatrixXd nuisance_of(const MeasuredRun& run, const std::vector<int>& volumes,

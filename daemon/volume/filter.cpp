@@ -38,7 +38,7 @@ Filter::Taps design_taps(double sigma, Filter::Output output) {
 }  // namespace
 
 void Filter::make_room(const Eigen::Array3i& size) {
-  const Eigen::Array3i padded = size + 2 * kMaxRadius;
+  const Eigen::Array3i padded = size + 2 * (kMaxRadius + kRowAlignment);
   after_z_.resize((padded.prod() / padded.minCoeff()) + kVectorSlack);
   after_y_.resize(after_z_.size());
 }

@@ -39,7 +39,7 @@ class Filter {
   void make_room(const Eigen::Array3i& size);
 
   std::array<Taps, 3> taps_;
-  std::vector<float> after_z_, after_y_;  // One slice each.
+  AlignedFloats after_z_, after_y_;  // One slice each.
 };
 
 Eigen::Array3d sigma_voxels(const Grid& grid, double fwhm_mm);

@@ -7,7 +7,7 @@ namespace boldloop {
 void PaddedVolume::resize(const Eigen::Array3i& size) {
   size_ = size;
   slice_sums_.resize(size.z());
-  values_.resize(static_cast<std::size_t>((size + 2 * kMargin).prod()) + kVectorSlack);
+  values_.resize(offset(-kMargin, size.z() + kMargin) + kVectorSlack);
 }
 
 bool PaddedVolume::assign(const Volume& volume) {

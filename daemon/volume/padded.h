@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/align/aligned_allocator.hpp>
 #include <span>
 #include <vector>
 
@@ -10,10 +11,18 @@ namespace boldloop {
 // Floats to spare after an array, so that vector loops need no scalar tail.
 inline constexpr int kVectorSlack = 64;
 
+// Rows begin on a multiple of this many, since a load that straddles it costs double.
+inline constexpr int kRowAlignment = 8;
+using AlignedFloats = std::vector<float, boost::alignment::aligned_allocator<float, 64>>;
+
 // Index `i` of an axis that is mirrored at both ends: ... 1 0 | 0 1 ... n-1 | n-1 n-2 ...
 inline int mirrored(int i, int size) {
   while (i < 0 || i >= size) i = i < 0 ? -1 - i : (2 * size) - 1 - i;
   return i;
+}
+
+inline std::ptrdiff_t aligned(std::ptrdiff_t count) {
+  return (count + kRowAlignment - 1) / kRowAlignment * kRowAlignment;
 }
 
 // For each slice, the rows y with first <= y < last. With no slices listed, it is every row.
@@ -44,7 +53,7 @@ class PaddedVolume {
   [[nodiscard]] RowRange rows_in(Rows rows, int z) const {
     return rows.empty() ? RowRange{0, size_.y()} : rows[z];
   }
-  [[nodiscard]] std::ptrdiff_t row_stride() const { return size_.x() + (2 * kMargin); }
+  [[nodiscard]] std::ptrdiff_t row_stride() const { return aligned(size_.x() + (2 * kMargin)); }
   [[nodiscard]] std::ptrdiff_t slice_stride() const {
     return row_stride() * (size_.y() + (2 * kMargin));
   }
@@ -57,11 +66,12 @@ class PaddedVolume {
   bool finish();
 
   [[nodiscard]] std::ptrdiff_t offset(int y, int z) const {
-    return kMargin + ((y + kMargin) * row_stride()) + ((z + kMargin) * slice_stride());
+    return kRowAlignment + ((y + kMargin) * row_stride()) + ((z + kMargin) * slice_stride());
   }
 
   Eigen::Array3i size_ = Eigen::Array3i::Zero();
-  std::vector<float> values_, slice_sums_;
+  AlignedFloats values_;
+  std::vector<float> slice_sums_;
 };
 
 }  // namespace boldloop

@@ -15,13 +15,13 @@ namespace boldloop::HWY_NAMESPACE {
 namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr std::size_t kBatch = 16;
+constexpr std::size_t kBatch = kVectorSlack;
 constexpr std::size_t kTaps = 4;
 using Wide = hn::CappedTag<float, kBatch>;
 using Weights = std::array<std::array<float, kBatch>, kTaps>;
 
 // Stores the weights of the four voxels around each position, and returns the second voxel.
-HWY_INLINE auto locate(hn::Vec<Wide> position, int size, Weights& weights) {
+HWY_INLINE auto locate(hn::Vec<Wide> position, int size, Weights& weights, std::size_t at) {
   const Wide d;
   const auto constant = [d](float value) HWY_ATTR { return hn::Set(d, value); };
   position = hn::Min(hn::Max(position, constant(0)), constant(static_cast<float>(size - 1)));
@@ -35,10 +35,10 @@ HWY_INLINE auto locate(hn::Vec<Wide> position, int size, Weights& weights) {
     return hn::MulAdd(hn::Mul(a, a), hn::MulAdd(a, constant(0.5F), constant(-1)),
                       constant(2.0F / 3));
   };
-  hn::StoreU(outer(u), d, weights[0].data());
-  hn::StoreU(inner(t), d, weights[1].data());
-  hn::StoreU(inner(u), d, weights[2].data());
-  hn::StoreU(outer(t), d, weights[3].data());
+  hn::StoreU(outer(u), d, &weights[0][at]);
+  hn::StoreU(inner(t), d, &weights[1][at]);
+  hn::StoreU(inner(u), d, &weights[2][at]);
+  hn::StoreU(outer(t), d, &weights[3][at]);
   return voxel;
 }
 
@@ -63,7 +63,7 @@ HWY_INLINE void sum_rows(const float* corner, std::ptrdiff_t row_stride,
 }
 
 void sample_points(const PaddedVolume& volume, const Eigen::Affine3f& map, const Points& points,
-                   float* values) {
+                   float* HWY_RESTRICT values) {
   const Wide d;
   const hn::RebindToSigned<Wide> di;
   const std::size_t lanes = hn::Lanes(d);
@@ -75,25 +75,28 @@ void sample_points(const PaddedVolume& volume, const Eigen::Affine3f& map, const
   HWY_ALIGN std::array<std::int32_t, kBatch> offsets{};
   HWY_ALIGN std::array<float, kBatch * kTaps> sums{};
 
-  for (std::size_t i = 0; std::cmp_less(i, points.count()); i += lanes) {
-    auto offset = hn::Zero(di);
-    for (int axis = 0; axis < 3; ++axis) {
-      const auto position = mapped_position(d, map, axis, points, i);
-      const auto voxel = locate(position, volume.size()[axis], weights[axis]);
-      offset = hn::Add(offset, hn::Mul(voxel, hn::Set(di, static_cast<int>(strides[axis]))));
+  // Three loops over a batch, so that none waits for what another has only just stored.
+  for (std::size_t first = 0; std::cmp_less(first, points.count()); first += kBatch) {
+    for (std::size_t i = 0; i < kBatch; i += lanes) {
+      auto offset = hn::Zero(di);
+      for (int axis = 0; axis < 3; ++axis) {
+        const auto position = mapped_position(d, map, axis, points, first + i);
+        const auto voxel = locate(position, volume.size()[axis], weights[axis], i);
+        offset = hn::Add(offset, hn::Mul(voxel, hn::Set(di, static_cast<int>(strides[axis]))));
+      }
+      hn::StoreU(offset, di, &offsets[i]);
     }
-    hn::StoreU(offset, di, offsets.data());
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      sum_rows(first_corner + offsets[lane], row_stride, slice_stride, weights, lane,
-               &sums[lane * kTaps]);
+    for (std::size_t i = 0; i < kBatch; ++i)
+      sum_rows(first_corner + offsets[i], row_stride, slice_stride, weights, i, &sums[i * kTaps]);
+    for (std::size_t i = 0; i < kBatch; i += lanes) {
+      hn::Vec<Wide> x0, x1, x2, x3;
+      hn::LoadInterleaved4(d, &sums[i * kTaps], x0, x1, x2, x3);
+      auto value = hn::Mul(x0, hn::LoadU(d, &weights[0][0][i]));
+      value = hn::MulAdd(x1, hn::LoadU(d, &weights[0][1][i]), value);
+      value = hn::MulAdd(x2, hn::LoadU(d, &weights[0][2][i]), value);
+      value = hn::MulAdd(x3, hn::LoadU(d, &weights[0][3][i]), value);
+      hn::StoreU(value, d, values + first + i);
     }
-    hn::Vec<Wide> x0, x1, x2, x3;
-    hn::LoadInterleaved4(d, sums.data(), x0, x1, x2, x3);
-    auto value = hn::Mul(x0, hn::LoadU(d, weights[0][0].data()));
-    value = hn::MulAdd(x1, hn::LoadU(d, weights[0][1].data()), value);
-    value = hn::MulAdd(x2, hn::LoadU(d, weights[0][2].data()), value);
-    value = hn::MulAdd(x3, hn::LoadU(d, weights[0][3].data()), value);
-    hn::StoreU(value, d, values + i);
   }
 }
 

@@ -46,12 +46,12 @@ void ZmqServer::look_again() {
 }
 
 // Takes everything that has come, so that time spent behind another request counts as latency.
-void ZmqServer::collect() {
+void ZmqServer::collect(Clock::time_point since) {
   zmq::message_t frame;
   while (requests_.size() < kMaxQueuedRequests && queued_bytes_ < kMaxQueuedBytes &&
          zmq_.receive(frame, {})) {
     Request& request = requests_.emplace_back();
-    request.time = Clock::now();
+    request.time = since;
     while (has_envelopes_ && frame.more() &&
            (request.envelope.empty() || (request.envelope.size() == 1 && frame.empty()))) {
       request.envelope.push_back(frame.to_string());
@@ -70,12 +70,14 @@ void ZmqServer::collect() {
 
 // One at a time, so that a flood cannot shut out timers, signals or other sockets.
 void ZmqServer::serve_one() {
-  collect();
+  const auto start = Clock::now();
+  collect(start);
   if (requests_.empty()) return;
   const Request request = std::move(requests_.front());
   requests_.pop_front();
   queued_bytes_ -= request.size_bytes;
   on_request_(request);
+  collect(start);  // It came at some time meanwhile, and a latency had better err high.
   look_again();
 }
 

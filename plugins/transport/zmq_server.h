@@ -37,7 +37,7 @@ class ZmqServer {
  private:
   void watch();
   void look_again();
-  void collect();
+  void collect(Clock::time_point since);
   void serve_one();
 
   bool has_envelopes_;

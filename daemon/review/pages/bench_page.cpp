@@ -29,7 +29,7 @@ pb::Page bench_page(const pb::BenchReport& report) {
   }
   trace.add_chart({"trace", "volume", "latency_ms", "clock"});
 
-  Figure stages(page, "Stages", "Jitter is the standard deviation, and the error bar.");
+  Figure stages(page, "Stages", "Jitter is the standard deviation.");
   stages.begin_table("stages", {{"stage", "Stage"},
                                 {"median_ms", "Median, ms", 3},
                                 {"p99_ms", "p99, ms", 3},
@@ -41,7 +41,7 @@ pb::Page bench_page(const pb::BenchReport& report) {
   };
   std::ranges::for_each(kStepNames, add_stage);
   for (const char* clock : {"total", "outside"}) add_stage(clock);
-  stages.add_chart({.kind = "bars", .x = "stage", .y = "median_ms", .error = "jitter_ms"});
+  stages.add_chart({"bars", "stage", "median_ms"});
   return page;
 }
 
