@@ -27,7 +27,7 @@ boldloop_layer(daemon/design boldloop_volume)
 boldloop_layer(daemon/preprocess boldloop_design)
 boldloop_layer(daemon/atlas boldloop_preprocess PkgConfig::nlopt)
 boldloop_layer(daemon/decode boldloop_atlas)
-boldloop_layer(daemon/train boldloop_decode svm TBB::tbb)
+boldloop_layer(daemon/train boldloop_decode blis svm TBB::tbb)
 boldloop_layer(daemon/study boldloop_train)
 boldloop_layer(daemon/session boldloop_study)
 # As one unit it is linked whole, so a kind of feedback needs no mention outside its own file.

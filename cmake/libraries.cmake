@@ -28,4 +28,11 @@ add_library(gdcm INTERFACE)
 target_include_directories(gdcm SYSTEM INTERFACE ${GDCM_INCLUDE_DIR})
 target_link_libraries(gdcm INTERFACE gdcmMSFF gdcmDSED gdcmCommon)
 
+# On one thread, since training divides its own work.
+find_path(BLIS_INCLUDE_DIR blis.h PATH_SUFFIXES blis-serial blis REQUIRED)
+find_library(BLIS_LIBRARY NAMES libblis.a blis PATH_SUFFIXES blis-serial REQUIRED)
+add_library(blis INTERFACE)
+target_include_directories(blis SYSTEM INTERFACE ${BLIS_INCLUDE_DIR})
+target_link_libraries(blis INTERFACE ${BLIS_LIBRARY} Threads::Threads)
+
 find_file(CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js REQUIRED)

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "train/activations.h"
+#include "train/algebra.h"
 #include "train/conditions.h"
 
 namespace boldloop {
@@ -40,7 +41,7 @@ void scale_to_range(FeatureMap& map) {
 
 Whitener fit_whitener(const FeatureMap& map, const Conditions& conditions) {
   Eigen::MatrixXf noise = map.gain.matrix().asDiagonal() * conditions.residuals(map.selected);
-  if (map.axes.size() > 0) noise = map.axes.transpose() * noise;
+  if (map.axes.size() > 0) noise = product(map.axes, Way::kTransposed, noise);
   noise *= std::sqrt((1 - kShrinkage) / kShrinkage / static_cast<float>(noise.cols()));
   return Whitener(std::move(noise));
 }
@@ -50,7 +51,7 @@ Whitener fit_whitener(const FeatureMap& map, const Conditions& conditions) {
 Eigen::MatrixXf principal_axes(const Eigen::MatrixXf& centred, double share) {
   const bool is_tall = centred.rows() > centred.cols();
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
-      (is_tall ? gram_matrix(centred) : gram_matrix(centred.transpose())).cast<double>());
+      gram_matrix(centred, is_tall ? Way::kAsIs : Way::kTransposed).cast<double>());
   const Eigen::ArrayXd variances = solver.eigenvalues().reverse();
   const double wanted = share * variances.sum();
   Eigen::Index count = 1;
@@ -59,7 +60,7 @@ Eigen::MatrixXf principal_axes(const Eigen::MatrixXf& centred, double share) {
     held += variances[count++];
   }
   Eigen::MatrixXf axes = solver.eigenvectors().rightCols(count).rowwise().reverse().cast<float>();
-  if (is_tall) axes = centred * axes;
+  if (is_tall) axes = product(centred, Way::kAsIs, axes);
   for (auto axis : axes.colwise()) axis.normalize();
   return axes;
 }
@@ -76,14 +77,14 @@ Eigen::MatrixXf FeatureMap::apply(const Samples& samples, const Subset& subset) 
   for (Eigen::Index i = 0; i < inputs.cols(); ++i) {
     inputs.col(i) = (samples.features[subset[i]](selected) - mean) * gain;
   }
-  if (axes.size() > 0) inputs = axes.transpose() * inputs;
+  if (axes.size() > 0) inputs = product(axes, Way::kTransposed, inputs);
   return whitener.apply(std::move(inputs));
 }
 
 Eigen::MatrixXf FeatureMap::on_voxels(const Eigen::MatrixXf& weights) const {
   Eigen::MatrixXf unwhitened = whitener.apply_transposed(weights);
   if (axes.size() == 0) return unwhitened;
-  return axes * unwhitened;
+  return product(axes, Way::kAsIs, unwhitened);
 }
 
 Eigen::MatrixXf FeatureMap::projection() const {
@@ -113,7 +114,7 @@ FeatureMap fit_feature_map(const Samples& samples, const Subset& train, const Se
   map.train_inputs = map.apply(samples, train);
   if (settings.features.pca_variance > 0) {
     map.axes = principal_axes(map.train_inputs, settings.features.pca_variance);
-    map.train_inputs = map.axes.transpose() * map.train_inputs;
+    map.train_inputs = product(map.axes, Way::kTransposed, map.train_inputs);
   }
   if (!whitens && settings.features.scaling == "range") scale_to_range(map);
   if (!whitens) return map;

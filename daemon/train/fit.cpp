@@ -8,6 +8,7 @@
 #include "decode/maps.h"
 #include "decode/probability.h"
 #include "train/activations.h"
+#include "train/algebra.h"
 #include "train/feature_map.h"
 #include "train/folds.h"
 #include "train/held_out.h"

@@ -1,5 +1,6 @@
 #include "train/products.h"
 
+#include "train/algebra.h"
 #include "train/feature_map.h"
 #include "train/svm.h"
 
@@ -9,7 +10,7 @@ FoldProducts::FoldProducts(const Samples& samples, const Fold& fold, const Setti
   const FeatureMap map = fit_feature_map(samples, fold.train, settings);
   const Eigen::MatrixXf test = map.apply(samples, fold.test);
   gram_ = gram_matrix(map.train_inputs);
-  cross_ = map.train_inputs.transpose() * test;
+  cross_ = product(map.train_inputs, Way::kTransposed, test);
   test_lengths2_ = test.colwise().squaredNorm();
 }
 

@@ -2,18 +2,14 @@
 
 #include <Eigen/Cholesky>
 
-namespace boldloop {
+#include "train/algebra.h"
 
-Eigen::MatrixXf gram_matrix(const Eigen::MatrixXf& columns) {
-  Eigen::MatrixXf lower = Eigen::MatrixXf::Zero(columns.cols(), columns.cols());
-  lower.selfadjointView<Eigen::Lower>().rankUpdate(columns.transpose());
-  return lower.selfadjointView<Eigen::Lower>();
-}
+namespace boldloop {
 
 Whitener::Whitener(Eigen::MatrixXf noise) {
   if (noise.size() == 0) return;
   const bool is_tall = noise.rows() > noise.cols();
-  root_ = is_tall ? gram_matrix(noise) : gram_matrix(noise.transpose());
+  root_ = gram_matrix(noise, is_tall ? Way::kAsIs : Way::kTransposed);
   root_.diagonal().array() += 1;
   root_ = root_.llt().matrixL();
   if (!is_tall) return;
@@ -24,22 +20,20 @@ Whitener::Whitener(Eigen::MatrixXf noise) {
 }
 
 Eigen::MatrixXf Whitener::apply(Eigen::MatrixXf samples) const {
+  using enum Way;
   if (is_identity()) return samples;
-  if (noise_.size() == 0) return root_.triangularView<Eigen::Lower>().solve(samples);
-  const Eigen::MatrixXf half =
-      root_.triangularView<Eigen::Lower>().solve(noise_.transpose() * samples);
-  samples.noalias() -=
-      noise_ * root_plus_one_.triangularView<Eigen::Lower>().transpose().solve(half);
-  return samples;
+  if (noise_.size() == 0) return solve_lower(root_, kAsIs, std::move(samples));
+  Eigen::MatrixXf half = solve_lower(root_, kAsIs, product(noise_, kTransposed, samples));
+  return samples -
+         product(noise_, kAsIs, solve_lower(root_plus_one_, kTransposed, std::move(half)));
 }
 
 Eigen::MatrixXf Whitener::apply_transposed(Eigen::MatrixXf weights) const {
+  using enum Way;
   if (is_identity()) return weights;
-  if (noise_.size() == 0) return root_.triangularView<Eigen::Lower>().transpose().solve(weights);
-  const Eigen::MatrixXf half =
-      root_plus_one_.triangularView<Eigen::Lower>().solve(noise_.transpose() * weights);
-  weights.noalias() -= noise_ * root_.triangularView<Eigen::Lower>().transpose().solve(half);
-  return weights;
+  if (noise_.size() == 0) return solve_lower(root_, kTransposed, std::move(weights));
+  Eigen::MatrixXf half = solve_lower(root_plus_one_, kAsIs, product(noise_, kTransposed, weights));
+  return weights - product(noise_, kAsIs, solve_lower(root_, kTransposed, std::move(half)));
 }
 
 }  // namespace boldloop

@@ -4,9 +4,6 @@
 
 namespace boldloop {
 
-// The inner products of the columns.
-Eigen::MatrixXf gram_matrix(const Eigen::MatrixXf& columns);
-
 // A linear map under which noise of covariance I + N N' becomes white. It factors whichever of
 // N N' and N' N is smaller, so many voxels cost no more than their count.
 class Whitener {

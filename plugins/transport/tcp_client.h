@@ -19,7 +19,7 @@ class TcpClient {
   std::string read(std::size_t count);
 
  private:
-  void check();
+  [[noreturn]] void fail(const std::string& cause) const;
 
   Address address_;
   Clock::duration patience_;

@@ -1,8 +1,6 @@
 """Every command, transport and kind of feedback, on inputs of other sizes than the usual."""
 import json
-import os
 import subprocess
-import time
 from pathlib import Path
 
 import nibabel as nib
@@ -13,12 +11,10 @@ from peers import BINARY, free_url
 
 
 def cost(*arguments: str | Path) -> str:
-    start = time.perf_counter()
-    process = subprocess.Popen([BINARY, *arguments], stdout=subprocess.DEVNULL,
-                               stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return f"{arguments[0]} {time.perf_counter() - start:.2f} s, {usage.ru_maxrss >> 10} MB"
+    result = subprocess.run(["/usr/bin/time", "-f", "%e %M", BINARY, *arguments], check=True,
+                            capture_output=True, text=True)
+    elapsed_s, memory_kb = result.stderr.split()[-2:]
+    return f"{arguments[0]} {elapsed_s} s, {int(memory_kb) >> 10} MB"
 
 
 def latency(*arguments: str | Path) -> str:
