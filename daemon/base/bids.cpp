@@ -29,6 +29,13 @@ std::vector<Path> files_in(const Path& folder) {
   return {std::filesystem::directory_iterator(folder, ignored), {}};
 }
 
+void require_one(const Path& home, const std::set<std::string>& found, std::string_view kind,
+                 std::string_view option) {
+  if (found.size() > 1)
+    throw InputError("{}: has the {} {}. Choose one with {}.", home.string(), kind,
+                     fmt::join(found, ", "), option);
+}
+
 }  // namespace
 
 std::vector<Path> inherited_files(const Path& image, std::string_view ending) {
@@ -112,15 +119,9 @@ std::vector<Path> find_bids_runs(const BidsQuery& query) {
                      query.task, query.session.empty() ? "" : " in that session",
                      tasks.empty() ? "none" : fmt::to_string(fmt::join(tasks, ", ")));
   }
-  if (query.task.empty() && tasks.size() > 1)
-    throw InputError("{}: has the tasks {}. Choose one with --task.", home.string(),
-                     fmt::join(tasks, ", "));
-  if (sessions.size() > 1)
-    throw InputError("{}: has the sessions {}. Choose one with --session.", home.string(),
-                     fmt::join(sessions, ", "));
-  if (echoes.size() > 1)
-    throw InputError("{}: has the echoes {}. Choose one with scanner.echo.", home.string(),
-                     fmt::join(echoes, ", "));
+  if (query.task.empty()) require_one(home, tasks, "tasks", "--task");
+  require_one(home, sessions, "sessions", "--session");
+  require_one(home, echoes, "echoes", "scanner.echo");
   std::vector<Path> paths;
   paths.reserve(runs.size());
   for (const auto& [order, path] : runs) paths.push_back(path);

@@ -98,7 +98,8 @@ void AtomicFile::write(std::string_view bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) fail_writing(path_);
   // The disk starts now, so that commit() has little to wait for.
   constexpr std::size_t kBatchBytes = 4 << 20;
-  if ((unsynced_bytes_ += bytes.size()) < kBatchBytes) return;
+  unsynced_bytes_ += bytes.size();
+  if (unsynced_bytes_ < kBatchBytes) return;
   sync_file_range(fileno(file_.get()), 0, 0, SYNC_FILE_RANGE_WRITE);
   unsynced_bytes_ = 0;
 }

@@ -57,7 +57,7 @@ std::vector<std::vector<Job*>> grouped(const std::vector<Job*>& jobs,
                                        Assignments (*what)(const Settings&)) {
   std::map<Assignments, std::size_t> places;
   std::vector<std::vector<Job*>> groups;
-  for (Job* job : jobs) {
+  for (Job* const& job : jobs) {
     const auto [place, is_new] = places.try_emplace(what(job->settings), groups.size());
     if (is_new) groups.emplace_back();
     groups[place->second].push_back(job);

@@ -59,7 +59,7 @@ std::string plain_value(std::string toml) {
 }
 
 pb::Study plan_study(const Assignments& recipe) {
-  std::vector<Sweep> sweeps = with({}, recipe).compare.sweeps;
+  const std::vector<Sweep> sweeps = with({}, recipe).compare.sweeps;
   if (sweeps.empty())
     throw InputError(
         "there is nothing to compare. Give --sweep key=a,b, or a --config with sweeps, such as "

@@ -40,7 +40,7 @@ HWY_INLINE void convolve(const Filter::Taps& taps, const auto& line, std::size_t
 // One slice at a time through all three axes, so that the work stays in the nearest caches.
 void filter_rows(const std::array<Filter::Taps, 3>& taps, const PaddedVolume& from, Rows rows,
                  float* after_z, float* after_y, PaddedVolume& to) {
-  const Eigen::Array3i size = from.size();
+  const Eigen::Array3i& size = from.size();
   const int reach_x = taps[0].radius, reach_y = taps[1].radius, reach_z = taps[2].radius;
   const std::ptrdiff_t stride = from.row_stride(), wide_stride = aligned(size.x() + (2 * reach_x));
   const auto row_after_z = [=](int y) { return after_z + ((y + reach_y) * stride); };

@@ -70,7 +70,7 @@ std::vector<Tile> tiles_of(const Grid& grid, const Mask& focus, Plane plane) {
   std::vector<Tile> tiles;
   tiles.reserve(count);
   for (int i = 0; i < count; ++i)
-    tiles.emplace_back(grid, plane, first + ((2 * i + 1) * (last + 1 - first) / (2 * count)));
+    tiles.emplace_back(grid, plane, first + (((2 * i) + 1) * (last + 1 - first) / (2 * count)));
   return tiles;
 }
 

@@ -39,9 +39,9 @@ def rendered(page):
     """The page's main element, once its scripts have run without a complaint."""
     browser = subprocess.run(
         ["chromium", "--headless", *["--no-sandbox"] * (os.geteuid() == 0), "--disable-gpu",
- "--enable-logging=stderr",
-         "--disable-background-networking", f"--user-data-dir={page}.profile", "--dump-dom",
-         page.as_uri()], capture_output=True, text=True, timeout=60)
+         "--enable-logging=stderr", "--disable-background-networking",
+         f"--user-data-dir={page}.profile", "--dump-dom", page.as_uri()],
+        capture_output=True, text=True, timeout=60)
     assert "CONSOLE" not in browser.stderr, browser.stderr
     return browser.stdout.split("<main>")[1].split("</main>")[0]
 

@@ -61,7 +61,7 @@ def confirm(page, button, answer="#confirm"):
     page.click(answer)
 
 
-def test_a_whole_session_is_followed_and_controlled(start, simulated, model, browser, url, tmp_path):
+def test_a_whole_session_is_followed_and_controlled(start, simulated, browser, url, tmp_path):
     runs = planned(simulated, "tttf")
     for k, run in enumerate(runs):
         events = tmp_path / f"events-{k}.tsv"
@@ -201,7 +201,8 @@ def test_a_blinded_session_stays_blind(lab, simulated, browser, url, tmp_path):
         page.selectOption("#overlay", "activation")
         page.shows("#legend", "withheld while blinded")
         known = json.dumps(page.evaluate("[run, overview.status.runs]"))
-        assert not re.search(r'"(feedback|signal|accuracy|mean_feedback|car)":|"predicted": "\w', known)
+        assert not re.search(r'"(feedback|signal|accuracy|mean_feedback|car)":|"predicted": "\w',
+                             known)
     page.click("summary")
     confirm(page, "#unblind")
     early.shows("#confusion", "face")

@@ -24,7 +24,8 @@ def image(path):
     return nib.as_closest_canonical(nib.load(path)).get_fdata()
 
 
-@pytest.mark.parametrize("scheme, noise, against", [("WN", "ar1", "rest"), ("wn*", "ols", "others")])
+@pytest.mark.parametrize("scheme, noise, against",
+                         [("WN", "ar1", "rest"), ("wn*", "ols", "others")])
 def test_t_maps_and_selections_are_nilearns(decnef, tmp_path, scheme, noise, against):
     if not NILEARN.exists():
         pytest.skip("nilearn is not installed; run tools/run nilearn")

@@ -58,7 +58,8 @@ def test_the_papers_regions_lie_on_decnefs_visual_responses(decnef, decnef_model
 def slab(tmp_path_factory):
     """Four slices of inverted contrast, from a smaller head that has moved since its anatomy."""
     folder = tmp_path_factory.mktemp("slab")
-    head, brain, labels = (nib.load(TEMPLATES / f"{name}.nii.gz") for name in ("ch2", "ch2bet", "aal"))
+    head, brain, labels = (nib.load(TEMPLATES / f"{name}.nii.gz")
+                           for name in ("ch2", "ch2bet", "aal"))
     to_anat = movement((12, -4, 5), (5, 25, -15), (0.9, 0.94, 0.88))
     to_epi = movement((1.5, 0, -1), (1, -2, 2)) @ to_anat
     nib.save(moved(head, to_anat), folder / "anat.nii")

@@ -32,7 +32,8 @@ def accuracies(study, sweep=0):
 
 def untimed(value):
     if isinstance(value, dict):
-        return {key: untimed(each) for key, each in value.items() if key not in ("train_s", "test_s", "glm_s")}
+        return {key: untimed(each) for key, each in value.items()
+                if key not in ("train_s", "test_s", "glm_s")}
     return [untimed(each) for each in value] if isinstance(value, list) else value
 
 
@@ -63,7 +64,7 @@ def test_songs_classifiers_are_scikit_learns(haxby, tmp_path):
     expected = [reference_accuracy(tmp_path, [StandardScaler(), *pca, MinMaxScaler((-1, 1)),
                                               SVC(kernel=kernel, C=2, gamma=0.01)], *recipe[:-2])
                 for kernel in ("linear", "rbf") for pca in ([], [PCA(0.95)])]
-    assert accuracies(study) == pytest.approx(expected, abs=0.01)  # Tied votes are broken otherwise.
+    assert accuracies(study) == pytest.approx(expected, abs=0.01)  # Tied votes may differ.
 
 
 def test_misakis_accuracy_is_scikit_learns_and_far_from_chance(haxby, tmp_path):
@@ -85,7 +86,8 @@ def test_stimuli_listed_one_by_one_are_permuted_as_blocks(simulated, tmp_path):
             f"{float(row['onset']) + offset}\t2\t{row['trial_type']}\n"
             for row in read_tsv(simulated.events[k].read_text()) for offset in range(0, 24, 2)))
     test = json.loads(boldloop("permute", "--bold", *simulated.bold[:2], "--events",
-                               tmp_path / "0.tsv", tmp_path / "1.tsv", "--count", 2, "--json").stdout)
+                               tmp_path / "0.tsv", tmp_path / "1.tsv", "--count", 2,
+                               "--json").stdout)
     assert (test["unit"], test["units"]) == ("blocks", 8)
 
 
@@ -108,8 +110,8 @@ def test_the_spatial_controls_are_scipys(simulated, tmp_path):
 
 def test_the_sine_patterns_peak_at_4_mm_in_strong_noise():
     def sweep(noise):
-        return accuracies(compare("--sine", "--noise", noise, "--repetitions", 15, *MISAKI, "--sweep",
-                                  "preprocess.fwhm_mm=0,2,4,6,8,12"))
+        return accuracies(compare("--sine", "--noise", noise, "--repetitions", 15, *MISAKI,
+                                  "--sweep", "preprocess.fwhm_mm=0,2,4,6,8,12"))
     # An independent replication's figures; three standard errors of 15 repetitions.
     assert sweep(12) == pytest.approx([0.81, 0.87, 0.90, 0.70, 0.53, 0.52], abs=0.08)
     assert sweep(5) == pytest.approx([1, 1, 1, 1, 0.84, 0.59], abs=0.08)
@@ -183,7 +185,8 @@ def test_the_groups_statistics_are_scipys(group):
 def test_choosing_inflates_the_winner_but_not_the_expected_accuracy(group):
     advice = [json.loads(path.read_text())["recommendation"]
               for path in (group[0] / "out").glob("sub-*/study.json")]
-    expected, best = (np.mean([each[key] for each in advice]) for key in ("accuracy", "best_accuracy"))
+    expected, best = (np.mean([each[key] for each in advice])
+                      for key in ("accuracy", "best_accuracy"))
     assert abs(expected - 0.25) < 0.05 and best > max(expected, 0.25) + 0.02
 
 

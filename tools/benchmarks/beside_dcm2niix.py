@@ -11,11 +11,11 @@ CASES = ["siemens_mosaic_multiband", "siemens_mosaic_jpeg2000", "siemens_xa61_en
 
 def compare(data: Path, scratch: Path) -> None:
     print("\n== convert, beside dcm2niix ==")
-    folders = [data / "mosaic-motion" / "dicom", *[data / "formats" / case / "in" for case in CASES]]
-    for folder in folders:
+    short = [data / "formats" / case / "in" for case in CASES]
+    for folder in data / "mosaic-motion" / "dicom", *short:
         for ending, zips in (".nii", "n"), (".nii.gz", "y"):
             ours_s = seconds(partial(boldloop, "convert", folder, "-o", scratch / f"a{ending}"), 7)
             theirs_s = seconds(partial(
-                subprocess.run, ["dcm2niix", "-w", "1", "-z", zips, "-f", "b", "-o", scratch, folder],
+                subprocess.run, ["dcm2niix", "-w", "1", "-z", zips, "-o", scratch, folder],
                 check=True, capture_output=True), 7)
-            print_ratio(f"{folder.parent.name} to {ending}", 1000 * ours_s, 1000 * theirs_s, "ms", 1)
+            print_ratio(folder.parent.name + ending, 1000 * ours_s, 1000 * theirs_s, "ms", 1)

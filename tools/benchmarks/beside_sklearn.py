@@ -50,8 +50,8 @@ def samples_of(inputs: list[str | Path], scratch: Path) -> tuple[Array, Array, A
 
 def compare_search(shape: tuple[int, int, int], target: float, scratch: Path) -> None:
     inputs = write_runs(scratch, [40, 40, 40, 36, 36, 40], 4, shape)
-    study = json.loads(boldloop("compare", *inputs, "--sweep", "svm.kernel=rbf", "--json", "--threads",
-                                "1", f"--set=svm.c={GRID}", f"--set=svm.gamma={GRID}"))
+    study = json.loads(boldloop("compare", *inputs, "--sweep", "svm.kernel=rbf", "--json",
+                                "--threads=1", f"--set=svm.c={GRID}", f"--set=svm.gamma={GRID}"))
     # The last fold searches the first five runs.
     outcome = study["participants"][0]["outcomes"][0]
     features, labels, runs = samples_of(inputs, scratch)
@@ -91,4 +91,4 @@ def compare_permutations(scratch: Path) -> None:
             SVC(kernel="linear", C=1), features, labels, groups=runs, cv=LeaveOneGroupOut(),
             n_permutations=199), 1)
     ours_s = seconds(lambda: boldloop("permute", *inputs, "--set=svm.c=1", "--threads", "1"), 1)
-    print_ratio("permute, whole process: permutation_test_score, from 200", ours_s, theirs_s, "s", 10)
+    print_ratio("The whole process: permutation_test_score, from 200", ours_s, theirs_s, "s", 10)

@@ -15,7 +15,8 @@ from peers import free_url, tcp, volume_messages
 
 
 def memory_mb(process: int, field: str = "VmRSS") -> float:
-    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) / 1024
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024
 
 
 def processor_s(process: int) -> float:
@@ -61,7 +62,7 @@ def measure_long_run(scratch: Path) -> None:
 def measure_company(interval_s: float, scratch: Path) -> None:
     model, run, events = simulate(scratch)
     frames = [message.SerializeToString() for message in volume_messages(run, "run")]
-    cases = ["no console", "the console, with no page", "five pages, and one stalled", "the journal"]
+    cases = ["no console", "the console but no page", "five pages, and one stalled", "the journal"]
     totals: dict[str, list[float]] = {case: [] for case in cases}
     # In turns, since the machine's speed drifts.
     for turn, case in enumerate(cases * 3):
@@ -69,12 +70,12 @@ def measure_company(interval_s: float, scratch: Path) -> None:
         options = ["--console", "off" if case == cases[0] else url]
         if case == cases[3]:
             options += ["--session", str(scratch / f"session-{turn}")]
-        with serving(model, events, source, *options) as (context, display, _), ExitStack() as pages:
+        with serving(model, events, source, *options) as (context, display, _), ExitStack() as held:
             if case == cases[2]:
-                pages.callback((browser := Browser()).close)
+                held.callback((browser := Browser()).close)
                 for _ in range(5):
                     browser.open(url).shows("#headline", "Ready")
-                pages.enter_context(stalled_page(url))
+                held.enter_context(stalled_page(url))
             scanner = context.socket(zmq.DEALER)
             scanner.connect(tcp(source))
             totals[case] += [stages["total"] for stages, _ in time_answers(

@@ -60,12 +60,14 @@ def time_grids(scratch: Path) -> None:
 def time_transports(scratch: Path) -> None:
     runs, events = simulate(scratch, "64x64x34", 2)
     boldloop("train", "--bold", *runs, "--events", *events, "-o", scratch / "model")
-    inputs: list[str | Path] = ["--model", scratch / "model", "--bold", runs[0], "--events", events[0]]
+    inputs: list[str | Path] = ["--model", scratch / "model", "--bold", runs[0],
+                                "--events", events[0]]
     print("\n== Each source and sink at 64x64x34, a volume every 50 ms ==")
     (scratch / "export").mkdir()
     for scheme in "zmq", "afni", "fieldtrip", "murfi", "pyneal", "dicom", "folder":
         url = f"folder:{scratch / 'export'}" if scheme == "folder" else free_url()
-        print(f"In by {scheme:<10}", latency(*inputs, "--source", url.replace("zmq:", f"{scheme}:")))
+        url = url.replace("zmq:", f"{scheme}:")
+        print(f"In by {scheme:<10}", latency(*inputs, "--source", url))
     for scheme in "zmq+json", "tcp", "udp":
         print(f"Out by {scheme:<9}", latency(*inputs, "--sink", free_url().replace("zmq", scheme)))
     image = nib.load(runs[0])

@@ -285,7 +285,7 @@ pb::Page study_page(const pb::Study& study) {
                               settings.compare.split == "halves"
                                   ? "the second half of the runs after training on the first"
                                   : "each run after training on the others"));
-    Figure advice(page, "Recommended: " + study.recommendation().name(), "");
+    const Figure advice(page, "Recommended: " + study.recommendation().name(), "");
     advice->set_prose(describe_recommendation(study));
     for (const std::string& warning : study.warnings())
       *advice->mutable_prose() += " Warning: " + warning;

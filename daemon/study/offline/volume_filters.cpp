@@ -41,8 +41,8 @@ Eigen::MatrixXd along_first_axis(const Eigen::MatrixXd& transform, const Eigen::
 
 }  // namespace
 
-VolumeFilters::VolumeFilters(const Grid& from, const Grid& to, const Settings& settings)
-    : from_(from),
+VolumeFilters::VolumeFilters(Grid from, const Grid& to, const Settings& settings)
+    : from_(std::move(from)),
       to_(to),
       normaliser_(to, whole_grid(to), 0),
       smoother_(to, whole_grid(to), settings.offline.unsmooth ? 0 : settings.preprocess.fwhm_mm) {

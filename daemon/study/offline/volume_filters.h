@@ -16,7 +16,7 @@ inline bool needs_volume_filters(const Settings& settings) {
 class VolumeFilters {
  public:
   // Both grids are in one space.
-  VolumeFilters(const Grid& from, const Grid& to, const Settings& settings);
+  VolumeFilters(Grid from, const Grid& to, const Settings& settings);
 
   Eigen::ArrayXf apply(Eigen::ArrayXf voxels);
 
