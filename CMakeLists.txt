@@ -52,8 +52,6 @@ boldloop_sources(cli_sources daemon/cli)
 add_executable(boldloop ${cli_sources})
 target_link_libraries(boldloop PRIVATE boldloop_serve CLI11::CLI11)
 
-
-install(TARGETS boldloop)
-install(DIRECTORY include/ TYPE INCLUDE)
+include(cmake/install.cmake)
 
 add_subdirectory(tests EXCLUDE_FROM_ALL)

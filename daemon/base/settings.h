@@ -168,6 +168,10 @@ struct Settings {
     double gap_wait_tr = 0.5;
   } serve;
   struct {
+    std::vector<std::string> allow;
+    Path key;
+  } network;
+  struct {
     std::vector<Path> libraries;
   } plugins;
 };

@@ -198,6 +198,10 @@ std::vector<Key> keys_of(Settings& s) {
        "Or the masks in place of feedback.regions."},
       {"serve.gap_wait_tr", &s.serve.gap_wait_tr, kCommand,
        "How many TRs a volume waits for an earlier one that has not come.", 0, 100},
+      {"network.allow", &s.network.allow, kCommand,
+       "The IP addresses or networks that may connect to any socket; [] for all."},
+      {"network.key", &s.network.key, kCommand,
+       "A file from boldloop keygen, which the ZeroMQ sockets' peers must have too."},
       {"plugins.libraries", &s.plugins.libraries, kCommand,
        "Shared libraries with site plugins."},
   };

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "plugins/registry/site_plugins.h"
+#include "plugins/transport/gate.h"
 
 namespace boldloop {
 
@@ -42,6 +43,7 @@ void Command::on_run(std::function<void(const Assignments&)> action) const {
       assignments[key] = value;
     }
     for (const Path& library : with({}, assignments).plugins.libraries) load_site_plugin(library);
+    set_gate(with({}, assignments));
     action(assignments);
   });
 }

@@ -51,6 +51,7 @@ void add_preprocess(CLI::App& program);
 void add_convert(CLI::App& program);
 void add_check(CLI::App& program);
 void add_inspect(CLI::App& program);
+void add_keygen(CLI::App& program);
 void add_config(CLI::App& program);
 void add_simulate(CLI::App& program);
 void add_bench(CLI::App& program);

@@ -17,10 +17,10 @@ int run_program(int argc, char** argv) {
   program.set_version_flag("--version", "boldloop " BOLDLOOP_VERSION);
   program.require_subcommand(0, 1);
   for (const auto add :
-       {add_demo,   add_train,   add_decode,   add_compare,  add_permute,    add_samples,
-        add_roi,    add_serve,   add_replay,   add_listen,   add_ctl,        add_report,
-        add_export, add_verify,  add_allocate, add_unblind,  add_preprocess, add_convert,
-        add_check,  add_inspect, add_config,   add_simulate, add_bench}) {
+       {add_demo,   add_train,   add_decode,   add_compare, add_permute,    add_samples,
+        add_roi,    add_serve,   add_replay,   add_listen,  add_ctl,        add_report,
+        add_export, add_verify,  add_allocate, add_unblind, add_preprocess, add_convert,
+        add_check,  add_inspect, add_keygen,   add_config,  add_simulate,   add_bench}) {
     add(program);
   }
   try {

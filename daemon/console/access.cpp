@@ -33,7 +33,7 @@ std::string given_token(const Credentials& credentials) {
 Access::Access(const Address& address, const Path& token_file) {
   constexpr std::size_t kShortestToken = 16, kLongestToken = 256;
   if (token_file.empty()) {
-    if (address.host.starts_with("127.")) return;
+    if (address.is_loopback()) return;
     throw InputError(
         "{}: other machines could reach the console there, so it needs a token. Put {} or more "
         "random letters and digits in a file, and name that in session.console_token.",

@@ -184,6 +184,10 @@ void WebServer::accept() {
       pause_.async_wait(std::function<void(error_code)>([this](error_code) { accept(); }));
       return;
     }
+    if (!is_admitted(socket)) {
+      accept();
+      return;
+    }
     // Connections that say nothing make way, but open pages never do.
     const auto idle = std::ranges::find_if(
         connections_, [](const auto& each) { return !each.second->is_websocket(); });

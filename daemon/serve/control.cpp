@@ -14,8 +14,10 @@ pb::ControlReply ask_daemon(const std::string& url, const pb::ControlRequest& re
   pb::ControlReply reply;
   if (!zmq.receive(frame, kPatience) || !reply.ParseFromString(frame.to_string()) ||
       (!reply.has_error() && !reply.has_result() && reply.status().state().empty())) {
-    throw std::runtime_error(fmt::format(
-        "{}: no daemon answers there. Start boldloop serve, or give its --control address.", url));
+    throw std::runtime_error(
+        fmt::format("{}: no daemon answers there. Start boldloop serve, or give its --control "
+                    "address and any network.key.",
+                    url));
   }
   if (reply.has_error()) throw InputError("{}", reply.error());
   return reply;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "console/console.h"
 #include "plugins/registry/registry.h"
+#include "plugins/transport/gate.h"
 #include "plugins/transport/zmq_server.h"
 #include "serve/control.h"
 #include "session/live/session.h"
@@ -76,6 +77,11 @@ Daemon::Daemon(Study study, const std::string& source_url,
 Daemon::~Daemon() = default;
 
 std::string Daemon::open_control(const std::string& url) {
+  if (!parse_address(url, "zmq").is_loopback() && !gate_keys())
+    throw InputError(
+        "{}: other machines could direct the session there, so it needs a key. Write one with "
+        "boldloop keygen, and name it in network.key.",
+        url);
   parts_->control = std::make_unique<ZmqServer>(
       zmq::socket_type::router, parse_address(url, "zmq"), kMaxControlBytes, parts_->loop,
       [this](const auto& request) { parts_->answer(request, *parts_->control); });

@@ -11,6 +11,7 @@ struct Address {
   std::string scheme, host;
   int port;
 
+  [[nodiscard]] bool is_loopback() const { return host.starts_with("127."); }
   [[nodiscard]] std::string url() const {
     return scheme + "://" + host + ":" + std::to_string(port);
   }

@@ -1,6 +1,7 @@
 #include "plugins/transport/tcp_server.h"
 
 #include "base/error.h"
+#include "plugins/transport/gate.h"
 
 namespace boldloop {
 
@@ -13,6 +14,12 @@ tcp::acceptor listen_on(const Address& address, boost::asio::io_context& loop) {
   } catch (const boost::system::system_error& error) {
     refuse_to_listen(address, error.code().message());
   }
+}
+
+bool is_admitted(const tcp::socket& socket) {
+  boost::system::error_code error;
+  const tcp::endpoint peer = socket.remote_endpoint(error);
+  return !error && gate_admits(peer.address().to_string());
 }
 
 std::string url_of(const tcp::acceptor& acceptor, std::string_view scheme) {
@@ -52,13 +59,14 @@ TcpServer::TcpServer(const Address& address, boost::asio::io_context& loop,
       acceptor_(listen_on(address, loop)),
       make_parser_(std::move(make_parser)),
       on_problem_(std::move(on_problem)) {
+  warn_if_open(address, false);
   accept();
 }
 
 void TcpServer::accept() {
   acceptor_.async_accept([this](boost::system::error_code error, tcp::socket socket) {
     if (error == boost::asio::error::operation_aborted) return;
-    if (!error && !socket.non_blocking(true, error) &&
+    if (!error && is_admitted(socket) && !socket.non_blocking(true, error) &&
         !socket.set_option(tcp::no_delay(true), error)) {
       if (connections_.size() == kMaxConnections) close(std::shared_ptr(connections_.front()), "");
       read(connections_.emplace_back(

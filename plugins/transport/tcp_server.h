@@ -26,6 +26,8 @@ class StreamParser {
 
 // Bound and listening. Refuses an address that it cannot have.
 boost::asio::ip::tcp::acceptor listen_on(const Address& address, boost::asio::io_context& loop);
+// Whether network.allow lets its peer in.
+bool is_admitted(const boost::asio::ip::tcp::socket& socket);
 std::string url_of(const boost::asio::ip::tcp::acceptor& acceptor, std::string_view scheme);
 
 // Serves connections on the event loop. It must live as long as the loop runs.

@@ -1,12 +1,18 @@
 #include "plugins/transport/zmq_socket.h"
 
 #include "base/error.h"
+#include "plugins/transport/gate.h"
 
 namespace boldloop {
 namespace {
 
 std::string tcp_endpoint(const Address& address) {
   return Address{"tcp", address.host, address.port}.url();
+}
+
+// Other tools' protocols have no keys.
+std::optional<CurveKeys> keys_for(const Address& address) {
+  return address.scheme.starts_with("zmq") ? gate_keys() : std::nullopt;
 }
 
 }  // namespace
@@ -18,6 +24,16 @@ ZmqSocket::ZmqSocket(zmq::socket_type type, std::int64_t max_frame_bytes) : sock
 
 void ZmqSocket::bind(const Address& address) {
   scheme_ = address.scheme;
+  const auto keys = keys_for(address);
+  warn_if_open(address, keys.has_value());
+  if (keys) {
+    socket.set(zmq::sockopt::curve_server, 1);
+    socket.set(zmq::sockopt::curve_secretkey, keys->secret_key);
+  }
+  if (keys || has_allow_list()) {
+    doorman_.emplace(context, keys ? keys->public_key : "");
+    socket.set(zmq::sockopt::zap_domain, "boldloop");
+  }
   // Time for the last messages to leave at a stop, but not for ever if a peer has stalled.
   socket.set(zmq::sockopt::linger, 500);
   try {
@@ -29,6 +45,11 @@ void ZmqSocket::bind(const Address& address) {
 
 void ZmqSocket::connect(const Address& address) {
   socket.set(zmq::sockopt::reconnect_ivl, 20);
+  if (const auto keys = keys_for(address)) {
+    socket.set(zmq::sockopt::curve_serverkey, keys->public_key);
+    socket.set(zmq::sockopt::curve_publickey, keys->public_key);
+    socket.set(zmq::sockopt::curve_secretkey, keys->secret_key);
+  }
   try {
     socket.connect(tcp_endpoint(address));
   } catch (const zmq::error_t& error) {

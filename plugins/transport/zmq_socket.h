@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <zmq.hpp>
 
 #include "plugins/transport/address.h"
+#include "plugins/transport/zmq_doorman.h"
 
 namespace boldloop {
 
@@ -26,6 +28,7 @@ class ZmqSocket {
 
  private:
   std::string scheme_;
+  std::optional<ZmqDoorman> doorman_;
 };
 
 }  // namespace boldloop

@@ -147,7 +147,7 @@ def test_no_input_is_overwritten(simulated):
 
 @pytest.mark.parametrize("command", ["train", "decode", "serve", "replay", "listen", "ctl", "demo",
                                      "preprocess", "inspect", "config", "simulate", "bench",
-                                     "convert", "check"])
+                                     "convert", "check", "compare", "permute", "roi", "keygen"])
 def test_every_command_has_help_and_checks_its_settings(command):
     text = boldloop(command, "--help").stdout
     assert f"Example:\n  boldloop {command} " in text and "--config" in text and "--set" in text

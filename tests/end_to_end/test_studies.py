@@ -160,10 +160,11 @@ def test_the_groups_statistics_are_scipys(group):
     tests = [test for test in sweep["tests"] if not test["participant"]]
     for test, levels in zip(tests, [*scores.swapaxes(0, 1), *scores], strict=True):
         pairs = [(a, b) for a in range(len(levels)) for b in range(a + 1, len(levels))]
-        ranks = stats.rankdata(levels, axis=0).mean(1)
+        tied = levels.round(9)  # SciPy would rank equal shares by their last bits.
+        ranks = stats.rankdata(tied, axis=0).mean(1)
         if len(levels) > 2:
             assert (test["friedman_chi2"], test["friedman_p"]) == pytest.approx(
-                tuple(stats.friedmanchisquare(*levels)))
+                tuple(stats.friedmanchisquare(*tied)))
             assert [pair["nemenyi_p"] for pair in test["pairs"]] == pytest.approx([
                 stats.studentized_range.sf(abs(ranks[a] - ranks[b]) / np.sqrt(6 * 7 / 12 / 8), 6,
                                            np.inf) for a, b in pairs], abs=1e-6)

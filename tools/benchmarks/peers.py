@@ -23,8 +23,8 @@ PORTS = iter(range(20_001 + 2 * (os.getpid() % 3000), 32_000, 2))
 def schema(name: str) -> Any:
     """The Python module for one of the .proto files."""
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["protoc", "-I", ROOT / "proto", f"--python_out={folder}", f"{name}.proto"],
-                       check=True)
+        subprocess.run(["protoc", "-I", ROOT / "proto", f"--python_out={folder}",
+                        *(ROOT / "proto").glob("*.proto")], check=True)
         sys.path.insert(0, folder)
         return importlib.import_module(f"{name}_pb2")
 

@@ -12,10 +12,10 @@ namespace {
 bool may_change_on_resuming(std::string_view key) {
   const auto is_under = [&](std::string_view start) { return key.starts_with(start); };
   if (key == "session.participant" || key == "session.unsaved_triggers") return false;
-  return std::ranges::any_of(
-      std::array{"session.", "serve.", "plugins.", "events.", "feedback.target", "feedback.regions",
-                 "feedback.display", "trial.allocation", "trial.donor", "trial.control_regions"},
-      is_under);
+  return std::ranges::any_of(std::array{"session.", "serve.", "network.", "plugins.", "events.",
+                                        "feedback.target", "feedback.regions", "feedback.display",
+                                        "trial.allocation", "trial.donor", "trial.control_regions"},
+                             is_under);
 }
 
 void check_same_study(const History& history, const Study& study) {

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "plugins/formats/dicom/decoder.h"
 #include "plugins/sources/intake.h"
+#include "plugins/transport/gate.h"
 #include "plugins/transport/tcp_server.h"
 
 namespace boldloop {
@@ -84,6 +85,7 @@ class DicomSource final : public Source {
  public:
   DicomSource(const std::string& url, const SourceContext& context)
       : acceptor_(listen_on(parse_address(url, "dicom"), own_loop_)), intake_(context) {
+    warn_if_open(parse_address(url, "dicom"), false);
     OFLog::configure(OFLogger::OFF_LOG_LEVEL);  // It would print what it receives.
     decoder_.start();
     thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
@@ -98,7 +100,7 @@ class DicomSource final : public Source {
     while (!stop.stop_requested()) {
       boost::system::error_code error;
       boost::asio::ip::tcp::socket peer = acceptor_.accept(error);
-      if (error) continue;
+      if (error || !is_admitted(peer)) continue;
       const int socket = peer.native_handle();
       turn_on(socket, TCP_NODELAY);
       const std::stop_callback wake_provider(stop, [socket] { shutdown(socket, SHUT_RDWR); });
