@@ -1,8 +1,8 @@
 #include "console/imager.h"
 
+#include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
-#include <spdlog/spdlog.h>
 
 #include "design/response.h"
 
@@ -10,7 +10,7 @@ namespace boldloop {
 
 Imager::Imager() {
   // Not the very lowest, since it could then starve while it holds the lock of a queue.
- post(thread_, [] { setpriority(PRIO_PROCESS, gettid(), 10); });
+  post(thread_, [] { setpriority(PRIO_PROCESS, gettid(), 10); });
 }
 
 Imager::~Imager() {

@@ -61,6 +61,7 @@ def test_only_listed_addresses_get_in(room, scheme):
                         "--console", console)
     for url in room.source, sink, console:
         assert [is_dropped(url, f"127.0.0.{last}") for last in (2, 6, 5)] == [True, True, False]
-    assert [ask_status(room.control, f"127.0.0.{last}") for last in (1, 2, 9)] == [True, False, True]
+    answered = [ask_status(room.control, f"127.0.0.{last}") for last in (1, 2, 9)]
+    assert answered == [True, False, True]
     daemon.wait_for("refused a connection from 127.0.0.2")
     assert "IP addresses" in refusal("ctl", "status", "--set", "network.allow=scanner.local")
