@@ -33,7 +33,8 @@ std::string bench_as_text(const pb::BenchReport& report) {
   return text +
          fmt::format(
              "\n\"outside\" runs from the scanner's sending to the stimulus program's receiving.\n"
-             "Deadlines missed: {}\nShortest TR that it could hold: {:.1f} ms ({:.2f} ms for each "
+             "Deadlines missed, at the run's own TR: {}\nShortest TR that it could hold: {:.1f} ms "
+             "({:.2f} ms for each "
              "volume, back to back)\n",
              report.deadlines_missed(), report.shortest_tr_ms(), report.back_to_back_ms());
 }
@@ -85,6 +86,7 @@ void add_bench(CLI::App& program) {
       ->type_name("FILE")
       ->needs(model);
   add_simulation_options(command, options->simulation);
+  model->excludes("--size", "--seed");
   command->add_option("--interval-ms", options->plan.interval_ms, "Time between volumes")
       ->capture_default_str()
       ->check(number_from(0.1, 30'000));

@@ -217,6 +217,8 @@ def test_bench_times_every_stage_and_the_outside_clock_holds_them(model, simulat
         "--source", free_url().replace("zmq", source), "--sink", free_url().replace("zmq", sink),
         "-o", tmp_path / "bench.html").stdout)
     assert report["volumes"] == 77
+    assert "--size" in refusal("bench", "--model", model, "--bold", simulated.bold[-1], "--size",
+                               "32x32x16")
     assert set(report["latency_ms"]) == {"total", "outside", "receive", "unpack", "motion",
                                          "smooth", "resample", "baseline", "classify"}
     assert all(0 < ms["median"] <= ms["p99"] <= ms["worst"] for ms in report["latency_ms"].values())
