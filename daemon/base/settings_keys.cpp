@@ -208,4 +208,16 @@ std::vector<Key> keys_of(Settings& s) {
   // clang-format on
 }
 
+Assignments shareable(Assignments assignments) {
+  Settings scratch;
+  for (const Key& key : keys_of(scratch)) {
+    const std::string_view section = key.name.substr(0, key.name.find('.'));
+    if (std::holds_alternative<Path*>(key.value) ||
+        std::holds_alternative<std::vector<Path>*>(key.value) || section == "session" ||
+        section == "trial" || section == "network")
+      assignments.erase(std::string(key.name));
+  }
+  return assignments;
+}
+
 }  // namespace boldloop

@@ -28,4 +28,7 @@ struct Key {
 // Every key, bound to its place in `s`.
 std::vector<Key> keys_of(Settings& s);
 
+// Without those that can name a file, a machine, a person or the arm.
+Assignments shareable(Assignments assignments);
+
 }  // namespace boldloop

@@ -34,8 +34,7 @@ std::string bench_as_text(const pb::BenchReport& report) {
          fmt::format(
              "\n\"outside\" runs from the scanner's sending to the stimulus program's receiving.\n"
              "Deadlines missed, at the run's own TR: {}\nShortest TR that it could hold: {:.1f} ms "
-             "({:.2f} ms for each "
-             "volume, back to back)\n",
+             "({:.2f} ms for each volume, back to back)\n",
              report.deadlines_missed(), report.shortest_tr_ms(), report.back_to_back_ms());
 }
 
@@ -52,6 +51,7 @@ void run_bench(const BenchOptions& options, const Assignments& user) {
     protect_files(options.output, {options.model});
     protect_files(options.output, options.events);
     protect_scan(options.output);
+    static_cast<void>(AtomicFile(options.output));  // A bad path fails now, not after the work.
   }
   if (options.model.empty()) {
     const Simulation simulation(options.simulation);
@@ -95,6 +95,13 @@ void add_bench(CLI::App& program) {
       ->capture_default_str();
   command->add_option("--sink", options->plan.sink_url, "How results do: zmq, zmq+json, tcp or udp")
       ->type_name("URL")
+      ->check([](const std::string& url) {
+        const bool is_heard =
+            url.starts_with("zmq") || url.starts_with("tcp:") || url.starts_with("udp:");
+        return is_heard ? ""
+                        : "bench cannot listen to " + url +
+                              ". Give a zmq, zmq+json, tcp or udp address.";
+      })
       ->capture_default_str();
   command->add_option("-o,--output", options->output, "A page with the plots")->type_name("FILE");
   command->add_flag("--json", options->json, "Print the figures as JSON");

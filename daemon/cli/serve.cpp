@@ -39,8 +39,10 @@ void run_serve(const Assignments& user) {
                                                 : session.control);
   } catch (const InputError& error) {
     if (!session.control.empty()) throw;
-    spdlog::warn("{} Going on without a control socket; --control gives it another address.",
-                 error.what());
+    spdlog::warn(
+        "{} Going on without a control socket, so ctl would direct whatever is there. --control "
+        "gives this one another address.",
+        error.what());
   }
   if (has_console) spdlog::info("the console is at {}", daemon.open_console(session.console));
   if (session.folder.empty()) spdlog::info("nothing is recorded; --session DIR would keep it all");

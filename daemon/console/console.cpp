@@ -76,11 +76,13 @@ class Console::Parts {
       imager_.take(watch_, entry, std::move(voxels));
       *message.mutable_prediction() = watch_.for_operator(record.volume().prediction());
       send(operators_, message);
-    } else if (record.has_run_begin() || record.has_model() || action == "marker" ||
-               action == "unblind") {
-      *message.mutable_run() = watch_.run_view(record.has_run_begin() || action == "unblind");
+    } else if (record.has_run_begin() || action == "unblind") {
+      *message.mutable_run() = watch_.run_view(true);
       send(operators_, message);
+    } else if (record.has_model() || action == "marker") {
+      send_schedule_soon();
     }
+
     if (record.has_run_begin() || record.has_run_close()) send_stage();
     if (!record.has_volume() && !is_from_stimulus(record.request())) refresh();
   }
@@ -94,6 +96,17 @@ class Console::Parts {
         spdlog::error("the console: {}", error.what());
       }
     }
+  }
+
+  // Once for all the markers that have queued up.
+  void send_schedule_soon() {
+    if (operators_.empty() || std::exchange(is_schedule_due_, true)) return;
+    later([this] {
+      is_schedule_due_ = false;
+      pb::PageMessage message;
+      *message.mutable_run() = watch_.run_view(false);
+      send(operators_, message);
+    });
   }
 
   void tick() {
@@ -216,7 +229,7 @@ class Console::Parts {
   std::set<int> operators_, participants_;
   pb::DaemonStatus status_;
   pb::Overview survey_;
-  bool is_asking_ = false;
+  bool is_asking_ = false, is_schedule_due_ = false;
   std::jthread thread_;
 };
 

@@ -33,8 +33,7 @@ class Judge {
         run_(watch.history().run()),
         is_running_(watch.history().is_running()),
         now_s_(now_s),
-        last_volume_s_(
-            watch.recent_volumes.empty() ? 0 : watch.recent_volumes.back()->record.unix_time_s()) {}
+        last_volume_s_(watch.last_volume_unix_time_s) {}
 
   [[nodiscard]] pb::Check scanner() const {
     if (const pb::Notice* notice = watch_->notice_since(last_volume_s_, {"stalled"}))

@@ -37,7 +37,8 @@ void Watch::take(const std::shared_ptr<const Entry>& entry) {
   const pb::Record& record = entry->record;
   history_.apply(entry);
   if (record.has_run_begin()) {
-    history_.forget_old_runs();
+    history_.forget_old_runs(history_.runs.size());
+    last_volume_unix_time_s = 0;
     recent_volumes.clear();
     latencies_ms.clear();
   }
@@ -45,6 +46,7 @@ void Watch::take(const std::shared_ptr<const Entry>& entry) {
       (record.has_run_begin() || record.has_model() || record.request().action() == "marker"))
     follow_run();
   if (record.has_volume()) note_volume(entry);
+  if (record.has_clock_jump_s()) follow_clock(record.clock_jump_s());
   if (record.has_request() && !is_from_stimulus(record.request()))
     last_command_unix_time_s_ = record.unix_time_s();
   if (record.has_model()) training_failure.clear();
@@ -64,12 +66,26 @@ void Watch::follow_run() {
     model_ = history_.model(static_cast<int>(number));
     settings_ = settings_under(model_.get(), history_.user_settings());
   }
-  events_ = history_.runs.back().events(settings_).value_or(Events{});
+  events_.reset();
+}
+
+void Watch::follow_clock(double jump_s) {
+  if (last_volume_unix_time_s > 0) last_volume_unix_time_s += jump_s;
+  last_command_unix_time_s_ += jump_s;
+  for (pb::TimedNotice& each : notices) each.set_unix_time_s(each.unix_time_s() + jump_s);
+}
+
+const Events& Watch::events() const {
+  if (!events_)
+    events_ = history_.runs.empty() ? Events{}
+                                    : history_.runs.back().events(settings_).value_or(Events{});
+  return *events_;
 }
 
 void Watch::note_volume(const std::shared_ptr<const Entry>& entry) {
   const pb::Prediction& prediction = entry->record.volume().prediction();
   keep_recent(recent_volumes, entry);
+  last_volume_unix_time_s = entry->record.unix_time_s();
   ++totals.volumes[prediction.status()];
   if (!is_timed(prediction)) return;
   ++totals.timed_count;
@@ -96,7 +112,7 @@ pb::RunView Watch::run_view(bool is_whole) const {
   view.set_tr_s(run->begin.tr_s());
   view.set_expected_volumes(run->expected_count(settings_));
   view.set_lag_s(lag_s(settings_));
-  add_events(events_, view);
+  add_events(events(), view);
   if (model_) view.mutable_classes()->Assign(model_->classes.begin(), model_->classes.end());
   if (!is_whole) return view;
   for (const Entry* entry : run->volumes())

@@ -20,7 +20,7 @@ class Watch {
   [[nodiscard]] const std::shared_ptr<const Model>& model() const { return model_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
-  [[nodiscard]] const Events& events() const { return events_; }
+  [[nodiscard]] const Events& events() const;
 
   [[nodiscard]] pb::RunView run_view(bool is_whole) const;
   [[nodiscard]] pb::Prediction for_operator(pb::Prediction prediction) const;
@@ -33,6 +33,7 @@ class Watch {
   std::deque<pb::TimedNotice> notices;
   std::deque<std::shared_ptr<const Entry>> recent_volumes;  // Of the latest run.
   std::map<std::string, std::vector<double>> latencies_ms;  // Likewise, by stage.
+  double last_volume_unix_time_s = 0;                       // Likewise; 0 for none.
   bool is_disk_full = false;
   std::string training_failure;  // Until there is a new model.
 
@@ -45,13 +46,14 @@ class Watch {
 
  private:
   void follow_run();
+  void follow_clock(double jump_s);
   void note_volume(const std::shared_ptr<const Entry>& entry);
 
   History history_;
   std::shared_ptr<const Model> model_;
   unsigned model_number_ = 0;
   Settings settings_;
-  Events events_;
+  mutable std::optional<Events> events_;  // Made when asked for, since markers can come in floods.
   double last_command_unix_time_s_ = 0;
 };
 

@@ -5,8 +5,6 @@
 #include <boost/beast/websocket.hpp>
 #include <deque>
 
-#include "plugins/transport/tcp_server.h"
-
 namespace boldloop {
 
 namespace http = boost::beast::http;
@@ -170,35 +168,19 @@ WebServer::WebServer(const Address& address, Access access, boost::asio::io_cont
                      Handlers handlers)
     : access_(std::move(access)),
       handlers_(std::move(handlers)),
-      acceptor_(listen_on(address, loop)),
-      pause_(loop),
-      url_(url_of(acceptor_, address.scheme)) {
-  accept();
-}
+      listener_(address, loop, [this](tcp::socket& socket) { return take(socket); }) {}
 
-void WebServer::accept() {
-  acceptor_.async_accept([this](error_code error, tcp::socket socket) {
-    if (error) {
-      // Out of descriptors, most likely, and trying again at once would take a whole core.
-      pause_.expires_after(std::chrono::milliseconds(100));
-      pause_.async_wait(std::function<void(error_code)>([this](error_code) { accept(); }));
-      return;
-    }
-    if (!is_admitted(socket)) {
-      accept();
-      return;
-    }
-    // Connections that say nothing make way, but open pages never do.
-    const auto idle = std::ranges::find_if(
-        connections_, [](const auto& each) { return !each.second->is_websocket(); });
-    if (connections_.size() == kMaxConnections && idle != connections_.end()) idle->second->close();
-    if (connections_.size() < kMaxConnections && !socket.set_option(tcp::no_delay(true), error)) {
-      const int number = ++connection_count_;
-      (connections_[number] = std::make_shared<Connection>(*this, number, std::move(socket)))
-          ->read_request();
-    }
-    accept();
-  });
+bool WebServer::take(tcp::socket& socket) {
+  // Connections that say nothing make way, but open pages never do.
+  const auto idle = std::ranges::find_if(
+      connections_, [](const auto& each) { return !each.second->is_websocket(); });
+  if (connections_.size() == kMaxConnections && idle != connections_.end()) idle->second->close();
+  if (connections_.size() < kMaxConnections) {
+    const int number = ++connection_count_;
+    (connections_[number] = std::make_shared<Connection>(*this, number, std::move(socket)))
+        ->read_request();
+  }
+  return true;
 }
 
 void WebServer::send(int socket, Text text) {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "console/access.h"
-#include "plugins/transport/asio.h"
+#include "plugins/transport/tcp_listener.h"
 
 namespace boldloop {
 
@@ -36,18 +36,16 @@ class WebServer {
   void send(int socket, Text text);
   void reply(int socket, Text text);
 
-  [[nodiscard]] const std::string& url() const { return url_; }
+  [[nodiscard]] const std::string& url() const { return listener_.url(); }
 
  private:
   class Connection;
 
-  void accept();
+  bool take(boost::asio::ip::tcp::socket& socket);
 
   Access access_;
   Handlers handlers_;
-  boost::asio::ip::tcp::acceptor acceptor_;
-  boost::asio::steady_timer pause_;
-  std::string url_;
+  TcpListener listener_;
   std::map<int, std::shared_ptr<Connection>> connections_;
   int connection_count_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/error.h"
+#include "base/settings_keys.h"
 #include "base/text.h"
 #include "review/tables.h"
 #include "session/record/recorded_run.h"
@@ -85,16 +86,11 @@ void write_events(const RunHistory& run, const std::string& stem, const Settings
   write_file(stem + "_events.tsv", to_tsv(*events));
 }
 
-// Paths and addresses can name people and machines, and the trial's keys can name the arm.
 std::string shareable_settings(const History& history) {
+  const auto& all = history.opening.settings();
   std::string text;
-  for (const auto& [key, value] :
-       Assignments(history.opening.settings().begin(), history.opening.settings().end())) {
-    const auto is_under = [&name = key](std::string_view start) { return name.starts_with(start); };
-    if (std::ranges::none_of(std::array{"session.", "plugins.", "trial.", "feedback.regions"},
-                             is_under))
-      text += fmt::format("{} = {}\n", key, value);
-  }
+  for (const auto& [key, value] : shareable({all.begin(), all.end()}))
+    text += fmt::format("{} = {}\n", key, value);
   return text;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/gzip.h"
+#include "base/settings_keys.h"
 #include "base/statistics.h"
 #include "session/feedback/kind.h"
 
@@ -130,11 +131,8 @@ std::string success_text(const pb::SessionReport& report) {
 // Of what decides the results, so it is the same for every participant of one study.
 std::uint32_t settings_checksum(const Settings& settings) {
   std::string text;
-  for (const auto& [key, value] : all_settings(settings)) {
-    if (!key.starts_with("session.") && !key.starts_with("trial.") &&
-        !key.starts_with("plugins.") && key != "feedback.regions")
-      text += key + value;
-  }
+  for (const auto& [key, value] : shareable(all_settings(settings))) text += key + value;
+
   return crc32_of(text);
 }
 

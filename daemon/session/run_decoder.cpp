@@ -46,8 +46,18 @@ RunDecoder::RunDecoder(const RunHistory& run, std::shared_ptr<const Model> model
 void RunDecoder::obey(const pb::ControlRequest& request) {
   if (request.action() == "stop") is_stopped_ = true;
   if (request.action() == "target") target_ = fixed_target(model_.get(), request.name());
+  if (request.action() == "trigger") follow_markers();
   if (request.action() == "trigger" || request.action() == "marker") stimulus_.add(request);
-  if (request.action() != "marker" || !decoder_ || !begin_.follows_markers()) return;
+  if (request.action() != "marker") return;
+  has_new_markers_ = true;
+  // Better now than while a volume waits, but a flood must not cost the square of its size.
+  constexpr std::size_t kFewMarkers = 256;
+  if (stimulus_.marker_count() <= kFewMarkers) follow_markers();
+}
+
+void RunDecoder::follow_markers() {
+  if (!std::exchange(has_new_markers_, false) || !decoder_ || !begin_.follows_markers()) return;
+
   const Events events = stimulus_.events(settings_.session.unsaved_triggers, begin_.tr_s());
   // Markers that cover no volume yet, such as a brief cue, leave all as rest.
   if (is_by_trial(settings_) || covers_a_volume(events, begin_.tr_s(), lag_s(settings_)))
@@ -56,6 +66,7 @@ void RunDecoder::obey(const pb::ControlRequest& request) {
 
 pb::Prediction RunDecoder::answer(int index, const PackedVolume& volume,
                                   std::optional<Status> known, Stopwatch& stopwatch) {
+  follow_markers();
   pb::Prediction prediction;
   prediction.set_run(number_);
   prediction.set_volume(index);

@@ -30,6 +30,7 @@ class RunDecoder {
   [[nodiscard]] double threshold() const { return shaper_.threshold(); }
 
  private:
+  void follow_markers();
   void describe(const Decoder& decoder, Status status, pb::Prediction& prediction) const;
   void feed_back(const Decoder& decoder, bool is_sound, pb::Prediction& prediction);
   [[nodiscard]] std::size_t block_at(const Decoder& decoder, int index) const;
@@ -46,7 +47,7 @@ class RunDecoder {
   Shaper shaper_;
   std::optional<int> target_;  // Absent if it follows the schedule.
   int control_target_ = kNoClass;
-  bool is_stopped_ = false;
+  bool is_stopped_ = false, has_new_markers_ = false;
 };
 
 // Feedback that comes too late is not given.

@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 #include <tbb/parallel_for.h>
-#include <tbb/parallel_for_each.h>
 
 #include "base/error.h"
 #include "decode/maps.h"
@@ -118,7 +117,8 @@ double plain_balanced_accuracy(const Samples& samples) {
                         .shift = Eigen::VectorXf::Zero(pair_count(samples.class_count))};
   const Folds folds = make_folds(samples, samples.all(), kMaxAccuracyFolds);
   HeldOut held_out(samples);
-  tbb::parallel_for_each(folds.list, [&](const Fold& fold) {
+  tbb::parallel_for(std::size_t{0}, folds.list.size(), [&](std::size_t i) {
+    const Fold& fold = folds.list[i];
     held_out.decode(fit_decoder(samples, fold.train, plain), fold.test);
   });
   TrainingRecord record;

@@ -130,6 +130,7 @@ Pieces read_parrec(const Path& par, Depth depth) {
   common.set_slice_count(static_cast<int>(header.slice_count));
   common.set_echo_count(static_cast<int>(header.echo_count));
   Pieces pieces;
+  std::size_t used_bytes = 0;
   for (const ParRow& row : header.rows) {
     constexpr int kMagnitude = 0, kExportedMagnitude = 16;
     if (row[kParType] != kMagnitude && row[kParType] != kExportedMagnitude) continue;
@@ -139,7 +140,8 @@ Pieces read_parrec(const Path& par, Depth depth) {
                        row[kParIntercept],
                        {}};
     const std::size_t size = image.grid.voxel_count() * voxel_bytes(image.type);
-    if (row[kParRecIndex] < 0 ||
+    used_bytes += size;
+    if (row[kParRecIndex] < 0 || used_bytes > rec.size() ||
         (row[kParRecIndex] + 1) * static_cast<double>(size) > static_cast<double>(rec.size())) {
       throw InputError("its REC file is truncated. Export it again.");
     }

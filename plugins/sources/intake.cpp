@@ -193,7 +193,8 @@ void Intake::deliver(Entry& entry) {
     Arrival arrival{
         .run_id = entry.run_id,
         .index = index,
-        .tr_s = entry.series.tr_s(),
+        .tr_s = first.tr_comes_later() || first.image().tr_s() == 0 ? entry.series.tr_s()
+                                                                    : first.image().tr_s(),
         .volume = {},
         .time = gathered == entry.gathered_times.end() ? entry.last_time : gathered->second,
         .expected_count = static_cast<int>(first.image().expected_count()),

@@ -7,6 +7,9 @@ namespace boldloop {
 // For any one message from the network.
 inline constexpr std::size_t kMaxMessageBytes = 64 << 20;
 
+// A peer that has vanished without closing is found by TCP's probes, and makes way for its return.
+inline constexpr int kProbeSeconds = 2, kProbeCount = 15;
+
 struct Address {
   std::string scheme, host;
   int port;

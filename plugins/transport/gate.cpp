@@ -74,8 +74,10 @@ bool gate_admits(const std::string& ip) {
   static std::set<std::string> logged;
   if (const std::scoped_lock lock(mutex);
       logged.size() < kMaxLoggedAddresses && logged.insert(ip).second)
-    spdlog::warn("refused a connection from {}. If that machine is yours, add it to network.allow.",
-                 ip);
+    spdlog::warn(
+        "refused a connection from {}. If that machine is yours, add it to network.allow, and then "
+        "restart the programs on both.",
+        ip);
   return false;
 }
 

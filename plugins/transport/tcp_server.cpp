@@ -1,5 +1,6 @@
 #include "plugins/transport/tcp_server.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "plugins/transport/gate.h"
 
@@ -7,84 +8,60 @@ namespace boldloop {
 
 using boost::asio::ip::tcp;
 
-tcp::acceptor listen_on(const Address& address, boost::asio::io_context& loop) {
-  try {
-    const auto host = boost::asio::ip::make_address(address.host == "*" ? "0.0.0.0" : address.host);
-    return {loop, tcp::endpoint(host, address.port)};
-  } catch (const boost::system::system_error& error) {
-    refuse_to_listen(address, error.code().message());
-  }
-}
-
-bool is_admitted(const tcp::socket& socket) {
-  boost::system::error_code error;
-  const tcp::endpoint peer = socket.remote_endpoint(error);
-  return !error && gate_admits(peer.address().to_string());
-}
-
-std::string url_of(const tcp::acceptor& acceptor, std::string_view scheme) {
-  const tcp::endpoint endpoint = acceptor.local_endpoint();
-  return fmt::format("{}://{}:{}", scheme, endpoint.address().to_string(), endpoint.port());
-}
-
 struct TcpServer::Connection {
   tcp::socket socket;
   std::unique_ptr<StreamParser> parser;
-  std::string buffer;
-  std::size_t filled = 0;
-
-  std::string unsent{};  // NOLINT(readability-redundant-member-init)
-  bool awaits_room = false;
-
-  // Returns the reply.
-  std::string take_messages() {
-    std::string_view rest(buffer.data(), filled);
-    std::string reply;
-    while (const std::size_t size = rest.empty() ? 0 : parser->take(rest, reply))
-      rest.remove_prefix(size);
-    if (rest.size() > kMaxMessageBytes) {
-      throw InputError("a message passes the limit of {} MiB. Check the sender.",
-                       kMaxMessageBytes >> 20);
-    }
-    if (rest.size() < filled) std::ranges::copy(rest, buffer.begin());
-    filled = rest.size();
-    return reply;
-  }
+  // NOLINTNEXTLINE(readability-redundant-member-init): these may be left out of an initialiser.
+  std::string buffer{}, unsent{};
+  std::size_t taken = 0, filled = 0;  // Of the buffer.
+  Clock::time_point last_heard = Clock::now();
+  bool has_spoken = false, awaits_room = false;
 };
 
 TcpServer::TcpServer(const Address& address, boost::asio::io_context& loop,
                      std::function<std::unique_ptr<StreamParser>()> make_parser,
                      std::function<void(std::string_view)> on_problem)
-    : scheme_(address.scheme),
-      acceptor_(listen_on(address, loop)),
+    : listener_(address, loop, [this](tcp::socket& socket) { return take(socket); }),
       make_parser_(std::move(make_parser)),
       on_problem_(std::move(on_problem)) {
   warn_if_open(address, false);
-  accept();
 }
 
-void TcpServer::accept() {
-  acceptor_.async_accept([this](boost::system::error_code error, tcp::socket socket) {
-    if (error == boost::asio::error::operation_aborted) return;
-    if (!error && is_admitted(socket) && !socket.non_blocking(true, error) &&
-        !socket.set_option(tcp::no_delay(true), error)) {
-      if (connections_.size() == kMaxConnections) close(std::shared_ptr(connections_.front()), "");
-      read(connections_.emplace_back(
-          std::make_shared<Connection>(Connection{std::move(socket), make_parser_(), {}})));
-    }
-    accept();
+bool TcpServer::take(tcp::socket& socket) {
+  if (connections_.size() == kMaxConnections && !make_room()) return false;
+  if (boost::system::error_code error; !socket.non_blocking(true, error))
+    read(connections_.emplace_back(
+        std::make_shared<Connection>(Connection{std::move(socket), make_parser_()})));
+  return true;
+}
+
+bool TcpServer::make_room() {
+  constexpr std::chrono::milliseconds kQuietFor(250);
+  const auto quietest = std::ranges::min(connections_, {}, [](const auto& each) {
+    return std::pair(each->has_spoken, each->last_heard);
   });
+  boost::system::error_code ignored;
+  if (Clock::now() - quietest->last_heard < kQuietFor || quietest->socket.available(ignored) > 0)
+    return false;
+  close(quietest, fmt::format("connections pass the limit of {}, so the quietest was closed. Close "
+                              "those that are not needed.",
+                              kMaxConnections));
+  return true;
 }
 
 void TcpServer::read(const std::shared_ptr<Connection>& connection) {
   constexpr std::size_t kRoomBytes = 1 << 16;
   std::string& buffer = connection->buffer;
+  if (connection->taken > 0) {
+    std::ranges::copy(std::string_view(buffer.data(), connection->filled).substr(connection->taken),
+                      buffer.begin());
+    connection->filled -= std::exchange(connection->taken, 0);
+  }
   if (buffer.size() < connection->filled + kRoomBytes)
-    buffer.resize((2 * connection->filled) + kRoomBytes);
+    buffer.resize(std::min(2 * connection->filled, kMaxMessageBytes) + kRoomBytes);
   connection->socket.async_read_some(
       boost::asio::buffer(buffer) + connection->filled,
-      [this, connection](boost::system::error_code error, std::size_t count) {
-        if (!connection->socket.is_open()) return;
+      std::function([this, connection](boost::system::error_code error, std::size_t count) {
         if (error) {
           close(connection,
                 connection->filled > 0
@@ -93,14 +70,37 @@ void TcpServer::read(const std::shared_ptr<Connection>& connection) {
           return;
         }
         connection->filled += count;
-        try {
-          send(connection, connection->take_messages());
-          if (connection->parser->is_done()) close(connection, "");
-          if (connection->socket.is_open()) read(connection);
-        } catch (const InputError& problem) {
-          close(connection, problem.what());
-        }
-      });
+        serve(connection);
+      }));
+}
+
+// One message at a time, so that a flood cannot shut out timers, signals or other sockets.
+void TcpServer::serve(const std::shared_ptr<Connection>& connection) {
+  if (!connection->socket.is_open()) return;
+  connection->last_heard = Clock::now();
+  const std::string_view rest =
+      std::string_view(connection->buffer.data(), connection->filled).substr(connection->taken);
+  std::string reply;
+  std::size_t size = 0;
+  try {
+    size = connection->parser->take(rest, reply);
+    if (size == 0 && rest.size() > kMaxMessageBytes)
+      throw InputError("a message passes the limit of {} MiB. Check the sender.",
+                       kMaxMessageBytes >> 20);
+  } catch (const InputError& problem) {
+    close(connection, problem.what());
+  }
+  connection->taken += size;
+  connection->has_spoken = connection->has_spoken || size > 0;
+  send(connection, reply);
+  if (connection->parser->is_done()) close(connection, "");
+  if (!connection->socket.is_open()) return;
+  if (size == 0 || size == rest.size()) {
+    read(connection);
+  } else {
+    post(connection->socket.get_executor(),
+         std::function([this, connection] { serve(connection); }));
+  }
 }
 
 void TcpServer::broadcast(std::string_view bytes) {

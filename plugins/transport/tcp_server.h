@@ -4,8 +4,7 @@
 #include <list>
 #include <memory>
 
-#include "plugins/transport/address.h"
-#include "plugins/transport/asio.h"
+#include "plugins/transport/tcp_listener.h"
 
 namespace boldloop {
 
@@ -24,16 +23,10 @@ class StreamParser {
   virtual void on_close() {}
 };
 
-// Bound and listening. Refuses an address that it cannot have.
-boost::asio::ip::tcp::acceptor listen_on(const Address& address, boost::asio::io_context& loop);
-// Whether network.allow lets its peer in.
-bool is_admitted(const boost::asio::ip::tcp::socket& socket);
-std::string url_of(const boost::asio::ip::tcp::acceptor& acceptor, std::string_view scheme);
-
 // Serves connections on the event loop. It must live as long as the loop runs.
 class TcpServer {
  public:
-  // With more connections than this, the oldest is closed.
+  // One more takes the place of the quietest, or waits if all are busy.
   static constexpr std::size_t kMaxConnections = 16;
 
   TcpServer(const Address& address, boost::asio::io_context& loop,
@@ -44,18 +37,19 @@ class TcpServer {
   void broadcast(std::string_view bytes);
 
   [[nodiscard]] std::size_t connection_count() const { return connections_.size(); }
-  [[nodiscard]] std::string url() const { return url_of(acceptor_, scheme_); }
+  [[nodiscard]] std::string url() const { return listener_.url(); }
 
  private:
   struct Connection;
 
-  void accept();
+  bool take(boost::asio::ip::tcp::socket& socket);
+  bool make_room();
+  void serve(const std::shared_ptr<Connection>& connection);
   void read(const std::shared_ptr<Connection>& connection);
   void send(const std::shared_ptr<Connection>& connection, std::string_view bytes);
   void close(const std::shared_ptr<Connection>& connection, std::string_view problem);
 
-  std::string scheme_;
-  boost::asio::ip::tcp::acceptor acceptor_;
+  TcpListener listener_;
   std::function<std::unique_ptr<StreamParser>()> make_parser_;
   std::function<void(std::string_view)> on_problem_;
   std::list<std::shared_ptr<Connection>> connections_;

@@ -20,6 +20,11 @@ std::optional<CurveKeys> keys_for(const Address& address) {
 ZmqSocket::ZmqSocket(zmq::socket_type type, std::int64_t max_frame_bytes) : socket(context, type) {
   socket.set(zmq::sockopt::maxmsgsize, max_frame_bytes);
   socket.set(zmq::sockopt::linger, 0);
+  socket.set(zmq::sockopt::handshake_ivl, 5000);
+  socket.set(zmq::sockopt::tcp_keepalive, 1);
+  socket.set(zmq::sockopt::tcp_keepalive_idle, kProbeSeconds);
+  socket.set(zmq::sockopt::tcp_keepalive_intvl, kProbeSeconds);
+  socket.set(zmq::sockopt::tcp_keepalive_cnt, kProbeCount);
 }
 
 void ZmqSocket::bind(const Address& address) {
@@ -30,10 +35,8 @@ void ZmqSocket::bind(const Address& address) {
     socket.set(zmq::sockopt::curve_server, 1);
     socket.set(zmq::sockopt::curve_secretkey, keys->secret_key);
   }
-  if (keys || has_allow_list()) {
-    doorman_.emplace(context, keys ? keys->public_key : "");
-    socket.set(zmq::sockopt::zap_domain, "boldloop");
-  }
+  doorman_.emplace(context, socket, keys ? keys->public_key : "");
+  if (keys || has_allow_list()) socket.set(zmq::sockopt::zap_domain, "boldloop");
   // Time for the last messages to leave at a stop, but not for ever if a peer has stalled.
   socket.set(zmq::sockopt::linger, 500);
   try {

@@ -52,16 +52,17 @@ Ledger::Ledger(const Study& study, Post post) : settings_(study.settings) {
 
 void Ledger::open(const Study& study, Post post) {
   const Path& folder = settings_.session.folder;
-  const auto file = std::make_shared<JournalFile>(folder, JournalFile::Access::kAppend);
-  for (const auto& entry : file->scan()) history_.apply(entry);
+  file_ = std::make_shared<JournalFile>(folder, JournalFile::Access::kAppend);
+  for (const auto& entry : file_->scan()) history_.apply(entry);
+  forget_old_runs();
   was_resumed_ = history_.opening.day() > 0;
-  constexpr double kRecentSeconds =
-      1800;  // Later, the export folder may hold another person's scans.
+  // Later, the export folder may hold another person's scans.
+  constexpr double kRecentSeconds = 1800;
   follows_crash_ = was_resumed_ && !history_.was_shut_down &&
                    unix_time_s() < history_.last_unix_time_s + kRecentSeconds;
   // Until there is a run, there is nothing that a corrected config could contradict.
   if (!history_.runs.empty()) about(folder.string(), [&] { check_same_study(history_, study); });
-  writer_.emplace(file, std::move(post),
+  writer_.emplace(file_, std::move(post),
                   [this](const std::string& problem) { report_disk(problem); });
 }
 
@@ -76,7 +77,21 @@ void Ledger::report_disk(const std::string& problem) {
                                   problem, JournalWriter::kMaxWaitingBytes >> 30));
 }
 
+void Ledger::watch_clock() {
+  const double jump_s = unix_time_s({}) - clock_offset_s_;
+  if (std::abs(jump_s) < 1) return;
+  clock_offset_s_ += jump_s;
+  pb::Record record;
+  record.set_clock_jump_s(jump_s);
+  append(std::move(record), {});
+}
+
 void Ledger::record(pb::Record record, std::string payload) {
+  watch_clock();
+  append(std::move(record), std::move(payload));
+}
+
+void Ledger::append(pb::Record record, std::string payload) {
   record.set_unix_time_s(unix_time_s());
   auto entry = std::make_shared<Entry>(Entry{std::move(record)});
   const bool keeps_payload = entry->record.has_model() || (writer_ && !writer_->is_full());
@@ -84,11 +99,16 @@ void Ledger::record(pb::Record record, std::string payload) {
   if (keeps_payload) entry->payload = shared;
   history_.apply(entry);
   if (onlooker_) onlooker_(entry, shared);
-  if (writer_) {
-    writer_->append(std::move(entry));
-  } else if (entry->record.has_run_begin()) {
-    history_.forget_old_runs();
-  }
+  if (entry->record.has_run_begin()) forget_old_runs();
+  if (writer_) writer_->append(std::move(entry));
+}
+
+void Ledger::forget_old_runs() {
+  history_.forget_old_runs(file_ ? file_->whole_run_count() : history_.runs.size());
+}
+
+Entries Ledger::entries_of(const RunHistory& run) const {
+  return run.is_forgotten && file_ ? file_->read_run(run.number) : run.entries;
 }
 
 void Ledger::when_recorded(std::function<void()> done) {
@@ -132,7 +152,10 @@ void Ledger::publish(const pb::ModelNews& news) {
 }
 
 void Ledger::notify(std::string_view status, std::string_view detail) {
-  constexpr int kMaxRecordedNotices = 10'000;  // A flood of bad messages must not fill the disk.
+  constexpr double kBurst = 100, kPerSecond = 10;
+  ++notice_count_;
+  if (!notice_rates_.try_emplace(std::string(status), kBurst, kPerSecond).first->second.admits())
+    return;
   pb::Record said;
   pb::Notice& notice = *said.mutable_message()->mutable_notice();
   notice.set_status(std::string(status));
@@ -140,7 +163,7 @@ void Ledger::notify(std::string_view status, std::string_view detail) {
   send(said.message());
   last_notice_ = notice;
   spdlog::warn("{}: {}", status, detail);
-  if (++notice_count_ <= kMaxRecordedNotices) record(std::move(said));
+  record(std::move(said));
 }
 
 }  // namespace boldloop

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/rate_limit.h"
 #include "session/record/history.h"
 #include "session/record/journal_writer.h"
 #include "session/sink.h"
@@ -24,6 +25,8 @@ class Ledger {
 
   void record(pb::Record record, std::string payload = {});
   void when_recorded(std::function<void()> done);
+  // Records any jump of the wall clock.
+  void watch_clock();
 
   // Each leaves out what blinding forbids. Only predictions are left to the caller to record.
   void publish(const pb::Prediction& prediction);
@@ -32,6 +35,8 @@ class Ledger {
   void notify(std::string_view status, std::string_view detail);
 
   [[nodiscard]] pb::RunSummary summary_of(const RunHistory& run) const;
+  // From the journal, if the history has let them go.
+  [[nodiscard]] Entries entries_of(const RunHistory& run) const;
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] bool was_resumed() const { return was_resumed_; }
   [[nodiscard]] const Sinks& sinks() const { return sinks_; }
@@ -42,6 +47,8 @@ class Ledger {
 
  private:
   void open(const Study& study, Post post);
+  void append(pb::Record record, std::string payload);
+  void forget_old_runs();
   void send(const pb::Feedback& message);
   void report_disk(const std::string& problem);
 
@@ -52,6 +59,9 @@ class Ledger {
   bool was_resumed_ = false, follows_crash_ = false;
   pb::Notice last_notice_;
   int notice_count_ = 0;
+  std::map<std::string, RateLimit> notice_rates_;  // By status, so that a flood hides no alarm.
+  double clock_offset_s_ = unix_time_s({});
+  std::shared_ptr<JournalFile> file_;
   std::optional<JournalWriter> writer_;
 };
 

@@ -18,12 +18,11 @@ constexpr double kCompleteShare = 0.9;
 
 double to_whole_us(double ms) { return std::round(ms * 1000) / 1000; }
 
-void set_latency(const Stopwatch* stopwatch, pb::Prediction& prediction) {
+void set_latency(const Stopwatch& stopwatch, pb::Prediction& prediction) {
   auto& latency_ms = *prediction.mutable_latency_ms();
   for (std::size_t i = 0; i < kStepNames.size(); ++i)
-    latency_ms[kStepNames.at(i)] =
-        stopwatch != nullptr ? to_whole_us(stopwatch->laps_ms().at(i)) : 0;
-  latency_ms["total"] = stopwatch != nullptr ? to_whole_us(stopwatch->total_ms()) : 0;
+    latency_ms[kStepNames.at(i)] = to_whole_us(stopwatch.laps_ms().at(i));
+  latency_ms["total"] = to_whole_us(stopwatch.total_ms());
 }
 
 }  // namespace
@@ -39,14 +38,15 @@ LiveRun::LiveRun(const Study& study, Ledger& ledger, Modeller& modeller)
     : study_(&study),
       ledger_(&ledger),
       modeller_(&modeller),
-      sequencer_(from_s(run().begin.tr_s()),
-                 from_s(study.settings.serve.gap_wait_tr * run().begin.tr_s()),
-                 {[this](Arrival& arrival) { answer(arrival.index, &arrival); },
-                  [this](int index) { answer(index, nullptr); },
-                  [this](const Arrival& arrival) {
-                    refuse(*ledger_, arrival, "bad_message", kMisnumbered);
-                  }},
-                 run().answered_count),
+      sequencer_(
+          from_s(run().begin.tr_s()), from_s(study.settings.serve.gap_wait_tr * run().begin.tr_s()),
+          {[this](Arrival& arrival) { answer(arrival); }, [this](int index) { answer_gap(index); },
+           [this](const Arrival& arrival) {
+             refuse(*ledger_, arrival, "bad_message", kMisnumbered);
+           }},
+          run().answered_count),
+      pulse_(from_s(run().begin.tr_s()), Clock::now()),
+      stimulus_watch_(study.settings, ledger),
       run_id_(run().begin.run_id()),
       may_be_renamed_(run().answered_count > 0) {
   make_decoder();
@@ -55,6 +55,9 @@ LiveRun::LiveRun(const Study& study, Ledger& ledger, Modeller& modeller)
     if (volume.prediction().volume() == 0 && entry->payload)
       first_volume_hash_ = std::hash<std::string>()(entry->payload->read());
     if (!volume.prediction().motion().empty()) grid_ = from_proto(volume.volume().grid());
+    pulse_.resume(
+        static_cast<int>(volume.prediction().volume()),
+        Clock::now() - from_s(std::max(0.0, unix_time_s() - entry->record.unix_time_s())));
   }
 }
 
@@ -94,7 +97,9 @@ std::string LiveRun::find_mismatch(const Arrival& arrival) const {
 void LiveRun::offer(Arrival& arrival) {
   run_id_ = arrival.run_id;
   if (arrival.index == 0) first_volume_hash_ = std::hash<std::string>()(arrival.volume.bytes);
-  if (Clock::now() > silence_deadline()) counts_agreed_ = Clock::now();
+  if (Clock::now() > silence_deadline()) stimulus_watch_.allow_catching_up();
+  if (run().close) pulse_ = Pulse(from_s(run().begin.tr_s()), Clock::now());
+  arrival.time = pulse_.arrival_time(arrival.index, arrival.time);
   switch (sequencer_.offer(arrival, Clock::now())) {
     case Sequencer::Verdict::kTaken:
       last_arrival_ = Clock::now();
@@ -111,6 +116,7 @@ void LiveRun::offer(Arrival& arrival) {
       refuse(*ledger_, arrival, "bad_message", kMisnumbered);
       break;
   }
+  pulse_.note_work(Clock::now());
 }
 
 void LiveRun::make_reference(const Arrival& arrival) {
@@ -124,38 +130,53 @@ void LiveRun::make_reference(const Arrival& arrival) {
   }
 }
 
-// For a gap, `arrival` is null.
-void LiveRun::answer(int index, Arrival* arrival) {
-  Stopwatch stopwatch(arrival != nullptr ? arrival->time : Clock::now());
-  const std::string mismatch = arrival != nullptr ? find_mismatch(*arrival) : "";
-  if (arrival != nullptr && mismatch.empty() && decoder_->decoder() == nullptr &&
-      !run().is_stopped && index >= study_->settings.run.discard_volumes)
-    make_reference(*arrival);
+void LiveRun::answer(Arrival& arrival) {
+  Stopwatch stopwatch(arrival.time);
+  const std::string mismatch = find_mismatch(arrival);
+  if (mismatch.empty() && decoder_->decoder() == nullptr && !run().is_stopped &&
+      arrival.index >= study_->settings.run.discard_volumes)
+    make_reference(arrival);
   stopwatch.lap(Step::kReceive);
+
   pb::Record record;
   pb::Prediction& prediction = *record.mutable_volume()->mutable_prediction();
-  PackedVolume volume = arrival != nullptr ? std::move(arrival->volume) : PackedVolume();
-  prediction = decoder_->answer(
-      index, volume, mismatch.empty() ? std::nullopt : std::optional(Status::kMismatch), stopwatch);
+  prediction = decoder_->answer(arrival.index, arrival.volume,
+                                mismatch.empty() ? std::nullopt : std::optional(Status::kMismatch),
+                                stopwatch);
   if (!mismatch.empty()) prediction.set_detail(mismatch);
   if (prediction.status() == name_of(Status::kOk) &&
       stopwatch.total_ms() > 1000 * run().begin.tr_s())
     mark_stale(prediction);
-  set_latency(arrival != nullptr ? &stopwatch : nullptr, prediction);
+  set_latency(stopwatch, prediction);
   ledger_->publish(prediction);
 
   log(prediction);
-  if (!prediction.motion().empty()) grid_ = volume.grid;
-  std::string voxels = std::exchange(volume.bytes, {});
-  if (arrival != nullptr) to_proto(volume, *record.mutable_volume()->mutable_volume());
+  if (!prediction.motion().empty()) grid_ = arrival.volume.grid;
+  std::string voxels = std::exchange(arrival.volume.bytes, {});
+  to_proto(arrival.volume, *record.mutable_volume()->mutable_volume());
   ledger_->record(std::move(record), std::move(voxels));
-  if (arrival != nullptr) {
-    ledger_->when_recorded([acknowledge = std::move(arrival->acknowledge), mismatch] {
-      acknowledge(name_of(mismatch.empty() ? Status::kOk : Status::kMismatch), mismatch);
-    });
-  }
-  watch_stimulus(false);
-  if (std::cmp_equal(index + 1, run().begin.planned_volumes())) close();
+  ledger_->when_recorded([acknowledge = std::move(arrival.acknowledge), mismatch] {
+    acknowledge(name_of(mismatch.empty() ? Status::kOk : Status::kMismatch), mismatch);
+  });
+  review();
+}
+
+void LiveRun::answer_gap(int index) {
+  Stopwatch unused;
+  pb::Record record;
+  pb::Prediction& prediction = *record.mutable_volume()->mutable_prediction();
+  prediction = decoder_->answer(index, {}, std::nullopt, unused);
+  set_latency(unused, prediction);
+  (*prediction.mutable_latency_ms())["total"] = 0;
+  ledger_->publish(prediction);
+  log(prediction);
+  ledger_->record(std::move(record));
+  review();
+}
+
+void LiveRun::review() {
+  stimulus_watch_.check(run());
+  if (std::cmp_equal(run().answered_count, run().begin.planned_volumes())) close();
 }
 
 void LiveRun::log(const pb::Prediction& prediction) {
@@ -171,67 +192,20 @@ void LiveRun::log(const pb::Prediction& prediction) {
   }
 }
 
-bool LiveRun::has_marked_block() const {
-  return std::ranges::any_of(
-      run().events(study_->settings).value_or(Events{}).list,
-      [&](const Event& block) { return block.onset_s < run().volume_count * run().begin.tr_s(); });
-}
-
-void LiveRun::watch_stimulus(bool has_ended) {
-  constexpr double kLongestExportSeconds = 10, kLongestFirstRestSeconds = 60, kCatchUpSeconds = 2;
-  const RunHistory& now = run();
-  if (has_stimulus_alarm_ || now.is_stopped) return;
-  const double tr_s = now.begin.tr_s();
-  const int unsaved = study_->settings.session.unsaved_triggers;
-  const int surplus = now.stimulus.trigger_count() - unsaved - now.volume_count;
-  // One trigger alone only sets the clock. A run that stalls has triggers to spare, and says so
-  // itself.
-  const bool is_off =
-      now.stimulus.trigger_count() > 1 &&
-      (has_ended ? surplus < 0 || (surplus > 0 && now.is_complete())
-                 : surplus < -1 || surplus > 1 + static_cast<int>(kLongestExportSeconds / tr_s));
-  // After a pause, triggers and volumes catch up at their own pace.
-  if (!is_off || has_ended) counts_agreed_ = Clock::now();
-  if (now.has_lost_stimulus) {
-    has_stimulus_alarm_ = true;
-    ledger_->notify("triggers",
-                    fmt::format("the stimulus program began a new run in the middle of run {}, so "
-                                "its markers fit neither. Stop the scan, and redo it.",
-                                now.number));
-  } else if (is_off && (has_ended || Clock::now() - counts_agreed_ > from_s(kCatchUpSeconds))) {
-    has_stimulus_alarm_ = true;
-    ledger_->notify(
-        "triggers",
-        fmt::format("run {} has had {} triggers for {} volumes, so its markers may be shifted. If "
-                    "the scanner triggers for dummy "
-                    "scans, session.unsaved_triggers must count them (it is {}); otherwise check "
-                    "the trigger box and the export.",
-                    now.number, now.stimulus.trigger_count(), now.volume_count, unsaved));
-  } else if (now.begin.follows_markers() &&
-             (has_ended || now.volume_count == static_cast<int>(kLongestFirstRestSeconds / tr_s)) &&
-             !has_marked_block()) {
-    has_stimulus_alarm_ = true;
-    ledger_->notify(
-        "no_markers",
-        fmt::format(
-            "no marker has begun a block of run {}, so all of it counts as rest. Check that the "
-            "stimulus program is connected, and gives seconds from the first trigger.",
-            now.number));
-  }
-}
-
 Clock::time_point LiveRun::silence_deadline() const {
   return last_arrival_ + from_s(std::max(kMinSilenceSeconds, kSilenceTrs * run().begin.tr_s()));
 }
 
 std::optional<Clock::time_point> LiveRun::deadline() const {
-  if (sequencer_.deadline() || run().close) return sequencer_.deadline();
-  return silence_deadline();
+  if (run().close) return sequencer_.deadline();
+  return std::min(pulse_.deadline(), sequencer_.deadline().value_or(Clock::time_point::max()));
 }
 
 void LiveRun::pass_time(Clock::time_point now) {
   sequencer_.pass_time(now);
-  if (run().close || sequencer_.deadline() || now < silence_deadline()) return;
+  pulse_.pass_time(now);
+  // Only silence that the daemon was awake to hear is the scanner's.
+  if (run().close || sequencer_.deadline() || pulse_.last_idle() < silence_deadline()) return;
   const int expected = expected_count();
   if (expected == 0 || run().volume_count < expected) {
     ledger_->notify("stalled",
@@ -256,12 +230,12 @@ void LiveRun::close() {
   const bool is_long_enough = expected_count() > 0
                                   ? now.volume_count >= kCompleteShare * expected_count()
                                   : !now.is_stopped;
-  const bool has_schedule =
-      !now.begin.follows_markers() || (has_marked_block() && !now.has_lost_stimulus);
+  const bool has_schedule = !now.begin.follows_markers() ||
+                            (has_marked_block(now, study_->settings) && !now.has_lost_stimulus);
   close.set_is_complete(is_long_enough && has_schedule && 2 * now.failed_count < now.volume_count);
   close.set_threshold(decoder_->threshold());
   ledger_->record(std::move(record));
-  watch_stimulus(true);
+  stimulus_watch_.check(now);
   if (!now.is_complete() && now.begin.planned_run() > 0) {
     ledger_->notify(
         "aborted", fmt::format("run {} has {} usable volumes{}{}, so it is set aside, and the next "

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "session/live/modeller.h"
+#include "session/live/pulse.h"
 #include "session/live/sequencer.h"
+#include "session/live/stimulus_watch.h"
 #include "session/run_decoder.h"
 
 namespace boldloop {
@@ -37,26 +39,29 @@ class LiveRun {
  private:
   [[nodiscard]] const RunHistory& run() const { return ledger_->history().runs.back(); }
   [[nodiscard]] int expected_count() const { return run().expected_count(study_->settings); }
-  [[nodiscard]] bool has_marked_block() const;
+
   [[nodiscard]] Clock::time_point silence_deadline() const;
   void make_decoder();
   void make_reference(const Arrival& arrival);
-  void answer(int index, Arrival* arrival);
+  void answer(Arrival& arrival);
+  void answer_gap(int index);
+
+  void review();
   void log(const pb::Prediction& prediction);
-  void watch_stimulus(bool has_ended);
 
   const Study* study_;
   Ledger* ledger_;
   Modeller* modeller_;
   std::unique_ptr<RunDecoder> decoder_;
   Sequencer sequencer_;
+  Pulse pulse_;
+  StimulusWatch stimulus_watch_;
   std::string run_id_;
   bool may_be_renamed_;  // A restart gives some protocols' runs a new name.
   std::optional<std::size_t> first_volume_hash_;
   std::optional<Grid> grid_;
-  Clock::time_point last_arrival_ = Clock::now(), counts_agreed_ = Clock::now();
+  Clock::time_point last_arrival_ = Clock::now();
   std::string last_status_, last_reference_problem_;
-  bool has_stimulus_alarm_ = false;
 };
 
 // Tells the sender and the operator.

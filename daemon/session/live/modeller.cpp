@@ -118,7 +118,8 @@ void Modeller::train(const TrainingSet& set) {
     if (data.classes.empty()) data.classes = base->classes;
   }
   for (const auto& [number, volume_count] : set) {
-    const RunHistory& run = *history.run(number);
+    RunHistory run = *history.run(number);
+    run.entries = ledger_->entries_of(run);
     data.runs.push_back(recorded_run(run));
     data.events.push_back(
         run.events(settings).value_or(Events{fmt::format("the markers of run {}", number), {}}));

@@ -94,6 +94,9 @@ void Session::take_stimulus(pb::ControlRequest& request) {
       log->marker_count() == StimulusLog::kMaxMarkers)
     throw InputError("the run has reached the limit of {} markers. Mark blocks, not frames.",
                      StimulusLog::kMaxMarkers);
+  if (!stimuli_.admits())
+    throw InputError("requests pass the limit of {} a second. Mark blocks, not frames.",
+                     kStimuliPerSecond);
   record(request);
 }
 
@@ -151,7 +154,8 @@ void Session::take_run_command(pb::ControlRequest& request) {
 pb::Prediction Session::result(const pb::ControlRequest& request) const {
   const History& history = ledger_.history();
   const RunHistory& run = named_run(history, request);
-  for (const auto& entry : run.entries | std::views::reverse) {
+  const Entries entries = ledger_.entries_of(run);
+  for (const auto& entry : entries | std::views::reverse) {
     if (!entry->record.has_volume() ||
         entry->record.volume().prediction().volume() != request.volume())
       continue;

@@ -71,7 +71,7 @@ void Session::admit(Arrival& arrival) {
     }
     // A stray image must not end a run that is going well.
     if (const std::string mismatch =
-            ledger_.history().is_running() ? live_->find_mismatch(arrival) : "";
+            live_ && ledger_.history().is_running() ? live_->find_mismatch(arrival) : "";
         !mismatch.empty()) {
       refuse(ledger_, arrival, name_of(Status::kMismatch), mismatch);
       return;
@@ -79,16 +79,14 @@ void Session::admit(Arrival& arrival) {
     end_run();
   }
   // Waiting makes a few volumes late. Not waiting would leave the run's model to chance.
-  if (modeller_.is_training() && waiting_bytes_ < kMaxBytesAwaitingModel) {
+  const bool must_wait = modeller_.is_training() && waiting_bytes_ < kMaxBytesAwaitingModel;
+  if (must_wait || !waiting_.empty()) {
     waiting_bytes_ += arrival.volume.bytes.size();
     waiting_.emplace_back([this, kept = std::move(arrival)]() mutable { admit(kept); });
+    if (!must_wait) release_waiting();
     return;
   }
-  if (!waiting_.empty()) {
-    waiting_.emplace_back([this, kept = std::move(arrival)]() mutable { admit(kept); });
-    release_waiting();
-    return;
-  }
+
   try {
     const auto model = modeller_.model(ledger_.history().next_model());
     begin_run(arrival, model ? model->tr_s : checked_tr_s(arrival.tr_s, study_.settings.run.tr_s));
@@ -189,6 +187,7 @@ std::optional<Clock::time_point> Session::deadline() const {
 }
 
 void Session::pass_time(Clock::time_point now) {
+  ledger_.watch_clock();
   if (live_) live_->pass_time(now);
 }
 

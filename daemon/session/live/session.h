@@ -59,6 +59,9 @@ class Session final : public SourceListener {
   // What came for a new run while its model was being trained.
   std::deque<std::function<void()>> waiting_;
   std::size_t waiting_bytes_ = 0;
+  // Room for a whole run's at once, from a client that has reconnected.
+  static constexpr int kStimulusBurst = 20'000, kStimuliPerSecond = 200;
+  RateLimit stimuli_{kStimulusBurst, kStimuliPerSecond};
 };
 
 }  // namespace boldloop

@@ -85,6 +85,7 @@ pb::RunSummary RunHistory::summary(const Settings& settings) const {
   summary.set_outcome(is_complete() ? "complete" : "aborted");
   if (!close) summary.set_outcome("running");
   if (is_excluded) summary.set_outcome("excluded");
+  if (is_forgotten) return summary;
   summary.set_triggers(stimulus.trigger_count());
   std::vector<double> delays_ms;
   for (const int volume : std::views::keys(stimulus.shown_s())) {
@@ -111,6 +112,7 @@ History History::read(const Path& folder) {
 void History::apply(const std::shared_ptr<const Entry>& entry) {
   const pb::Record& record = entry->record;
   if (record.has_opening()) opening = record.opening();
+  if (record.has_clock_jump_s()) follow_clock(record.clock_jump_s());
   if (began_unix_time_s == 0) began_unix_time_s = record.unix_time_s();
   last_unix_time_s = record.unix_time_s();
   was_shut_down = record.request().action() == "shutdown";
@@ -130,10 +132,24 @@ void History::apply(const std::shared_ptr<const Entry>& entry) {
 bool History::is_early_log_void(double now_unix_time_s) const {
   constexpr double kLongestWaitSeconds = 120;
   return volumes_since_early_trigger_ > kLateVolumes ||
-         std::ranges::any_of(early_entries_, [&](const auto& entry) {
-           return entry->record.request().action() == "trigger" &&
-                  entry->record.unix_time_s() < now_unix_time_s - kLongestWaitSeconds;
-         });
+         early_trigger_unix_time_s_.value_or(now_unix_time_s) <
+             now_unix_time_s - kLongestWaitSeconds;
+}
+
+void History::clear_early_log() {
+  early_log_ = {};
+  early_entries_.clear();
+  early_trigger_unix_time_s_.reset();
+  volumes_since_early_trigger_ = 0;
+}
+
+// Moves the times that later ones will be compared with.
+void History::follow_clock(double jump_s) {
+  began_unix_time_s += jump_s;
+  if (early_trigger_unix_time_s_) *early_trigger_unix_time_s_ += jump_s;
+  if (runs.empty()) return;
+  pb::RunBegin& begin = runs.back().begin;
+  begin.set_arrival_unix_time_s(begin.arrival_unix_time_s() + jump_s);
 }
 
 void History::begin_run(const pb::RunBegin& begin) {
@@ -145,9 +161,7 @@ void History::begin_run(const pb::RunBegin& begin) {
     run.stimulus = early_log_;
     run.entries = early_entries_;
   }
-  early_log_ = {};
-  early_entries_.clear();
-  volumes_since_early_trigger_ = 0;
+  clear_early_log();
   chosen_planned_run_.reset();
 }
 
@@ -213,21 +227,23 @@ void History::note_stimulus(const std::shared_ptr<const Entry>& entry) {
     return;
   }
   if (request.action() == "shown") return;
-  if (log == nullptr) {
-    early_log_ = {};
-    early_entries_.clear();
-    volumes_since_early_trigger_ = 0;
-  }
+  if (log == nullptr) clear_early_log();
+  if (request.action() == "trigger" && !early_trigger_unix_time_s_)
+    early_trigger_unix_time_s_ = entry->record.unix_time_s();
   early_log_.add(request);
   early_entries_.push_back(entry);
 }
 
-void History::forget_old_runs() {
-  if (runs.size() < 3) return;
-  RunHistory& old = runs[runs.size() - 3];
-  old.entries = Entries();
-  old.stimulus = {};
-  old.tally.settle();
+void History::forget_old_runs(std::size_t up_to) {
+  for (std::size_t i = 0; i < up_to && i + 2 < runs.size(); ++i) {
+    RunHistory& old = runs[i];
+    if (old.is_forgotten) continue;
+    const Settings settings = with({}, user_settings());
+    old.tally.settle(old.summary(settings));
+    old.stimulus.keep_schedule(settings.session.unsaved_triggers);
+    old.entries = Entries();
+    old.is_forgotten = true;
+  }
 }
 
 const RunHistory* History::run(unsigned number) const {

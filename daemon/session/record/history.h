@@ -23,6 +23,7 @@ struct RunHistory {
   int failed_count = 0;               // Of those before a stop, the ones that could not be used.
   std::optional<pb::RunClose> close;  // Absent while it is running.
   bool is_stopped = false, is_excluded = false;
+  bool is_forgotten = false;       // Only its summary and markers are left.
   bool has_lost_stimulus = false;  // The stimulus program began anew in the middle of it.
 
   [[nodiscard]] bool is_complete() const { return close && close->is_complete(); }
@@ -43,8 +44,8 @@ class History {
 
   void apply(const std::shared_ptr<const Entry>& entry);
 
-  // Frees what only a journal would be needed for.
-  void forget_old_runs();
+  // Keeps memory flat in a long session. It spares the last two runs, and all past `up_to`.
+  void forget_old_runs(std::size_t up_to);
 
   // The log that a trigger, marker or display belongs in; null if it begins a new one.
   [[nodiscard]] const StimulusLog* log_for(const pb::ControlRequest& request) const;
@@ -74,6 +75,8 @@ class History {
  private:
   void begin_run(const pb::RunBegin& begin);
   [[nodiscard]] bool is_early_log_void(double now_unix_time_s) const;
+  void clear_early_log();
+  void follow_clock(double jump_s);
   void add_volume(const std::shared_ptr<const Entry>& entry);
   void obey(const std::shared_ptr<const Entry>& entry);
   void note_stimulus(const std::shared_ptr<const Entry>& entry);
@@ -82,6 +85,7 @@ class History {
   // Said of a run whose first volume has yet to come.
   StimulusLog early_log_;
   Entries early_entries_;
+  std::optional<double> early_trigger_unix_time_s_;
   int volumes_since_early_trigger_ = 0;
 };
 

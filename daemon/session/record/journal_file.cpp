@@ -48,7 +48,9 @@ std::string Payload::read() const {
 JournalFile::JournalFile(const Path& folder, Access access)
     : path_(folder / "journal"), access_(access) {
   const bool appends = access == Access::kAppend;
-  if (std::error_code ignored; appends && create_directories(folder, ignored))
+  if (std::error_code ignored;
+      appends && (create_directories(folder, ignored) ||
+                  (is_directory(folder, ignored) && is_empty(folder, ignored))))
     permissions(folder, std::filesystem::perms::owner_all, ignored);
   const int opened =
       open(path_.c_str(), O_CLOEXEC | O_NONBLOCK | (appends ? O_RDWR | O_CREAT : O_RDONLY),
@@ -63,7 +65,12 @@ JournalFile::JournalFile(const Path& folder, Access access)
   if (appends && lockf(opened, F_TLOCK, 0) != 0)
     throw InputError("{}: is in use by another boldloop. Stop that one, or choose another folder.",
                      folder.string());
-  check_title();
+  try {
+    check_title();
+  } catch (const std::system_error& error) {
+    throw InputError("{}: cannot be written ({}). Free some space, or choose another folder.",
+                     path_.string(), error.code().message());
+  }
 }
 
 void JournalFile::check_title() {
@@ -123,21 +130,48 @@ std::int64_t JournalFile::find_mark(std::int64_t from, std::int64_t file_size) c
   return file_size;
 }
 
+void JournalFile::read_entries(std::int64_t from, std::int64_t to, const OnEntry& on_entry) {
+  while (from < to) {
+    const std::int64_t start = from;
+    if (auto entry = read_entry(from, to)) {
+      on_entry(std::move(entry), start, from);
+    } else {
+      from = find_mark(from + 1, to);
+    }
+  }
+}
+
+void JournalFile::note_run(const Entry& entry, std::int64_t offset) {
+  const std::scoped_lock lock(mutex_);
+  if (entry.record.has_run_begin()) run_offsets_.push_back(offset);
+}
+
+std::size_t JournalFile::whole_run_count() const {
+  const std::scoped_lock lock(mutex_);
+  return run_offsets_.empty() ? 0 : run_offsets_.size() - 1;
+}
+
+Entries JournalFile::read_run(int number) {
+  std::unique_lock lock(mutex_);
+  const std::int64_t from = run_offsets_.at(number - 1), to = run_offsets_.at(number);
+  lock.unlock();
+  Entries entries;
+  read_entries(from, to, [&](auto entry, auto, auto) { entries.push_back(std::move(entry)); });
+  return entries;
+}
+
 Entries JournalFile::scan() {
   const std::int64_t file_size = lseek(descriptor(), 0, SEEK_END);
   Entries entries;
-  for (std::int64_t offset = end_; offset < file_size;) {
-    const std::int64_t start = offset;
-    if (auto entry = read_entry(offset, file_size)) {
-      if (start > end_)
-        spdlog::warn("{}: bytes {} to {} are damaged, and their records are lost.", path_.string(),
-                     end_, start);
-      entries.push_back(std::move(entry));
-      end_ = offset;
-    } else {
-      offset = find_mark(offset + 1, file_size);
-    }
-  }
+  read_entries(end_, file_size, [&](auto entry, std::int64_t start, std::int64_t end) {
+    if (start > end_)
+      spdlog::warn("{}: bytes {} to {} are damaged, and their records are lost.", path_.string(),
+                   end_, start);
+    note_run(*entry, start);
+    entries.push_back(std::move(entry));
+    end_ = end;
+  });
+
   if (end_ < file_size && access_ == Access::kAppend) {
     spdlog::warn("{}: its last record was cut short, and is dropped.", path_.string());
     require_success(ftruncate(descriptor(), end_) == 0);
@@ -156,6 +190,7 @@ void JournalFile::append(const Entry& entry) {
   head += to_bytes(false, crc32_of(head + record)) + record;
   write_at(descriptor(), head, end_);
   write_at(descriptor(), payload, end_ + std::ssize(head));
+  note_run(entry, end_);
   end_ += std::ssize(head) + std::ssize(payload);
   if (!entry.payload) return;
   const std::scoped_lock lock(entry.payload->mutex_);

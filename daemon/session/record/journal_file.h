@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 
@@ -46,6 +47,10 @@ class JournalFile : public std::enable_shared_from_this<JournalFile> {
   // Call it once, before any append(). It leaves payloads on disk, so a long session opens quickly.
   Entries scan();
 
+  // From any thread: how many runs another has followed on disk, and the records of one of those.
+  [[nodiscard]] std::size_t whole_run_count() const;
+  Entries read_run(int number);
+
   // Both throw std::system_error. The next append() then writes over what this one began.
   void append(const Entry& entry);
   void sync() const;
@@ -56,6 +61,9 @@ class JournalFile : public std::enable_shared_from_this<JournalFile> {
  private:
   [[nodiscard]] int descriptor() const { return fileno(file_.get()); }
   void check_title();
+  void note_run(const Entry& entry, std::int64_t offset);
+  using OnEntry = std::function<void(std::shared_ptr<Entry>, std::int64_t start, std::int64_t end)>;
+  void read_entries(std::int64_t from, std::int64_t to, const OnEntry& on_entry);
   std::shared_ptr<Entry> read_entry(std::int64_t& offset, std::int64_t file_size);
   [[nodiscard]] std::int64_t find_mark(std::int64_t from, std::int64_t file_size) const;
 
@@ -63,6 +71,8 @@ class JournalFile : public std::enable_shared_from_this<JournalFile> {
   Access access_;
   File file_;
   std::int64_t end_ = 0;
+  mutable std::mutex mutex_;
+  std::vector<std::int64_t> run_offsets_;
 };
 
 }  // namespace boldloop

@@ -21,6 +21,11 @@ void StimulusLog::add(const pb::ControlRequest& request) {
     markers_.emplace(std::pair(request.time_s(), request.name()), request.duration_s());
 }
 
+void StimulusLog::keep_schedule(int unsaved_triggers) {
+  triggers_s_.erase(triggers_s_.upper_bound(unsaved_triggers), triggers_s_.end());
+  shown_s_.clear();
+}
+
 bool StimulusLog::is_continued_by(const pb::ControlRequest& request) const {
   if (is_empty()) return true;
   const bool begins_again =

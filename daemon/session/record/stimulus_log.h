@@ -16,6 +16,8 @@ class StimulusLog {
   // Whether a trigger, marker or display adds nothing to it.
   [[nodiscard]] bool has(const pb::ControlRequest& request) const;
   void add(const pb::ControlRequest& request);
+  // Frees all that events() does not need.
+  void keep_schedule(int unsaved_triggers);
 
   // Whether a trigger or marker is of the same run as those before it.
   [[nodiscard]] bool is_continued_by(const pb::ControlRequest& request) const;

@@ -13,8 +13,8 @@ bool is_timed(const pb::Prediction& prediction) {
   return !prediction.motion().empty() && prediction.status() != name_of(Status::kWarmup);
 }
 
-void RunTally::settle() {
-  counts_ = summary();
+void RunTally::settle(pb::RunSummary summary) {
+  counts_ = std::move(summary);
   latencies_ms_ = std::vector<double>();
 }
 

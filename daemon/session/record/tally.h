@@ -14,7 +14,7 @@ class RunTally {
   void add(const pb::Prediction& prediction);
   [[nodiscard]] pb::RunSummary summary() const;
   // Keeps the summary, and frees what it was made from.
-  void settle();
+  void settle(pb::RunSummary summary);
 
  private:
   pb::RunSummary counts_;

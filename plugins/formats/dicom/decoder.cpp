@@ -129,6 +129,11 @@ pb::DecodeReply decode_request(const pb::DecodeRequest& request) {
   gdcm::Trace::WarningOff();
   gdcm::Trace::ErrorOff();
   keep_freed_memory();
+  // JPEG 2000 takes a thread for each core, and their stacks count against the limit on memory.
+  pthread_attr_t small_stack;
+  pthread_attr_init(&small_stack);
+  pthread_attr_setstacksize(&small_stack, 256 << 10);
+  pthread_setattr_default_np(&small_stack);
   std::string buffer;
   pb::DecodeRequest request;
   while (receive_message(kChildSocket, request, buffer) &&

@@ -64,6 +64,16 @@ VoxelType voxel_type_of(const Tags& tags) {
   }
 }
 
+// Those above the stored bits may hold anything, and need not repeat the sign.
+void drop_unused_bits(int stored_count, PackedVolume& image) {
+  if (voxel_bytes(image.type) != 2 || stored_count < 1 || stored_count >= 16) return;
+  const unsigned mask = (1U << stored_count) - 1,
+                 sign = image.type == VoxelType::kInt16 ? 1U << (stored_count - 1) : 0;
+  for (std::uint16_t& value :
+       std::span(reinterpret_cast<std::uint16_t*>(image.bytes.data()), image.bytes.size() / 2))
+    value = ((value & mask) ^ sign) - sign;
+}
+
 // One slice, or the first of a mosaic's.
 Grid frame_grid(const Tags& tags, const SiemensHeader& siemens, int mosaic_slices) {
   const auto position = tags.numbers(tag::kPosition);
@@ -186,6 +196,7 @@ void describe_frame(const Tags& tags, const SiemensHeader& siemens, std::string_
                      .intercept = tags.number(tag::kRescaleIntercept),
                      .bytes = {}};
   if (!pixels.empty()) image.bytes = untile(pixels, image.grid.size, voxel_bytes(image.type));
+  drop_unused_bits(tags.binary<std::uint16_t>(tag::kBitsStored), image);
   to_proto(std::move(image), *piece.mutable_image());
   piece.mutable_image()->set_tr_s(tags.number(tag::kRepetitionTime) / 1000);
   piece.mutable_image()->set_expected_count(std::max(0, tags.integer(tag::kTemporalPositions)));
@@ -270,6 +281,7 @@ std::string reason_to_skip(const Tags& tags) {
       (vendor_of(tags) == kGe && tags.binary<std::int16_t>(tag::kGeComponent) != 0)) {
     return "it is a phase, real or imaginary image";
   }
+  if (tags.text(tag::kIsLossy) == "01") return "it was compressed with loss";
   if (type.contains("DERIVED") && !is_moco(tags)) return "it is a derived image";
   if (!is_echo_planar && tags.text(tag::kAcquisitionType) == "3D")
     return "it is an anatomical scan";

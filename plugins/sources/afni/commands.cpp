@@ -49,18 +49,15 @@ Eigen::Vector3d towards(char side) {
                 : Eigen::Vector3d::Unit(at / 2) * (at % 2 == 0 ? 1 : -1);
 }
 
-Eigen::Affine3d afni_placement(const AfniCommands& commands, const Eigen::Array3d& size) {
+Eigen::Affine3d plain_placement(const AfniCommands& commands, const Eigen::Array3d& size) {
   Eigen::Affine3d to_lps = Eigen::Affine3d::Identity();
-  if (const auto oblique = numbers_in(commands.text("OBLIQUE_XFORM")); oblique.size() == 16) {
-    to_lps.affine() = Eigen::Matrix<double, 3, 4, Eigen::RowMajor>::Map(oblique.data());
-    return to_lps;
-  }
+
   Eigen::Array3d voxel_mm = Eigen::Array3d(commands.number("XYFOV"), commands.number("XYFOV", 1),
                                            commands.number("XYFOV", 2));
   if (voxel_mm.y() == 0) voxel_mm.y() = voxel_mm.x();
   voxel_mm /= size;
-  if (commands.number("ZDELTA") > 0)
-    voxel_mm.z() = commands.number("ZDELTA") + commands.number("ZGAP");
+  voxel_mm.z() =
+      voxel_mm.z() > 0 ? voxel_mm.z() + commands.number("ZGAP") : commands.number("ZDELTA");
   const auto axes = commands.words("XYZAXES");
   if (axes.size() != 3) throw InputError("its commands lack XYZAXES. Send it, or OBLIQUE_XFORM.");
   auto firsts = commands.words("XYZFIRST");
@@ -76,9 +73,29 @@ Eigen::Affine3d afni_placement(const AfniCommands& commands, const Eigen::Array3
     const Eigen::Vector3d side = has_letter ? towards(first.back()) : start_side;
     if (has_letter) first.pop_back();
     to_lps.translation() +=
-        side * parse_number(first).value_or((size[axis] - 1) / 2 * voxel_mm[axis]);
+        side * parse_number(first).value_or(((size[axis] - 1) / 2 * voxel_mm[axis]) +
+                                            commands.number("XYZOFF", axis));
   }
   return to_lps;
+}
+
+Eigen::Affine3d afni_placement(const AfniCommands& commands, const Eigen::Array3d& size) {
+  const auto numbers = numbers_in(commands.text("OBLIQUE_XFORM"));
+  if (numbers.size() != 16) return plain_placement(commands, size);
+  Eigen::Affine3d oblique = Eigen::Affine3d::Identity();
+  oblique.affine() = Eigen::Matrix<double, 3, 4, Eigen::RowMajor>::Map(numbers.data());
+  if (commands.words("XYZAXES").size() != 3) return oblique;
+
+  // Dimon repeats its first run's matrix for every run, where the other commands are each run's
+  // own.
+  const Eigen::Affine3d plain = plain_placement(commands, size);
+  for (int axis = 0; axis < 3; ++axis) {
+    const Eigen::Vector3d own = plain.linear().col(axis), turned = oblique.linear().col(axis);
+    if (!own.isZero() && (std::abs(turned.norm() - own.norm()) > 0.05 * own.norm() ||
+                          turned.normalized().dot(own.normalized()) < 0.5))
+      return plain;
+  }
+  return oblique;
 }
 
 }  // namespace
@@ -108,7 +125,8 @@ AfniRun parse_afni_commands(std::string_view block) {
   if (run.channel_count > kMaxChannels)
     throw InputError("has over {} channels. Send combined images.", kMaxChannels);
   run.echo_times_ms = numbers_in(commands.text("ECHO_TIMES"));
-  run.echo_times_ms.resize(run.channel_count);
+  run.echo_times_ms.resize(run.channel_count,
+                           run.echo_times_ms.empty() ? 0 : run.echo_times_ms.back());
   if (commands.text("ACQUISITION_TYPE", "2D+zt").starts_with("2D")) {
     const std::string order = commands.text("ZORDER", "alt");
     if (!order.starts_with("alt") && !order.starts_with("seq"))

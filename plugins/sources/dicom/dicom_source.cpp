@@ -11,15 +11,10 @@
 #include "plugins/formats/dicom/decoder.h"
 #include "plugins/sources/intake.h"
 #include "plugins/transport/gate.h"
-#include "plugins/transport/tcp_server.h"
+#include "plugins/transport/tcp_listener.h"
 
 namespace boldloop {
 namespace {
-
-void turn_on(int socket, int tcp_option) {
-  const int yes = 1;
-  setsockopt(socket, IPPROTO_TCP, tcp_option, &yes, sizeof yes);
-}
 
 // One association. DCMTK speaks the network protocol and passes each object on as it came, so
 // that it is parsed like any file: in the decoder's process.
@@ -43,7 +38,8 @@ class StorageProvider final : public DcmSCP {
       syntaxes.emplace_back(syntax);
     }
     addPresentationContext(UID_VerificationSOPClass, syntaxes);
-    // Other objects are taken and ignored, so that the scanner's queue does not stop at them.
+    // Other standard objects are taken and ignored, so that the scanner's queue does not stop at
+    // them.
     for (int i = 0; i < numberOfDcmLongSCUStorageSOPClassUIDs; ++i)
       addPresentationContext(dcmLongSCUStorageSOPClassUIDs[i], syntaxes);
   }
@@ -64,7 +60,8 @@ class StorageProvider final : public DcmSCP {
     const OFCondition sent =
         sendSTOREResponse(context.presentationContextID, message->msg.CStoreRQ, STATUS_Success);
     // Senders write in small parts and wait for each to be acknowledged, which would cost 40 ms.
-    turn_on(socket_, TCP_QUICKACK);
+    const int yes = 1;
+    setsockopt(socket_, IPPROTO_TCP, TCP_QUICKACK, &yes, sizeof yes);
     return sent;
   }
 
@@ -99,10 +96,12 @@ class DicomSource final : public Source {
         stop, [this] { shutdown(acceptor_.native_handle(), SHUT_RDWR); });
     while (!stop.stop_requested()) {
       boost::system::error_code error;
-      boost::asio::ip::tcp::socket peer = acceptor_.accept(error);
-      if (error || !is_admitted(peer)) continue;
+      boost::asio::ip::tcp::endpoint from;
+      boost::asio::ip::tcp::socket peer = acceptor_.accept(from, error);
+      if (error) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      if (error || !admit(peer, from)) continue;
       const int socket = peer.native_handle();
-      turn_on(socket, TCP_NODELAY);
+
       const std::stop_callback wake_provider(stop, [socket] { shutdown(socket, SHUT_RDWR); });
       dcmExternalSocketHandle.set(dup(socket));  // DCMTK closes its copy.
       StorageProvider(socket, [&](const std::string& path) { take(path, stop); }).listen();

@@ -8,6 +8,14 @@
 namespace boldloop {
 namespace {
 
+// ft_realtime_fmriproxy leaves it out. The buffer's own header has the true one.
+std::string with_a_voxel_type(std::string nifti) {
+  constexpr std::size_t kTypeAt = 70;
+  if (nifti.size() >= kNiftiHeaderBytes && nifti[kTypeAt] == 0 && nifti[kTypeAt + 1] == 0)
+    nifti[nifti[0] == 0 ? kTypeAt + 1 : kTypeAt] = static_cast<char>(VoxelType::kInt16);
+  return nifti;
+}
+
 // The buffer outlasts connections, because some senders make one for each request.
 class FieldTripBuffer {
  public:
@@ -39,7 +47,7 @@ class FieldTripBuffer {
       const auto kind = payload.read<std::uint32_t>();
       const std::string_view chunk = payload.take(payload.read<std::uint32_t>());
       if (kind != fieldtrip::kNiftiChunk) continue;
-      const NiftiHeader header = parse_nifti_header(chunk);
+      const NiftiHeader header = parse_nifti_header(with_a_voxel_type(std::string(chunk)));
       if (std::cmp_not_equal(header.info.grid.voxel_count(), channel_count)) break;
       like_ = header.volume;
       tr_s_ = rate_hz > 0 ? std::round(1e5 / rate_hz) / 1e5 : header.info.tr_s;

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "plugins/formats/scan_file.h"
-#include "plugins/sources/folder/tree_watcher.h"
+#include "plugins/sources/folder/fill_judge.h"
 #include "plugins/sources/intake.h"
 
 namespace boldloop {
@@ -21,34 +21,6 @@ using Sign = TreeWatcher::Sign;
 constexpr std::chrono::seconds kReportAfter(2);
 constexpr std::chrono::minutes kForgetAfter(10);
 constexpr std::chrono::milliseconds kRetryInterval(4), kSlowRetryInterval(500);
-
-// Windows gives a file its full size first, and fills it in afterwards. Until then it ends in
-// zeros, as a whole image also may. So a file with more of them than usual must first lie still.
-constexpr std::size_t kZeroAllowanceBytes = 4096;
-constexpr std::chrono::milliseconds kStillFor(300), kStillWithHoleFor(5000);
-
-struct FileEnd {
-  std::size_t zero_bytes = 0;
-  bool has_hole = false;
-};
-
-FileEnd end_of(const Path& path, std::size_t size) {
-  const File file = open_file(path);
-  const int descriptor = fileno(file.get());
-  FileEnd end;
-  std::array<char, 1 << 14> chunk{};
-  for (std::size_t at = size; at > 0 && at + end.zero_bytes == size;) {
-    const std::size_t count = std::min(at, chunk.size());
-    at -= count;
-    if (pread(descriptor, chunk.data(), count, static_cast<off_t>(at)) !=
-        static_cast<ssize_t>(count))
-      break;
-    end.zero_bytes += count - 1 - std::string_view(chunk.data(), count).find_last_not_of('\0');
-  }
-  const off_t hole = lseek(descriptor, 0, SEEK_HOLE);
-  end.has_hole = hole >= 0 && std::cmp_less(hole, size);
-  return end;
-}
 
 Path checked_root(const std::string& url) {
   std::error_code error;
@@ -132,38 +104,22 @@ class FolderSource final : public Source {
       file.changed_time = now;
       file.problem.clear();
     }
+    const auto still_for = now - file.changed_time;
     try {
-      if (file.problem.empty() && is_filled(path, file, stamp->size)) {
+      if (file.problem.empty() && fill_.is_filled(path, stamp->size, file.sign, still_for)) {
         take(header_of(path), file.came_time.value_or(now), stop);
         return true;
       }
     } catch (const std::exception& error) {
       file.problem = error.what();
     }
-    const auto still_for = now - file.changed_time;
+
     if (!file.problem.empty() && still_for >= kReportAfter &&
         !std::exchange(file.is_reported, true)) {
       intake_.post_notice("ignored", fmt::format("{}: {}", safe_name(path), file.problem));
     }
     file.next_look = now + (still_for < kReportAfter ? kRetryInterval : kSlowRetryInterval);
     return still_for > kForgetAfter;
-  }
-
-  bool is_filled(const Path& path, const Unread& file, std::size_t size) {
-    if (file.sign == Sign::kRenamed) return true;
-    const FileEnd end = end_of(path, size);
-    if (end.zero_bytes <= usual_zero_bytes_ + kZeroAllowanceBytes &&
-        (usual_has_hole_ || !end.has_hole))
-      return true;
-    if (file.sign == Sign::kClosed && !end.has_hole) return true;
-    if (Clock::now() - file.changed_time <
-        (end.has_hole && !usual_has_hole_ ? kStillWithHoleFor : kStillFor))
-      return false;
-    if (end.zero_bytes < size) {
-      usual_zero_bytes_ = end.zero_bytes;
-      usual_has_hole_ = end.has_hole;
-    }
-    return true;
   }
 
   // Where a run overwrites the last one's pairs of files, a new half must not be read with an old.
@@ -230,8 +186,7 @@ class FolderSource final : public Source {
   Intake intake_;
   std::map<Path, Unread> unread_;
   std::map<Path, FileStamp> used_halves_;
-  std::size_t usual_zero_bytes_ = 0;
-  bool usual_has_hole_ = false;
+  FillJudge fill_;
   bool is_first_series_ = true;
   std::jthread thread_;
 };

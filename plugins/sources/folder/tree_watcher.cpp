@@ -96,24 +96,38 @@ void TreeWatcher::note(const Path& path, bool is_folder, Sign sign) {
   const bool is_new = parent.names.insert_or_assign(path.filename(), parent.listing_number).second;
   if (is_folder) {
     add_folder(path);
-  } else if (!is_starting_ && (is_new || sign != Sign::kListed)) {
+    if (is_new && parent.is_old && sign == Sign::kListed) folders_.at(path).is_old = true;
+  } else if (!is_starting_ && (sign != Sign::kListed || (is_new && !parent.is_old))) {
+    parent.last_sighting = Clock::now();
     parent.newest_name = path.filename();
     sightings_.push_back({path, sign});
   }
 }
 
-void TreeWatcher::forget(const Path& path) {
+Clock::time_point TreeWatcher::forget(const Path& path) {
   folders_.at(path.parent_path()).names.erase(path.filename());
+  Clock::time_point last_sighting;
+  if (!folders_.contains(path)) return last_sighting;
   const auto is_below = [&](const Path& other) {
     return std::ranges::mismatch(path, other).in1 == path.end();
   };
-  for (auto folder = folders_.find(path); folder != folders_.end() && is_below(folder->first);)
-    folder = folders_.erase(folder);
+  for (auto folder = folders_.find(path); folder != folders_.end() && is_below(folder->first);
+       folder = folders_.erase(folder))
+    last_sighting = std::max(last_sighting, folder->second.last_sighting);
   std::erase_if(to_list_, is_below);
   std::erase_if(active_, is_below);
+  // A watch would follow its folder out of the tree.
+  std::erase_if(watched_, [&](const auto& watch) {
+    if (!is_below(watch.second)) return false;
+    inotify_rm_watch(inotify_, watch.first);
+    return true;
+  });
+  return last_sighting;
 }
 
-void TreeWatcher::handle_event(int id, std::uint32_t mask, std::string_view name) {
+void TreeWatcher::handle_event(int id, std::uint32_t mask, std::uint32_t cookie,
+                               std::string_view name) {
+  constexpr std::chrono::seconds kStillAfter(5);
   if ((mask & IN_Q_OVERFLOW) != 0) {
     for (auto& [path, folder] : folders_) folder.listing_due = Clock::now();
   }
@@ -123,9 +137,11 @@ void TreeWatcher::handle_event(int id, std::uint32_t mask, std::string_view name
   folders_.at(watched_.at(id)).had_event = true;
   const Sign written = (mask & IN_CREATE) != 0 ? Sign::kCreated : Sign::kClosed;
   if ((mask & (IN_DELETE | IN_MOVED_FROM)) != 0) {
-    forget(path);
+    if (forget(path) + kStillAfter < Clock::now()) old_cookie_ = cookie;
   } else {
     note(path, (mask & IN_ISDIR) != 0, (mask & IN_MOVED_TO) != 0 ? Sign::kRenamed : written);
+    if (cookie != 0 && cookie == old_cookie_ && folders_.contains(path))
+      folders_.at(path).is_old = true;
   }
 }
 
@@ -135,7 +151,7 @@ void TreeWatcher::read_events() {
     for (ByteReader events(std::string_view(buffer.data(), size)); events.remaining() > 0;) {
       const int id = events.read<int>();
       const auto [mask, cookie, length] = events.read<std::array<std::uint32_t, 3>>();
-      handle_event(id, mask, events.text(length));
+      handle_event(id, mask, cookie, events.text(length));
     }
   }
 }
@@ -200,6 +216,7 @@ void TreeWatcher::list_some(const Path& path, Folder& folder) {
     return;
   }
   folder.listing = end;
+  folder.is_old = false;
   // A share that is not mounted looks empty. Its files must not be new when it comes back.
   const bool is_unmounted =
       !folder.listed_any && folder.stamp.value_or(FileStamp{}).device != folder.device;

@@ -55,6 +55,8 @@ class TreeWatcher {
     std::optional<FileStamp> stamp;
     std::uint64_t device = 0;
     bool had_event = false;
+    bool is_old = false;  // Only renamed, so what its first listing shows is not new.
+    Clock::time_point last_sighting;
     Clock::time_point changed_time;  // When its stamp last changed for no known reason.
     std::optional<Clock::time_point> listing_due;
     std::filesystem::directory_iterator listing;
@@ -66,8 +68,9 @@ class TreeWatcher {
   void add_folder(const Path& path);
   void watch(const Path& path);
   void note(const Path& path, bool is_folder, Sign sign);
-  void forget(const Path& path);
-  void handle_event(int id, std::uint32_t mask, std::string_view name);
+  // Returns when a file below it was last seen to come.
+  Clock::time_point forget(const Path& path);
+  void handle_event(int id, std::uint32_t mask, std::uint32_t cookie, std::string_view name);
   void read_events();
   void check(const Path& path, Folder& folder);
   bool find_likely_names(const Path& path, Folder& folder);
@@ -83,6 +86,7 @@ class TreeWatcher {
   Path cursor_;              // The others take turns.
   Clock::time_point next_poll_;
   bool is_starting_ = true;
+  std::uint32_t old_cookie_ = 0;  // Of the last renaming of a folder that lay still.
   std::vector<Sighting> sightings_;
 };
 

@@ -32,7 +32,7 @@ Arrival pyneal_arrival(const std::string& json, std::string voxels) {
   parse_json(json.substr(0, kMaxHeaderBytes), header);
   auto& fields = *header.mutable_fields();
   const auto index = json_numbers(fields["volIdx"]), shape = json_numbers(fields["shape"]);
-  const auto affine = json_numbers(fields["affine"]), tr_s = json_numbers(fields["TR"]);
+  const auto affine = json_numbers(fields["affine"]), trs = json_numbers(fields["TR"]);
   const auto type = types.find(fields["dtype"].string_value());
   if (index.size() != 1 || !(index[0] >= 0 && index[0] < kMaxRunVolumes) || shape.size() < 3 ||
       affine.size() != 16 || type == types.end()) {
@@ -48,9 +48,11 @@ Arrival pyneal_arrival(const std::string& json, std::string voxels) {
       .type = type->second,
       .bytes = std::move(voxels)};
   check_whole(volume);
+  // Pyneal's own simulator, and its reader for Philips, send milliseconds.
+  const double tr = trs.empty() ? 0 : trs[0];
   return {.run_id = "",
           .index = static_cast<int>(index[0]),
-          .tr_s = tr_s.empty() ? 0 : tr_s[0],
+          .tr_s = tr > kMaxTrSeconds ? tr / 1000 : tr,
           .volume = std::move(volume),
           .time = {},
           .origin = "Pyneal"};
