@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "plugins/sinks/afni/afni_sink.h"
 #include "plugins/sinks/file/file_sink.h"
+#include "plugins/sinks/lsl/lsl_sink.h"
 #include "plugins/sinks/opennft/opennft_sink.h"
 #include "plugins/sinks/pyneal/pyneal_sink.h"
 #include "plugins/sinks/tcp/tcp_sink.h"
@@ -42,6 +43,7 @@ auto& sink_protocols() {
   static Protocols<decltype(open_sink), decltype(open_subscriber)> protocols{
       {"afni", {open_afni_sink, nullptr}},
       {"file", {open_file_sink, nullptr}},
+      {"lsl", {open_lsl_sink, nullptr}},
       {"opennft", {open_opennft_sink, nullptr}},
       {"pyneal", {open_pyneal_sink, nullptr}},
       {"tcp", {open_tcp_sink, open_tcp_subscriber}},
