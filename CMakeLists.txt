@@ -15,6 +15,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 include(cmake/libraries.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/layer.cmake)
 include(cmake/embed.cmake)
 
@@ -53,5 +54,6 @@ add_executable(boldloop ${cli_sources})
 target_link_libraries(boldloop PRIVATE boldloop_serve CLI11::CLI11)
 
 include(cmake/install.cmake)
+include(cmake/lsl.cmake)
 
 add_subdirectory(tests EXCLUDE_FROM_ALL)

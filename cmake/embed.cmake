@@ -11,6 +11,7 @@ function(boldloop_embed target)
   set(source ${PROJECT_BINARY_DIR}/${target}_embedded.cpp)
   file(WRITE ${source}.new "${code}}\n")
   file(COPY_FILE ${source}.new ${source} ONLY_IF_DIFFERENT)
-  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+    COMPILE_OPTIONS -Wno-overlength-strings)
   target_sources(${target} PRIVATE ${source})
 endfunction()

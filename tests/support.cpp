@@ -13,11 +13,15 @@ std::atomic<std::size_t> allocations = 0;
 
 // Eigen allocates through malloc, so counting operator new would miss it.
 // NOLINTBEGIN(*-reserved-identifier,cert-dcl*,readability-*)
+#ifdef BOLDLOOP_SANITIZED
+extern "C" void __sanitizer_malloc_hook(const volatile void*, std::size_t) { ++allocations; }
+#else
 extern "C" void* __libc_malloc(std::size_t size);
 extern "C" void* malloc(std::size_t size) noexcept {
   ++allocations;
   return __libc_malloc(size);
 }
+#endif
 // NOLINTEND(*-reserved-identifier,cert-dcl*,readability-*)
 
 namespace boldloop {

@@ -19,6 +19,14 @@ namespace {
 constexpr std::size_t kMaxConfigBytes = 1 << 16;
 constexpr std::size_t kMaxListLength = 256;
 
+// toml++ limits how deep brackets nest, but a long dotted key would overflow its stack.
+toml::table parse_toml(const std::string& text) {
+  constexpr int kMaxDots = 5000;
+  if (std::ranges::count(text, '.') > kMaxDots)
+    throw InputError("has more than the limit of {} dots. Check that it is a config.", kMaxDots);
+  return toml::parse(text);
+}
+
 Key find_key(Settings& settings, std::string_view name) {
   const auto keys = keys_of(settings);
   const auto key = std::ranges::find(keys, fold_case(name), &Key::name);
@@ -247,7 +255,7 @@ Assignments::value_type set_key(Settings& settings, std::string_view name, const
 Assignments::value_type set_key(Settings& settings, std::string_view name,
                                 const std::string& text) {
   try {
-    return set_key(settings, name, *toml::parse("value = " + text).get("value"));
+    return set_key(settings, name, *parse_toml("value = " + text).get("value"));
   } catch (const toml::parse_error&) {
     return set_key(settings, name, toml::value(text));  // The shell has taken the quotes off.
   }
@@ -305,7 +313,7 @@ Assignments read_config(const Path& path) {
                        kMaxConfigBytes >> 10);
     }
     try {
-      Assignments assignments = collect_keys(toml::parse(text));
+      Assignments assignments = collect_keys(parse_toml(text));
       Settings settings = with({}, assignments);
       anchor_paths(settings, absolute(path).parent_path());
       for (auto& [name, value] : assignments) value = value_of(find_key(settings, name));
@@ -336,7 +344,7 @@ Sweep::Factor parse_factor(const std::string& key_equals_values) {
     const std::string key = trim(key_equals_values.substr(0, equals));
     const std::string text = key_equals_values.substr(equals + 1);
     try {
-      const toml::table parsed = toml::parse("values = [" + text + "]");
+      const toml::table parsed = parse_toml("values = [" + text + "]");
       const toml::array* values = parsed["values"].as_array();
       // In brackets, as in a config. A key that takes a list needs two pairs for a list of one
       // list.

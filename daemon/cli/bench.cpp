@@ -40,13 +40,13 @@ std::string bench_as_text(const pb::BenchReport& report) {
 
 void time_run(const BenchOptions& options, const Model& model, const Assignments& user,
               const std::optional<Events>& events, const RunOpener& open) {
-  spdlog::set_level(spdlog::level::err);  // The daemon's log would bury the table.
   const pb::BenchReport report = time_live_loop({user, model, events}, open, options.plan);
   if (!options.output.empty()) write_page(bench_page(report), options.output);
   print(options.json ? to_json(report) + "\n" : bench_as_text(report));
 }
 
 void run_bench(const BenchOptions& options, const Assignments& user) {
+  spdlog::set_level(spdlog::level::err);  // The daemon's log would bury the table.
   if (!options.output.empty()) {
     protect_files(options.output, {options.model});
     protect_files(options.output, options.events);

@@ -75,6 +75,11 @@ template <typename Header>
 NiftiHeader convert_header(std::string_view bytes, nifti_image* (*to_image)(Header, const char*)) {
   if (bytes.size() < sizeof(Header)) refuse_header();
   const auto raw = ByteReader(bytes).read<Header>();
+  const auto in_order = [&]<typename Field>(Field stored) {
+    return ByteReader(to_bytes(false, stored), stated_size(bytes, true) > 0).read<Field>();
+  };
+  // For NIfTI-2, nifti_clib indexes its arrays by this unchecked.
+  if (in_order(raw.dim[0]) < 0 || in_order(raw.dim[0]) > 7) refuse_header();
   const std::unique_ptr<nifti_image, decltype(&nifti_image_free)> image(to_image(raw, nullptr),
                                                                         nifti_image_free);
   if (!image || image->iname_offset < 0 || image->iname_offset > kMaxHeaderBytes) refuse_header();
@@ -89,7 +94,8 @@ NiftiHeader convert_header(std::string_view bytes, nifti_image* (*to_image)(Head
       .is_pair = raw.magic[1] != '+',
       .voxel_offset = image->iname_offset};
   // nifti_clib turns a time step of 0 into 1, which would pass for a TR.
-  if (raw.pixdim[4] != 0 && !std::isnan(raw.pixdim[4])) header.info.tr_s = tr_s_of(*image);
+  if (raw.pixdim[4] != 0 && !std::isnan(in_order(raw.pixdim[4])))
+    header.info.tr_s = tr_s_of(*image);
   header.info.slice_times_s = slice_times_of(*image);
   header.info.format = raw.magic[0] == 'n' ? "NIfTI" : "Analyze";
   header.volume.grid = header.info.grid;

@@ -197,7 +197,8 @@ void Intake::deliver(Entry& entry) {
                                                                     : first.image().tr_s(),
         .volume = {},
         .time = gathered == entry.gathered_times.end() ? entry.last_time : gathered->second,
-        .expected_count = static_cast<int>(first.image().expected_count()),
+        .expected_count =
+            static_cast<int>(std::min<unsigned>(first.image().expected_count(), kMaxRunVolumes)),
         .origin = (identity.vendor().empty() ? "" : identity.vendor() + " ") + identity.format()};
     if (first.has_acquired_s()) arrival.acquired_s = first.acquired_s();
     try {

@@ -70,7 +70,8 @@ void ZmqDoorman::count_newcomer() {
 
 void ZmqDoorman::answer() {
   constexpr std::size_t kId = 1, kAddress = 3, kKey = 6;
-  zmq::multipart_t request(questions_), reply;
+  const zmq::multipart_t request(questions_);
+  zmq::multipart_t reply;
   const bool has_key =
       key_bytes_.empty() || (request.size() > kKey && request.peekstr(kKey) == key_bytes_);
   const bool is_admitted = gate_admits(request.peekstr(kAddress)) && has_key;

@@ -4,11 +4,38 @@ from pathlib import Path
 import pytest
 import zmq
 
-from peers import tcp
+from peers import SANITIZER, tcp
 
 
 pytest.register_assert_rewrite("harness", "sessions")
 from harness import Process, Room, Session, boldloop  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="the whole soak, and many more seeds")
+
+
+def pytest_generate_tests(metafunc):
+    if "fault_seed" in metafunc.fixturenames:
+        metafunc.parametrize("fault_seed", range(20 if metafunc.config.getoption("long") else 1))
+
+
+@pytest.fixture(scope="session")
+def sanitizer_reports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reports")
+    for name in "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS":
+        os.environ[name] = f"{os.environ.get(name, '')}:log_path={folder}/report"
+    return folder
+
+
+@pytest.fixture(autouse=bool(SANITIZER))
+def no_sanitizer_report(sanitizer_reports):
+    """Even from a daemon whose exit status the test does not look at."""
+    yield
+    reports = {path: path.read_text() for path in sanitizer_reports.iterdir()}
+    for path in reports:
+        path.unlink()
+    assert not reports, "\n".join(reports.values())
 
 
 @pytest.fixture(scope="session")

@@ -7,14 +7,17 @@ import threading
 
 import nibabel as nib
 import numpy as np
+import pytest
 
 from daemon import read_tsv
-from peers import BINARY, free_url
+from peers import BINARY, SANITIZER, free_url
+
+unsanitized = pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer takes memory of its own")
 
 
 def boldloop(*arguments, status=0):
     result = subprocess.run([BINARY, *map(str, arguments)], capture_output=True, text=True,
-                            timeout=200)
+                            timeout=2000 if SANITIZER else 200)
     assert result.returncode == status, result.stderr
     return result
 

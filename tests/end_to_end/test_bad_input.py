@@ -1,14 +1,12 @@
 import gzip
 import json
-import resource
-import subprocess
 
 import nibabel as nib
 import numpy as np
 import pytest
 
 from harness import boldloop, decode, refusal, save_coarse, save_like, settings
-from peers import BINARY, free_url
+from peers import free_url
 
 
 @pytest.fixture
@@ -51,21 +49,6 @@ def test_gzip_in_several_members_is_not_damage(simulated, model, tmp_path):
     members = [gzip.compress(part, 1) for part in (data[:70_000], data[70_000:])]
     (tmp_path / "a.nii.gz").write_bytes(b"".join(members))
     assert decode(model, tmp_path / "a.nii.gz") == decode(model, simulated.bold[1])
-
-
-@pytest.mark.parametrize("shape, words", [((30_000,) * 4, "limit"),
-                                          ((400, 400, 400, 9), "truncated")])
-def test_a_header_that_claims_a_vast_image_allocates_nothing(tmp_path, shape, words):
-    header = nib.Nifti1Header()
-    header.set_data_shape(shape)
-    header.set_data_dtype("f8")
-    header["pixdim"][4] = 2
-    (tmp_path / "vast.nii").write_bytes(header.binaryblock + bytes(1000))
-    result = subprocess.run(
-        [BINARY, "preprocess", "--bold", tmp_path / "vast.nii", "-o", tmp_path / "out.nii"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (300 << 20,) * 2),
-        capture_output=True, text=True)
-    assert result.returncode == 2 and words in result.stderr
 
 
 def test_a_mismatched_image(simulated, readers, tmp_path):

@@ -205,6 +205,16 @@ def test_a_folder_that_disappears_and_comes_back(watched, export):
     assert_same_results(watched.listener.predictions(78)[0], watched.offline())
 
 
+def test_renaming_a_folder_makes_no_old_file_new(watched, export):
+    write_all(export / "old" / "series", slice_files(watched.bold, "ge", 3))
+    watched.serve()
+    (export / "old").rename(export / "done")
+    time.sleep(0.5)
+    assert watched.status()["runs"] == []
+    write_all(export / "done" / "series", slice_files(watched.bold, "ge", 5, SeriesNumber=6))
+    assert_same_results(watched.listener.predictions(5)[0], watched.offline()[:5], 1e-3)
+
+
 def test_a_folder_is_forwarded_to_a_daemon_that_starts_late(siemens, start, export):
     siemens.source = free_url()
     start("replay", "--from", f"folder:{export}", "--to", siemens.source).wait_for("ready")

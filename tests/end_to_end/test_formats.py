@@ -97,6 +97,19 @@ def test_slice_files_of_any_vendor(simulated, tmp_path, style):
     assert sidecar["RepetitionTime"] == 2
 
 
+@pytest.mark.parametrize("stored, is_signed, value", [(0x0ffb, 1, -5), (0xf005, 0, 5)])
+def test_bits_above_the_stored_ones_are_ignored(simulated, tmp_path, stored, is_signed, value):
+    files = slice_files(simulated.bold[0], "ge", 2, BitsStored=12, HighBit=11,
+                        PixelRepresentation=is_signed,
+                        PixelData=np.full(48 * 48, stored, "<u2").tobytes())
+    assert np.all(convert(write_all(tmp_path / "in", files), tmp_path)[0].get_fdata() == value)
+
+
+def test_images_compressed_with_loss_are_no_run(simulated, tmp_path):
+    files = slice_files(simulated.bold[0], "ge", 2, LossyImageCompression="01")
+    assert "with loss" in refusal("inspect", "--bold", write_all(tmp_path / "in", files))
+
+
 def test_a_lost_slice_is_a_missing_volume_and_shifts_nothing(simulated, model, tmp_path):
     files = slice_files(simulated.bold[-1], "instance", 12)
     del files[list(files)[28 * 5 + 3]]

@@ -1,5 +1,5 @@
 """Each network source, against bytes laid out here from the protocol's own description."""
-import json
+import signal
 import socket
 import struct
 import subprocess
@@ -13,6 +13,8 @@ import zmq
 from dicoms import slice_files, write_all
 from harness import assert_same_results
 from peers import free_url
+from wires import (connect, fieldtrip_data, fieldtrip_header, fieldtrip_request, murfi_header,
+                   pyneal_header, send)
 
 COUNT = 12
 
@@ -21,20 +23,6 @@ COUNT = 12
 def scan(room):
     image = nib.load(room.bold)
     return np.asarray(image.dataobj)[..., :COUNT], image.affine
-
-
-def connect(port):
-    for _ in range(500):
-        try:
-            return socket.create_connection(("127.0.0.1", port), timeout=30)
-        except ConnectionRefusedError:
-            time.sleep(0.01)
-    raise TimeoutError(port)
-
-
-def send(port, content):
-    with connect(port) as connection:
-        connection.sendall(content)
 
 
 def assert_decoded(room, tolerance=1e-8):
@@ -58,7 +46,7 @@ def test_replay_speaks_it_even_to_a_daemon_that_starts_last(room, scheme):
     assert daemon.status() == 0
 
 
-@pytest.mark.parametrize("kind", ["3D+t", "2D+zt", "oblique, two channels"])
+@pytest.mark.parametrize("kind", ["3D+t", "2D+zt", "oblique, two channels", "gap", "old matrix"])
 def test_afni(room, scan, kind):
     voxels, affine = scan
     port, data_port = room.use("afni"), int(free_url().split(":")[-1])
@@ -74,6 +62,10 @@ def test_afni(room, scan, kind):
                   for k in [*range(0, 28, 2), *range(1, 28, 2)]]
     else:
         commands.append("ACQUISITION_TYPE 3D+t")
+    if kind == "gap":  # It counts only beside a field of view.
+        commands += [f"XYFOV 200 200 {28 * (affine[2, 2] - 1)}", "ZDELTA 9", "ZGAP 1"]
+    if kind == "old matrix":
+        commands.append("OBLIQUE_XFORM 1 0 0 0 0 1 0 0 0 0 1 0 0 0 0 1")
     if "oblique" in kind:
         lps = " ".join(map(str, (np.diag([-1, -1, 1, 1]) @ affine).ravel()))
         commands += ["XYZFIRST 0 0 0", f"OBLIQUE_XFORM {lps}", "NUM_CHAN 2", "ECHO_TIMES 10 30"]
@@ -86,6 +78,18 @@ def test_afni(room, scan, kind):
         predictions, _, summary = room.listener.run()
         assert_same_results(predictions, room.offline()[:COUNT], 1e-4)
         assert summary["run"] == number
+
+
+def test_dimon_resets_its_control_connection_at_once(room):
+    port = room.use("afni")
+    daemon = room.serve().process
+    daemon.send_signal(signal.SIGSTOP)
+    with connect(port) as control:
+        control.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        control.sendall(f"tcp:localhost:{port - 1}\0".encode())
+    daemon.send_signal(signal.SIGCONT)
+    send(port - 1, b"TR 2\0")
+    assert room.listener.notice("XYMATRIX")
 
 
 def test_afni_never_runs_what_the_stream_names(room, tmp_path):
@@ -103,27 +107,23 @@ def test_fieldtrip(room, scan, order):
     port = room.use("fieldtrip")
     room.serve()
 
-    def ask(command, payload=b""):
+    def ask(request):
         with connect(port) as connection:
-            connection.sendall(struct.pack(order + "HHI", 1, command, len(payload)) + payload)
+            connection.sendall(request)
             reply = connection.makefile("rb")
             version, answer, size = struct.unpack(order + "HHI", reply.read(8))
             assert version == 1
             return answer, reply.read(size)
 
     def put_data(block):
-        content = block.astype(order + "i2").tobytes("F")
-        return ask(0x102, struct.pack(order + "4I", channels, block.shape[3], 6, len(content))
-                   + content)[0]
+        return ask(fieldtrip_data(block, order))[0]
 
     channels = voxels[..., 0].size
-    nifti = nib.Nifti1Pair(voxels[..., 0], affine).header.binaryblock
-    chunks = struct.pack(order + "II", 6, 4) + b"text" + struct.pack(order + "II", 5, 348) + nifti
     assert put_data(voxels[..., :1]) == 0x105
-    assert ask(0x101, struct.pack(order + "3If2I", channels, 0, 0, 0.5, 6, len(chunks))
-               + chunks)[0] == 0x104
+    # ft_realtime_fmriproxy gives its NIfTI chunk no voxel type.
+    assert ask(fieldtrip_header(voxels.shape[:3], affine, order, order == "<"))[0] == 0x104
     assert put_data(voxels[..., :1]) == put_data(voxels[..., 1:]) == 0x104
-    answer, header = ask(0x201)
+    answer, header = ask(fieldtrip_request(0x201, order=order))
     assert answer == 0x204
     assert struct.unpack(order + "3If2I", header) == (channels, COUNT, 0, 0.5, 6, 0)
     assert_decoded(room)
@@ -139,10 +139,7 @@ def test_murfi_with_doubled_volumes(room, scan, is_mosaic):
         if is_mosaic:
             tiles = np.pad(volume, [(0, 0), (0, 0), (0, 8)]).reshape(48, 48, 6, 6, order="F")
             volume = tiles.transpose(0, 2, 1, 3)
-        header = struct.pack(
-            "@5si64s64s16s256s16s??4d3i16f4i?5s6d", b"ERTI", 4, b"1.2.3", b"EPI", b"3Dt", b"",
-            b"int16_t", True, is_mosaic, *np.diag(affine)[:3], 0, 48, 48, 28, *affine.ravel(),
-            2000, 0, t + 1, COUNT, is_moco, b"XYZT", *[0] * 6)
+        header = murfi_header((48, 48, 28), affine, t, COUNT, is_mosaic=is_mosaic, is_moco=is_moco)
         sizes = struct.pack("ii", len(header), volume.nbytes) if is_mosaic else b""
         send(port, sizes + header + volume.tobytes("F"))
     predictions, notices, _ = room.listener.run()
@@ -151,7 +148,8 @@ def test_murfi_with_doubled_volumes(room, scan, is_mosaic):
     assert [notice["status"] for notice in notices or [room.listener.message()]] == ["ignored"]
 
 
-def test_pyneal(room, scan):
+@pytest.mark.parametrize("tr", ["2.0", "2000.0"])
+def test_pyneal(room, scan, tr):
     voxels, affine = scan
     port = room.use("pyneal")
     room.serve()
@@ -163,8 +161,7 @@ def test_pyneal(room, scan):
         sender.send_multipart([b"{}", b"x"])
         assert sender.recv_string().startswith("refused")
         for t in range(COUNT):
-            sender.send_json({"volIdx": t, "dtype": "float64", "shape": voxels.shape[:3],
-                              "affine": json.dumps(affine.tolist()), "TR": "2.0"}, zmq.SNDMORE)
+            sender.send(pyneal_header(voxels.shape[:3], affine, t, "float64", tr), zmq.SNDMORE)
             sender.send(np.ascontiguousarray(voxels[..., t], "f8"))
             assert sender.recv_string() == f"received volIdx {t}"
     assert_decoded(room, 1e-4)

@@ -6,6 +6,7 @@ import resource
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
@@ -148,6 +149,8 @@ def test_the_export_holds_the_session(simulated, calm, tmp_path):
     for kind, name in (("motion", "framewise_displacement"), ("latency", "total_ms")):
         table = read_tsv((derived / f"{stem}_desc-{kind}_timeseries.tsv").read_text())
         assert len(table) == 78 and float(table[-1][name]) > 0
+    shared = Path(f"{day}_settings.toml").read_text()
+    assert "svm.kernel" in shared and "network." not in shared and "/" not in shared
     assert "already exists" in refusal("export", calm[1] / "session", "-o", bids)
     assert not any(str(calm[1]).encode() in path.read_bytes() for path in bids.rglob("*.*"))
 

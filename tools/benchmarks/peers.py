@@ -14,7 +14,8 @@ import nibabel as nib
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = ROOT / "build" / "boldloop"
+SANITIZER = os.environ.get("BOLDLOOP_SANITIZER", "")
+BINARY = ROOT / "build" / SANITIZER / "boldloop"
 # Below those that the system gives to outgoing connections, which could take one meanwhile.
 PORTS = iter(range(20_001 + 2 * (os.getpid() % 3000), 32_000, 2))
 

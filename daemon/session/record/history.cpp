@@ -167,7 +167,8 @@ void History::begin_run(const pb::RunBegin& begin) {
 
 void History::add_volume(const std::shared_ptr<const Entry>& entry) {
   const pb::Prediction& prediction = entry->record.volume().prediction();
-  if (runs.empty() || prediction.run() != runs.size() || prediction.volume() >= kMaxRunVolumes)
+  if (runs.empty() || prediction.run() != runs.size() ||
+      std::cmp_less(prediction.volume(), runs.back().answered_count))
     return;  // Its beginning was damaged.
   RunHistory& run = runs.back();
   run.entries.push_back(entry);

@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/gzip.h"
+#include "session/record/plausible.h"
 
 namespace boldloop {
 namespace {
@@ -105,7 +106,7 @@ std::shared_ptr<Entry> JournalFile::read_entry(std::int64_t& offset, std::int64_
   const std::string record = read(offset + kFrameBytes, record_size);
   auto entry = std::make_shared<Entry>();
   if (crc32_of(frame.substr(0, kFrameBytes - 4) + record) != crc32 ||
-      !entry->record.ParseFromString(record))
+      !entry->record.ParseFromString(record) || !is_plausible(entry->record))
     return nullptr;
   // A power cut can leave the last payload unwritten behind a sound frame.
   if (end == file_size && crc32_of(read(end - payload_size, payload_size)) != payload_crc32)

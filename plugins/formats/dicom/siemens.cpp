@@ -40,6 +40,7 @@ void read_csa_fields(std::string_view bytes, CsaFields& wanted) {
 
 // From a line such as "lContrasts = 3".
 std::optional<double> protocol_number(std::string_view protocol, std::string_view key) {
+  if (protocol.empty()) return std::nullopt;
   const auto* found =
       static_cast<const char*>(memmem(protocol.data(), protocol.size(), key.data(), key.size()));
   if (found == nullptr) return std::nullopt;
