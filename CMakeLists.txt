@@ -39,6 +39,7 @@ boldloop_embed(boldloop_review daemon/review/assets/report.html daemon/review/as
                daemon/review/assets/charts.js ${CHART_JS})
 
 boldloop_layer(plugins/formats boldloop_review gdcm)
+target_compile_options(boldloop_formats PRIVATE -O3)  # For its loops over pixels.
 boldloop_layer(plugins/transport boldloop_formats PkgConfig::zmq Threads::Threads)
 boldloop_layer(plugins/sources boldloop_transport dcmnet dcmdata oflog ofstd)
 boldloop_layer(plugins/sinks boldloop_transport)

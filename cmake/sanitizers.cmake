@@ -7,6 +7,8 @@ if(BOLDLOOP_SANITIZER STREQUAL address)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
 elseif(BOLDLOOP_SANITIZER STREQUAL thread)
   set(sanitizer_flags -fsanitize=thread)
+  # With this, Protocol Buffers' headers would lay out maps otherwise than its library does.
+  add_compile_options(-U__SANITIZE_THREAD__)
   include_directories(BEFORE ${sanitizer_files})  # For its tbb/.
 elseif(BOLDLOOP_SANITIZER)
   message(FATAL_ERROR "BOLDLOOP_SANITIZER is ${BOLDLOOP_SANITIZER}. Give address or thread.")

@@ -103,6 +103,10 @@ std::vector<Mask> load(const google::protobuf::RepeatedPtrField<pb::Voxels>& mes
 
 TrainingRecord load(const pb::TrainingRecord& record, int class_count) {
   require_intact(record.unanswered_size() == class_count, "sizes disagree");
+  const auto is_count = [](double value) { return value >= 0 && value <= 1e6; };
+  require_intact(std::ranges::all_of(record.confusion().values(), is_count) &&
+                     std::ranges::all_of(record.unanswered(), is_count),
+                 "a number is out of range");
   return {record.c(),
           static_cast<int>(record.components()),
           static_cast<int>(record.support_vectors()),

@@ -52,6 +52,7 @@ void HeldOut::summarise(TrainingRecord& record) const {
   record.flagged = static_cast<int>(samples_->info.size() - samples_->unflagged().size());
   record.blocks = count_blocks(*samples_);
   record.calibration_error = calibration_error();
+  if (background_probabilities_.size() == 0) return;
   const Eigen::ArrayXd rest_sums = background_probabilities_.rowwise().sum();
   if (rest_sums.sum() > 0) record.rest_probabilities = (rest_sums / rest_sums.sum()).cast<float>();
 }

@@ -11,10 +11,6 @@ pytest.register_assert_rewrite("harness", "sessions")
 from harness import Process, Room, Session, boldloop  # noqa: E402
 
 
-def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="the whole soak, and many more seeds")
-
-
 def pytest_generate_tests(metafunc):
     if "fault_seed" in metafunc.fixturenames:
         metafunc.parametrize("fault_seed", range(20 if metafunc.config.getoption("long") else 1))

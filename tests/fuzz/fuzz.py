@@ -16,7 +16,7 @@ import pydicom
 import wires
 from daemon import boldloop
 from dicoms import slice_files
-from peers import BINARY, ROOT, schema, volume_messages
+from peers import BINARY, ROOT, free_url, schema, volume_messages
 
 HOME, RELEASED = ROOT / "build" / "fuzz", ROOT / "tests" / "released"
 SHAPE, AFFINE = (6, 5, 4), np.diag([30.0, 30, 30, 1])
@@ -151,7 +151,8 @@ def fuzz(target, seeds, seconds):
         status = subprocess.run(
             [BINARY.parent / "tests" / "boldloop_fuzz", "corpus", f"-max_total_time={seconds}",
              "-timeout=20", "-print_funcs=0", "-malloc_limit_mb=256", "-rss_limit_mb=3000"],
-            cwd=folder, stderr=log, env={**os.environ, "BOLDLOOP_FUZZ_TARGET": target}).returncode
+            cwd=folder, stderr=log, env={**os.environ, "BOLDLOOP_FUZZ_TARGET": target,
+                                         "BOLDLOOP_FUZZ_PORT": free_url().split(":")[-1]}).returncode
     last_line = (folder / "log").read_text(errors="replace").splitlines()[-1]
     print(f"{target:<11}", f"FAILED: see {folder}/log" if status else last_line, flush=True)
     return status

@@ -13,6 +13,16 @@ namespace {
 
 using boost::asio::ip::tcp;
 
+// Always the same, since closed connections would soon have used up all others. The one below is
+// free too.
+int own_port() {
+  return std::stoi(std::getenv("BOLDLOOP_FUZZ_PORT"));  // NOLINT(concurrency-mt-unsafe)
+}
+
+std::string own_url(std::string_view scheme) {
+  return fmt::format("{}://127.0.0.1:{}", scheme, own_port());
+}
+
 // Uses a volume as a session would, and is far quicker to set up.
 struct Unpacker final : SourceListener {
   void on_volume(Arrival arrival) override {
@@ -40,7 +50,7 @@ struct Room {
   }
 
   std::unique_ptr<Source> source(const std::string& scheme, SourceListener& listener) {
-    return open_source(scheme + "://127.0.0.1:0", {loop, listener, {}});
+    return open_source(own_url(scheme), {loop, listener, {}});
   }
 
   // Returns once the daemon has closed the connection.
@@ -61,8 +71,6 @@ struct Room {
   }
 };
 
-int port_of(const std::string& url) { return std::stoi(url.substr(url.rfind(':') + 1)); }
-
 // Nothing that a peer sends may leave the loop, not even as an InputError.
 auto in_a_room(const std::function<void(Room&, const std::string&)>& work) {
   return [work](const std::string& bytes) {
@@ -79,16 +87,15 @@ auto in_a_room(const std::function<void(Room&, const std::string&)>& work) {
 auto tcp_source(const std::string& scheme) {
   return in_a_room([scheme](Room& room, const std::string& bytes) {
     const auto source = room.source(scheme, room.unpacker);
-    room.send(port_of(source->url()), bytes);
+    room.send(own_port(), bytes);
   });
 }
 
 void fuzz_afni(Room& room, const std::string& bytes) {
   const auto source = room.source("afni", room.unpacker);
-  const int port = tcp::acceptor(room.loop, {boost::asio::ip::address_v4::loopback(), 0})
-                       .local_endpoint()
-                       .port();
-  room.send(port_of(source->url()), fmt::format("tcp:localhost:{}", port) + '\0');
+  const int port = own_port() - 1;
+
+  room.send(own_port(), fmt::format("tcp:localhost:{}", port) + '\0');
   room.send(port, bytes);
 }
 
@@ -148,9 +155,9 @@ void fuzz_session(Room& room, const std::string& bytes) {
     }
   }
   const auto sink =
-      open_sink(stream.starts_with('{') ? "tcp://127.0.0.1:0" : "pyneal://127.0.0.1:0",
+      open_sink(own_url(stream.starts_with('{') ? "tcp" : "pyneal"),
                 {room.loop, [&](const auto& request) { return session.answer(request, false); }});
-  room.send(port_of(sink->url()), stream);
+  room.send(own_port(), stream);
 }
 
 void fuzz_names(const std::string& bytes) {

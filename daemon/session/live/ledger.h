@@ -35,7 +35,7 @@ class Ledger {
   void notify(std::string_view status, std::string_view detail);
 
   [[nodiscard]] pb::RunSummary summary_of(const RunHistory& run) const;
-  // From the journal, if the history has let them go.
+  // If the history has let them go, its volumes from the journal.
   [[nodiscard]] Entries entries_of(const RunHistory& run) const;
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] bool was_resumed() const { return was_resumed_; }

@@ -157,7 +157,9 @@ Entries JournalFile::read_run(int number) {
   const std::int64_t from = run_offsets_.at(number - 1), to = run_offsets_.at(number);
   lock.unlock();
   Entries entries;
-  read_entries(from, to, [&](auto entry, auto, auto) { entries.push_back(std::move(entry)); });
+  read_entries(from, to, [&](auto entry, auto, auto) {
+    if (entry->record.has_volume()) entries.push_back(std::move(entry));
+  });
   return entries;
 }
 

@@ -47,7 +47,7 @@ class JournalFile : public std::enable_shared_from_this<JournalFile> {
   // Call it once, before any append(). It leaves payloads on disk, so a long session opens quickly.
   Entries scan();
 
-  // From any thread: how many runs another has followed on disk, and the records of one of those.
+  // From any thread: how many runs another has followed on disk, and the volumes of one of those.
   [[nodiscard]] std::size_t whole_run_count() const;
   Entries read_run(int number);
 
