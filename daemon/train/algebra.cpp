@@ -1,6 +1,6 @@
 #include "train/algebra.h"
 
-#include <cblas.h>
+#include <blis.h>
 
 namespace boldloop {
 namespace {
@@ -26,9 +26,16 @@ Eigen::MatrixXf gram_matrix(const Eigen::MatrixXf& matrix, Way way) {
 
 Eigen::MatrixXf product(const Eigen::MatrixXf& left, Way way, const Eigen::MatrixXf& right) {
   Eigen::MatrixXf result(rows_of(left, way), right.cols());
-  cblas_sgemm(CblasColMajor, for_blas(way), CblasNoTrans, rows_of(result), columns_of(result),
-              rows_of(right), 1, left.data(), rows_of(left), right.data(), rows_of(right), 0,
-              result.data(), rows_of(result));
+  // BLIS's kernels for small matrices read past their ends, up to its release 1.0.
+  rntm_t runtime{};
+  bli_rntm_init(&runtime);
+  bli_rntm_disable_l3_sup(&runtime);
+  float one = 1, zero = 0;
+  bli_sgemm_ex(way == Way::kAsIs ? BLIS_NO_TRANSPOSE : BLIS_TRANSPOSE, BLIS_NO_TRANSPOSE,
+               result.rows(), result.cols(), right.rows(), &one, const_cast<float*>(left.data()), 1,
+               left.rows(), const_cast<float*>(right.data()), 1, right.rows(), &zero, result.data(),
+               1, result.rows(), nullptr, &runtime);
+
   return result;
 }
 

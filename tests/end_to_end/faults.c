@@ -1,10 +1,10 @@
 /* Preloaded into the daemon. Files in the folder that FAULTS names set the wall clock off by that
  * many seconds, or make the journal's writes fail with that error number. */
 #define _GNU_SOURCE
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,15 +15,13 @@ static long setting(const char* name) {
 }
 
 int clock_gettime(clockid_t clock, struct timespec* time) {
-  int (*real)(clockid_t, struct timespec*) = dlsym(RTLD_NEXT, "clock_gettime");
-  const int result = real(clock, time), error = errno;
+  const int result = syscall(SYS_clock_gettime, clock, time), error = errno;
   if (clock == CLOCK_REALTIME) time->tv_sec += setting("clock");
   errno = error;
   return result;
 }
 
 ssize_t pwrite(int file, const void* bytes, size_t size, off_t offset) {
-  ssize_t (*real)(int, const void*, size_t, off_t) = dlsym(RTLD_NEXT, "pwrite");
   errno = setting("disk");
-  return errno != 0 ? -1 : real(file, bytes, size, offset);
+  return errno != 0 ? -1 : syscall(SYS_pwrite64, file, bytes, size, offset);
 }
