@@ -87,7 +87,7 @@ void TcpServer::serve(const std::shared_ptr<Connection>& connection) {
     if (size == 0 && rest.size() > kMaxMessageBytes)
       throw InputError("a message passes the limit of {} MiB. Check the sender.",
                        kMaxMessageBytes >> 20);
-  } catch (const InputError& problem) {
+  } catch (const std::exception& problem) {
     close(connection, problem.what());
   }
   connection->taken += size;

@@ -8,7 +8,7 @@
 
 namespace boldloop {
 
-// One connection's protocol, apart from the socket. An InputError closes the connection.
+// One connection's protocol, apart from the socket. An exception closes the connection.
 class StreamParser {
  public:
   virtual ~StreamParser() = default;

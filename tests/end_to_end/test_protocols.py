@@ -158,8 +158,9 @@ def test_pyneal(room, scan, tr):
         sender.connect(f"tcp://127.0.0.1:{port}")
         sender.send_string("hello from pyneal_scanner ")
         assert sender.recv_string() == "hello from pyneal_scanner "
-        sender.send_multipart([b"{}", b"x"])
-        assert sender.recv_string().startswith("refused")
+        for depth in 0, 40, 5000:
+            sender.send_multipart([b'{"shape": %b1%b}' % (b"[" * depth, b"]" * depth), b"x"])
+            assert sender.recv_string().endswith(("Check the sender.", "Correct it."))
         for t in range(COUNT):
             sender.send(pyneal_header(voxels.shape[:3], affine, t, "float64", tr), zmq.SNDMORE)
             sender.send(np.ascontiguousarray(voxels[..., t], "f8"))

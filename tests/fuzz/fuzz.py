@@ -130,7 +130,8 @@ def make_seeds():
                       + wires.fieldtrip_request(0x201, order=order) for order in "<>"],
         "murfi": [b"".join(wires.murfi_header(SHAPE, AFFINE, k, 3, is_mosaic=k == 1) + one
                            for k in range(3))],
-        "pyneal": [parts(wires.pyneal_header(SHAPE, AFFINE, 0, "int16"), one, "hello")],
+        "pyneal": [parts(wires.pyneal_header(SHAPE, AFFINE, 0, "int16"), one, "hello"),
+                   parts('{"shape": %s}' % ("[" * 40 + "]" * 40), one)],
         "zmq": [parts(*[each.SerializeToString()
                         for each in [*volume_messages(HOME / "run.nii", "a"), end]])],
         "volumes": [parts(*[each.volume.SerializeToString()

@@ -23,18 +23,26 @@ std::string own_url(std::string_view scheme) {
   return fmt::format("{}://127.0.0.1:{}", scheme, own_port());
 }
 
+[[noreturn]] void fail(std::string_view cause) {
+  fmt::print(stderr, "{}\n", cause);
+  std::abort();
+}
+
 // Uses a volume as a session would, and is far quicker to set up.
 struct Unpacker final : SourceListener {
   void on_volume(Arrival arrival) override {
     if (arrival.index < 0 || arrival.index >= kMaxRunVolumes || arrival.expected_count < 0)
-      throw std::logic_error("a source broke its contract");
+      fail("a source broke its contract");
     check_run_id(arrival.run_id);
     check_whole(arrival.volume);
     unpacked(arrival.volume);
     arrival.acknowledge("ok", "");
   }
   void on_run_end(const std::string& /*run_id*/, int /*volume_count*/) override {}
-  void on_notice(std::string_view /*status*/, std::string_view /*detail*/) override {}
+  // Sources pass any exception on as a notice, but only the project's own messages are sentences.
+  void on_notice(std::string_view /*status*/, std::string_view detail) override {
+    if (!detail.ends_with('.')) fail(detail);
+  }
 };
 
 struct Room {
@@ -79,7 +87,7 @@ auto in_a_room(const std::function<void(Room&, const std::string&)>& work) {
       work(room, bytes);
 
     } catch (const InputError& error) {
-      throw std::logic_error(error.what());
+      fail(error.what());
     }
   };
 }

@@ -14,11 +14,15 @@ namespace boldloop {
 namespace {
 
 // Pyneal writes some numbers, and the whole affine, as strings.
+// NOLINTNEXTLINE(misc-no-recursion): the JSON parser limits the depth.
 std::vector<double> json_numbers(const google::protobuf::Value& value) {
   if (value.has_number_value()) return {value.number_value()};
-  std::string text = value.has_string_value() ? value.string_value() : to_json(value.list_value());
+  std::string text = value.string_value();
   std::ranges::replace_if(text, [](char c) { return c == '[' || c == ']' || c == ','; }, ' ');
-  return numbers_in(text);
+  std::vector<double> numbers = numbers_in(text);
+  for (const auto& item : value.list_value().values())
+    std::ranges::copy(json_numbers(item), std::back_inserter(numbers));
+  return numbers;
 }
 
 Arrival pyneal_arrival(const std::string& json, std::string voxels) {
@@ -83,7 +87,7 @@ class PynealSource final : public Source {
       arrival.time = request.time;
       listener_->on_volume(std::move(arrival));
       server_.reply({}, fmt::format("received volIdx {}", index));
-    } catch (const InputError& error) {
+    } catch (const std::exception& error) {
       report_bad_messages(*listener_, "Pyneal volume")(error.what());
       server_.reply({}, fmt::format("refused: {}", error.what()));
     }

@@ -47,7 +47,7 @@ class ZmqSource final : public Source {
       about_message.set_run_id(message.run_id());
       if (message.has_volume()) about_message.set_volume(message.volume().index());
       deliver(message, request.time, acknowledger(request, about_message));
-    } catch (const InputError& error) {
+    } catch (const std::exception& error) {
       listener_->on_notice("bad_message", error.what());
       acknowledger(request, about_message)("bad_message", error.what());
     }
