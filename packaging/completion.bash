@@ -8,6 +8,8 @@ _boldloop() {
     compopt -o nospace 2>/dev/null
   elif [[ $word == -* ]]; then
     choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  \(-[^ ]*\).*/\1/p' | tr , ' ')
+  elif [[ $3 == ctl ]]; then
+    choices=$("$1" ctl --help | sed -n '/^Actions:/,$s/^  \([a-z]\+\).*/\1/p')
   fi
   mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }

@@ -11,7 +11,7 @@ verbatim() {
 {
   echo ".TH BOLDLOOP 1 \"\" \"$("$1" --version)\""
   printf '%s\n' '.SH NAME' 'boldloop \- real-time fMRI decoding for neurofeedback' '.SH DESCRIPTION' \
-    'It is a research tool, not a medical device. The manual is in share/doc/boldloop.' '.SH COMMANDS'
+    'It is a research tool, not a medical device. The manual is in /usr/share/doc/boldloop, or likewise under another prefix.' '.SH COMMANDS'
   for command in $("$1" --help | sed -n '/^Subcommands:/,$s/^  \([a-z]\+\).*/\1/p'); do
     echo ".SS $command"
     "$1" "$command" --help | verbatim

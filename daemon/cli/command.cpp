@@ -7,10 +7,35 @@
 #include <system_error>
 
 #include "base/text.h"
+#include "cli/shared/inputs.h"
 #include "plugins/registry/site_plugins.h"
 #include "plugins/transport/gate.h"
+#include "session/record/journal_file.h"
 
 namespace boldloop {
+
+namespace {
+
+// Whichever command it is, no output may take the place of what cannot be made again.
+void protect_records(const CLI::App& command, const Settings& settings) {
+  std::vector<std::string> kept = command.get_option("--config")->results();
+  kept.insert(kept.end(),
+              {settings.network.key, settings.session.console_token, settings.trial.allocation});
+  for (const char* name :
+       {"--output", "--motion", "--features", "--picture", "--save-reference", "--save-mask"}) {
+    const CLI::Option* option = command.get_option_no_throw(name);
+    if (option == nullptr || option->empty()) continue;
+    const Path output = option->results().front();
+    protect_files(output, kept);
+    if (is_journal(output) || is_key_file(output))
+      throw InputError(
+          "{}: is a session's journal or a key, and this command would overwrite it. Choose "
+          "another name.",
+          output.string());
+  }
+}
+
+}  // namespace
 
 Command::Command(CLI::App& program, const std::string& name, const std::string& summary,
                  const std::string& example)
@@ -35,15 +60,17 @@ void Command::on_run(std::function<void(const Assignments&)> action) const {
   app_->add_option("--set", *sets, "One setting, which overrides the file")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
-  app_->callback([config, sets, action = std::move(action)] {
+  app_->callback([app = app_, config, sets, action = std::move(action)] {
     Assignments assignments;
     if (config->count() > 0) assignments = read_config(config->as<std::string>());
     for (const std::string& text : *sets) {
       const auto [key, value] = parse_assignment(text);
       assignments[key] = value;
     }
-    for (const Path& library : with({}, assignments).plugins.libraries) load_site_plugin(library);
-    set_gate(with({}, assignments));
+    const Settings settings = with({}, assignments);
+    protect_records(*app, settings);
+    for (const Path& library : settings.plugins.libraries) load_site_plugin(library);
+    set_gate(settings);
     action(assignments);
   });
 }

@@ -1,5 +1,6 @@
 #include "serve/daemon.h"
 
+#include <spdlog/spdlog.h>
 #include "base/error.h"
 #include "base/memory.h"
 #include "console/console.h"
@@ -113,7 +114,17 @@ std::string Daemon::open_console(const std::string& url) {
 void Daemon::stop_on_signals() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) parts_->signals.add(signal);
   parts_->signals.async_wait([this](auto error, int) {
-    if (!error) stop();
+    if (error) return;
+    if (!parts_->session.has_unwritten()) {
+      stop();
+      return;
+    }
+    spdlog::error(
+        "not stopping, since part of the session is not on disk yet. Free some space, wait for the "
+        "notice that it is, and stop the daemon again. Until then, that gives the part up.");
+    parts_->signals.async_wait([this](auto again, int) {
+      if (!again) stop();
+    });
   });
 }
 
@@ -128,6 +139,8 @@ void Daemon::run() {
     parts.session.pass_time(Clock::now());
   }
   parts.session.pause();
+  if (parts.session.has_unwritten())
+    throw std::runtime_error("stopped with part of the session not on disk");
 }
 
 void Daemon::stop() { parts_->loop.stop(); }

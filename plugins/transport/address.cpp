@@ -26,9 +26,10 @@ void refuse_to_listen(const Address& address, std::string_view cause) {
 }
 
 void fail_unanswered(const Address& address, double patience_s) {
-  throw std::runtime_error(fmt::format(
-      "{}: no answer for {:g} s. Start boldloop serve with this address as its --source.",
-      address.url(), patience_s));
+  throw std::runtime_error(
+      fmt::format("{}: no answer for {:g} s. Start boldloop serve with this address as its "
+                  "--source, and check any network.allow and network.key.",
+                  address.url(), patience_s));
 }
 
 }  // namespace boldloop

@@ -83,6 +83,16 @@ bool gate_admits(const std::string& ip) {
 
 const std::optional<CurveKeys>& gate_keys() { return gate().keys; }
 
+bool is_key_file(const Path& path) {
+  try {
+    std::error_code ignored;
+    return is_regular_file(path, ignored) && file_size(path, ignored) < 4 * kKeyLength &&
+           !read_keys(path).secret_key.empty();
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 std::string make_key_file() {
   CurveKeys keys{std::string(kKeyLength, ' '), std::string(kKeyLength, ' ')};
   if (zmq_curve_keypair(keys.public_key.data(), keys.secret_key.data()) != 0)

@@ -23,6 +23,7 @@ struct CurveKeys {
 };
 const std::optional<CurveKeys>& gate_keys();
 
+bool is_key_file(const Path& path);
 // The contents of a new file for network.key.
 std::string make_key_file();
 

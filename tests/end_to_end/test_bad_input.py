@@ -128,6 +128,19 @@ def test_no_input_is_overwritten(simulated):
     assert "exists" in refusal("simulate", "-o", bold.parent)
 
 
+def test_no_config_key_or_journal_is_overwritten(simulated, model, tmp_path):
+    (tmp_path / "study.toml").write_text("svm.c = 1")
+    (tmp_path / "journal").write_text("boldloop journal 1\n")
+    boldloop("keygen", "-o", tmp_path / "lab.key")
+    for path in list(tmp_path.iterdir()):
+        before = path.read_bytes()
+        for command in (["bench", "-o"], ["report", model, "-o"],
+                        ["train", *simulated.inputs(slice(2)), "-o"],
+                        ["decode", "--model", model, "--bold", simulated.bold[0], "--features"]):
+            assert "overwrite" in refusal(*command, path, "--config", tmp_path / "study.toml")
+        assert path.read_bytes() == before
+
+
 @pytest.mark.parametrize("command", ["train", "decode", "serve", "replay", "listen", "ctl", "demo",
                                      "preprocess", "inspect", "config", "simulate", "bench",
                                      "convert", "check", "compare", "permute", "roi", "keygen"])

@@ -344,6 +344,8 @@ def test_the_first_session_trains_feeds_back_and_is_reported(first_session):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_examples_run(reader, page):
+    if page == "docs/lsl.md" and not BINARY.with_name("boldloop-lsl").exists():
+        pytest.skip("boldloop was built without liblsl")
     reader.read((ROOT / page).read_text())
 
 

@@ -190,6 +190,22 @@ def test_a_disk_that_is_full_or_read_only(start, faults, simulated, model, tmp_p
     assert "All 312 volumes" in boldloop("verify", lab.folder).stdout
 
 
+@pytest.mark.parametrize("is_freed, status", [(True, 0), (False, 1)])
+def test_one_signal_never_gives_up_what_the_disk_lacks(start, faults, simulated, model, tmp_path,
+                                                       is_freed, status):
+    lab = Lab(start, tmp_path, session_model=model).serve()
+    faults("disk", errno.ENOSPC)
+    lab.play(simulated.bold[0])
+    lab.daemon.process.terminate()
+    lab.daemon.wait_for("not stopping")
+    if is_freed:
+        faults("disk", 0)
+        lab.wait("notice", status="recording")
+    lab.daemon.process.terminate()
+    assert lab.daemon.status() == status
+    assert not is_freed or "All 78 volumes" in boldloop("verify", lab.folder).stdout
+
+
 def test_a_sender_that_stalls_in_mid_volume_holds_up_no_other(room):
     port = room.use("murfi")
     room.serve()

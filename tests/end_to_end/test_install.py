@@ -36,7 +36,7 @@ def test_the_manuals_links_hold(prefix):
     for page in pages:
         for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / link if link else page
-            assert target.exists() or "plugins/" in link, (page.name, link)
+            assert target.exists(), (page.name, link)
             if anchor:
                 titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
                 assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-")
@@ -51,6 +51,7 @@ def test_the_man_page_and_completion_know_every_command(prefix):
                    prefix / "bin" / "boldloop", *words).split()
     commands = {path.stem for path in (ROOT / "daemon" / "cli").glob("*.cpp")} - {"main", "command"}
     assert set(complete("")) == commands
+    assert complete("ctl", "sto") == ["stop"]
     assert complete("serve", "--cons") == ["--console"]
     assert complete("train", "--set", "svm.k") == ["svm.kernel="]
     manual = run("zcat", prefix / "share" / "man" / "man1" / "boldloop.1.gz")

@@ -31,7 +31,7 @@ def is_dropped(url, source):
 def test_only_the_keys_holders_get_in(room, start, tmp_path):
     key = tmp_path / "lab.key"
     boldloop("keygen", "-o", key)
-    assert stat.S_IMODE(key.stat().st_mode) == 0o600 and "exists" in refusal("keygen", "-o", key)
+    assert stat.S_IMODE(key.stat().st_mode) == 0o600 and "a key" in refusal("keygen", "-o", key)
     keyed = ["--set", f"network.key={key}"]
     listener = start("listen", "--from", room.sink, *keyed)
     daemon = room.serve(*keyed)

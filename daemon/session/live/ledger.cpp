@@ -67,6 +67,7 @@ void Ledger::open(const Study& study, Post post) {
 }
 
 void Ledger::report_disk(const std::string& problem) {
+  has_unwritten_ = !problem.empty();
   if (problem.empty()) {
     notify("recording", "the session is on disk again.");
     return;

@@ -43,6 +43,8 @@ class Ledger {
   [[nodiscard]] const pb::Notice& last_notice() const { return last_notice_; }
   // Whether the last daemon in this folder died a short while ago.
   [[nodiscard]] bool follows_crash() const { return follows_crash_; }
+  // Whether records wait in memory, since the disk has refused them.
+  [[nodiscard]] bool has_unwritten() const { return has_unwritten_; }
   [[nodiscard]] int notice_count() const { return notice_count_; }
 
  private:
@@ -56,7 +58,7 @@ class Ledger {
   History history_;
   Sinks sinks_;
   Onlooker onlooker_;
-  bool was_resumed_ = false, follows_crash_ = false;
+  bool was_resumed_ = false, follows_crash_ = false, has_unwritten_ = false;
   pb::Notice last_notice_;
   int notice_count_ = 0;
   std::map<std::string, RateLimit> notice_rates_;  // By status, so that a flood hides no alarm.

@@ -35,6 +35,7 @@ class Session final : public SourceListener {
   // crashed.
   [[nodiscard]] std::optional<double> resume_from_unix_time_s() const;
   void show_records_to(Onlooker onlooker) { ledger_.show_records_to(std::move(onlooker)); }
+  [[nodiscard]] bool has_unwritten() const { return ledger_.has_unwritten(); }
   [[nodiscard]] const History& history() const { return ledger_.history(); }
   [[nodiscard]] const Study& study() const { return study_; }
 

@@ -7,6 +7,7 @@
 
 #include <system_error>
 
+#include <fstream>
 #include "base/bytes.h"
 #include "base/gzip.h"
 #include "session/record/plausible.h"
@@ -36,6 +37,13 @@ void write_at(int descriptor, std::string_view bytes, std::int64_t offset) {
 
 }  // namespace
 
+bool is_journal(const Path& path) {
+  std::string first(kJournalTitle.size(), ' ');
+  std::error_code ignored;
+  return is_regular_file(path, ignored) &&
+         std::ifstream(path).read(first.data(), std::ssize(first)) && first == kJournalTitle;
+}
+
 std::string Payload::read() const {
   const std::scoped_lock lock(mutex_);
   if (!file_) return bytes_;
@@ -49,16 +57,16 @@ std::string Payload::read() const {
 JournalFile::JournalFile(const Path& folder, Access access)
     : path_(folder / "journal"), access_(access) {
   const bool appends = access == Access::kAppend;
-  if (std::error_code ignored;
-      appends && (create_directories(folder, ignored) ||
-                  (is_directory(folder, ignored) && is_empty(folder, ignored))))
+  std::error_code unmade, ignored;
+  if (appends && (create_directories(folder, unmade) || (!unmade && is_empty(folder, ignored))))
     permissions(folder, std::filesystem::perms::owner_all, ignored);
+
   const int opened =
       open(path_.c_str(), O_CLOEXEC | O_NONBLOCK | (appends ? O_RDWR | O_CREAT : O_RDONLY),
            S_IRUSR | S_IWUSR);
   if (opened < 0) {
     throw InputError("{}: cannot be opened ({}). Give {}.", path_.string(),
-                     std::generic_category().message(errno),
+                     unmade ? unmade.message() : std::generic_category().message(errno),
                      appends ? "a folder that can be written" : "a session folder");
   }
   file_.reset(fdopen(opened, "r"));

@@ -37,6 +37,8 @@ struct Entry {
 };
 using Entries = std::vector<std::shared_ptr<const Entry>>;
 
+bool is_journal(const Path& path);
+
 // The append-only file of a session folder. docs/session.md gives its layout.
 class JournalFile : public std::enable_shared_from_this<JournalFile> {
  public:

@@ -66,7 +66,9 @@ class FolderSource final : public Source {
   }
 
   void watch(const std::stop_token& stop) {
-    for (bool was_there = true; !stop.stop_requested();) {
+    // Said again and again, so that the run's own alarm does not hide its cause.
+    constexpr std::chrono::seconds kRemindAfter(4);
+    for (Clock::time_point next_reminder; !stop.stop_requested();) {
       for (const auto& [path, sign] : watcher_.wait()) {
         if (is_temporary(path)) continue;
         // A file that has only been created is about to be written to.
@@ -77,7 +79,8 @@ class FolderSource final : public Source {
             Clock::now() + (sign == Sign::kCreated ? kRetryInterval : Clock::duration()),
             ""};
       }
-      if (std::exchange(was_there, watcher_.is_root_there()) && !watcher_.is_root_there()) {
+      if (!watcher_.is_root_there() && Clock::now() >= next_reminder) {
+        next_reminder = Clock::now() + kRemindAfter;
         intake_.post_notice("stalled",
                             "the export folder has disappeared. Mount or create it again.");
       }
