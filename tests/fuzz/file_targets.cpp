@@ -52,7 +52,7 @@ void fuzz_dicom(const std::string& bytes) {
     gdcm::DataSet set;
     for (ByteReader elements(part); elements.remaining() > 0;) {
       const gdcm::Tag name(elements.read<std::uint32_t>());
-      const std::string_view value = elements.take(elements.read<std::uint16_t>() & ~1U);
+      const std::string value(elements.take(elements.read<std::uint16_t>() & ~1U));
       gdcm::DataElement element(name);
       element.SetByteValue(value.data(), static_cast<std::uint32_t>(value.size()));
       // Sequences would be GDCM's to parse.

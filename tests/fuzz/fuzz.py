@@ -144,16 +144,16 @@ def make_seeds():
 
 
 def fuzz(target, seeds, seconds):
-    folder = HOME / target
+    folder, port = HOME / target, free_url().split(":")[-1]
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
         (folder / "corpus" / f"seed-{number}").write_bytes(seed)
+    variables = {"BOLDLOOP_FUZZ_TARGET": target, "BOLDLOOP_FUZZ_PORT": port}
     with open(folder / "log", "w") as log:
         status = subprocess.run(
             [BINARY.parent / "tests" / "boldloop_fuzz", "corpus", f"-max_total_time={seconds}",
              "-timeout=20", "-print_funcs=0", "-malloc_limit_mb=256", "-rss_limit_mb=3000"],
-            cwd=folder, stderr=log, env={**os.environ, "BOLDLOOP_FUZZ_TARGET": target,
-                                         "BOLDLOOP_FUZZ_PORT": free_url().split(":")[-1]}).returncode
+            cwd=folder, stderr=log, env={**os.environ, **variables}).returncode
     last_line = (folder / "log").read_text(errors="replace").splitlines()[-1]
     print(f"{target:<11}", f"FAILED: see {folder}/log" if status else last_line, flush=True)
     return status

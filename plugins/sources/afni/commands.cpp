@@ -88,7 +88,7 @@ Eigen::Affine3d afni_placement(const AfniCommands& commands, const Eigen::Array3
 
   // Dimon repeats its first run's matrix for every run, where the other commands are each run's
   // own.
-  const Eigen::Affine3d plain = plain_placement(commands, size);
+  Eigen::Affine3d plain = plain_placement(commands, size);
   for (int axis = 0; axis < 3; ++axis) {
     const Eigen::Vector3d own = plain.linear().col(axis), turned = oblique.linear().col(axis);
     if (!own.isZero() && (std::abs(turned.norm() - own.norm()) > 0.05 * own.norm() ||
