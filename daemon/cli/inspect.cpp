@@ -6,7 +6,6 @@
 #include "cli/shared/model_maps.h"
 #include "cli/shared/model_report.h"
 #include "decode/model_file.h"
-#include "plugins/formats/scan_file.h"
 #include "plugins/formats/stored_run.h"
 #include "volume/mask.h"
 #include "volume/nifti_writer.h"
@@ -31,8 +30,7 @@ std::string run_as_text(const RunInfo& info) {
 
 void inspect_model(const InspectOptions& options) {
   if (std::error_code ignored;
-      std::filesystem::is_directory(options.model, ignored) ||
-      about(options.model, [&] { return kind_of(header_of(options.model)); }) != FileKind::kUnknown)
+      std::filesystem::is_directory(options.model, ignored) || is_scan(options.model))
     throw InputError("{}: is no model. For a run, give --bold before it.", options.model);
   const Model model = read_model(options.model);
   if (!options.reference.empty()) {

@@ -21,10 +21,14 @@ void refuse_damage(const RunReader& run) {
   if (!run.info.damage.empty()) throw InputError("{}: {}", run.info.name, run.info.damage);
 }
 
-void protect_scan(const Path& output) {
+bool is_scan(const Path& path) {
   std::error_code ignored;
-  if (is_regular_file(output, ignored) &&
-      about(output.string(), [&] { return kind_of(header_of(output)); }) != FileKind::kUnknown) {
+  return is_regular_file(path, ignored) &&
+         about(path.string(), [&] { return kind_of(header_of(path)); }) != FileKind::kUnknown;
+}
+
+void protect_scan(const Path& output) {
+  if (is_scan(output)) {
     throw InputError("{}: is a scan, and this command would overwrite it. Choose another name.",
                      output.string());
   }

@@ -18,6 +18,7 @@ NamedImage read_mask(const Path& path);
 // Refuses to write over one of the other files that the command names.
 void protect_files(const Path& output, const std::vector<std::string>& others);
 
+bool is_scan(const Path& path);
 // Refuses to write anything but an image over a scan.
 void protect_scan(const Path& output);
 

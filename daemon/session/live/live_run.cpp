@@ -50,15 +50,16 @@ LiveRun::LiveRun(const Study& study, Ledger& ledger, Modeller& modeller)
       run_id_(run().begin.run_id()),
       may_be_renamed_(run().answered_count > 0) {
   make_decoder();
-  for (const Entry* entry : run().volumes()) {
+  const auto volumes = run().volumes();
+  for (const Entry* entry : volumes) {
     const pb::VolumeRecord& volume = entry->record.volume();
     if (volume.prediction().volume() == 0 && entry->payload)
       first_volume_hash_ = std::hash<std::string>()(entry->payload->read());
     if (!volume.prediction().motion().empty()) grid_ = from_proto(volume.volume().grid());
-    pulse_.resume(
-        static_cast<int>(volume.prediction().volume()),
-        Clock::now() - from_s(std::max(0.0, unix_time_s() - entry->record.unix_time_s())));
   }
+  if (volumes.empty()) return;
+  const double age_s = std::max(0.0, unix_time_s() - volumes.back()->record.unix_time_s());
+  pulse_.resume(run().answered_count - 1, Clock::now() - from_s(age_s));
 }
 
 void LiveRun::make_decoder() {
