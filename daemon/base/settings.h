@@ -57,10 +57,13 @@ struct Settings {
     std::string time_unit = "s";
     double duration_s = 0;
     double start_s = 0;
+    std::string start_at;
+    std::string format = "auto";
   } events;
   struct {
     std::optional<double> lag_s = kUsualLagSeconds;  // Absent until training has estimated it.
     std::vector<std::string> rest{"rest"};
+    double shortest_rest_s = 3;
   } labels;
   struct {
     bool slice_timing = false;
@@ -73,6 +76,7 @@ struct Settings {
     double displacement_mm = 0.5;
     double dvars_ratio = 3;
     double slice_drop = 0.15;
+    double unsteady_share = 0.03;
   } artifact;
   struct {
     double rest_s = 25;
@@ -166,6 +170,7 @@ struct Settings {
   } trial;
   struct {
     double gap_wait_tr = 0.5;
+    bool check_pace = true;
   } serve;
   struct {
     std::vector<std::string> allow;

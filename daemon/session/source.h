@@ -22,6 +22,7 @@ struct Arrival {
   // NOLINTNEXTLINE(readability-redundant-member-init): it may be left out of an initialiser.
   std::string origin{};                             // Vendor and format, for people.
   std::optional<double> acquired_s = std::nullopt;  // Since midnight, on the scanner's clock.
+  bool is_off_pace = false;                         // The sender says that it is a replay.
   Acknowledge acknowledge = [](std::string_view, std::string_view) {};
 };
 

@@ -42,6 +42,12 @@ Grid grid_of(const nifti_image& image) {
   return checked_grid(size, to_world);
 }
 
+StatedSpace space_of(const nifti_image& image) {
+  const int code = image.sform_code > 0 ? image.sform_code : image.qform_code;
+  if (code <= 0) return StatedSpace::kNone;
+  return code >= NIFTI_XFORM_TALAIRACH ? StatedSpace::kTemplate : StatedSpace::kAny;
+}
+
 double time_unit_s(const nifti_image& image) {
   if (image.time_units == NIFTI_UNITS_MSEC) return 1e-3;
   return image.time_units == NIFTI_UNITS_USEC ? 1e-6 : 1;
@@ -97,6 +103,7 @@ NiftiHeader convert_header(std::string_view bytes, nifti_image* (*to_image)(Head
   if (raw.pixdim[4] != 0 && !std::isnan(in_order(raw.pixdim[4])))
     header.info.tr_s = tr_s_of(*image);
   header.info.slice_times_s = slice_times_of(*image);
+  header.info.space = space_of(*image);
   header.info.format = raw.magic[0] == 'n' ? "NIfTI" : "Analyze";
   header.volume.grid = header.info.grid;
   header.volume.type = checked_voxel_type(image->datatype);

@@ -11,6 +11,13 @@ namespace boldloop {
 
 inline constexpr int kMaxRunVolumes = 100'000;
 
+// What a file's header says of its coordinates.
+enum class StatedSpace : std::uint8_t {
+  kAny,       // As most say, whichever space they are in.
+  kNone,      // It has no position, so its grid is made up.
+  kTemplate,  // MNI or Talairach.
+};
+
 struct RunInfo {
   std::string name;  // For messages.
   Grid grid;
@@ -22,6 +29,7 @@ struct RunInfo {
   std::string damage{};  // Why volumes are missing, with the remedy; empty if none is.
   // NOLINTEND(readability-redundant-member-init)
   bool has_one_scaling = true;  // Every volume has the same voxel type, slope and intercept.
+  StatedSpace space = StatedSpace::kAny;
 };
 
 // A stored run, one volume at a time.

@@ -57,4 +57,6 @@ std::unique_ptr<RunReader> open_stored_run(const Path& path, const Settings& set
   return std::make_unique<RegriddedRun>(std::move(run), settings);
 }
 
+std::unique_ptr<RunReader> open_stored_image(const Path& path) { return open_stored_run(path, {}); }
+
 }  // namespace boldloop

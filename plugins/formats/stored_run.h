@@ -9,4 +9,7 @@ namespace boldloop {
 // series and echoes, and replace dummies. Its TR may be missing or implausible.
 std::unique_ptr<RunReader> open_stored_run(const Path& path, const Settings& settings);
 
+// A single volume, such as a mask or an anatomical scan, in any format.
+std::unique_ptr<RunReader> open_stored_image(const Path& path);
+
 }  // namespace boldloop

@@ -35,7 +35,7 @@ void protect_scan(const Path& output) {
 }
 
 NamedImage read_mask(const Path& path) {
-  const auto image = open_stored_run(path, {});
+  const auto image = open_stored_image(path);
   if (image->info.volume_count != 1) {
     throw InputError("{}: has {} volumes, and a mask has one. Give a 3D image.", path.string(),
                      image->info.volume_count);
