@@ -73,6 +73,7 @@ class ZmqSource final : public Source {
                      static_cast<int>(std::min<unsigned>(volume.expected_count(), kMaxRunVolumes)),
                      "boldloop's ZeroMQ messages",
                      std::nullopt,
+                     volume.is_off_pace(),
                      std::move(acknowledge)};
     }));
   }
