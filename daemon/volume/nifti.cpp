@@ -54,8 +54,9 @@ double time_unit_s(const nifti_image& image) {
 }
 
 double tr_s_of(const nifti_image& image) {
-  // Libraries write a step of 1, or anything in a 3D image, when they were told no unit.
-  if (image.time_units == 0 && (image.dt == 1 || image.ndim < 4)) return 0;
+  // Libraries write a step of 1 for want of a better, and anything in a 3D image with no unit.
+  const bool is_3d = image.ndim < 4, has_unit = image.time_units != 0;
+  if ((image.dt == 1 && (is_3d || !has_unit)) || (is_3d && !has_unit)) return 0;
   // Undoes the header's single precision, which would move volumes across an event's edge.
   return std::round(image.dt * time_unit_s(image) * 1e6) / 1e6;
 }
@@ -68,10 +69,14 @@ std::vector<double> slice_times_of(const nifti_image& image) {
   const bool descends = code % 2 == 0;
   const int step = code >= NIFTI_SLICE_ALT_INC ? 2 : 1;
   const int first = code >= NIFTI_SLICE_ALT_INC2 ? 1 : 0;
+  // The order runs over these slices. Any others are padding, and keep a time of 0.
+  const std::int64_t low = image.slice_start;
+  const std::int64_t high = image.slice_end == 0 ? image.nz - 1 : image.slice_end;
+  if (low < 0 || high <= low || high >= image.nz) return {};
   std::vector<double> times(image.nz);
   for (int turn = 0, pass = 0; pass < step; ++pass) {
-    for (std::int64_t k = (first + pass) % step; k < image.nz; k += step) {
-      times[descends ? image.nz - 1 - k : k] = turn++ * image.slice_duration * time_unit_s(image);
+    for (std::int64_t k = (first + pass) % step; k <= high - low; k += step) {
+      times[descends ? high - k : low + k] = turn++ * image.slice_duration * time_unit_s(image);
     }
   }
   return times;
@@ -89,6 +94,11 @@ NiftiHeader convert_header(std::string_view bytes, nifti_image* (*to_image)(Head
   const std::unique_ptr<nifti_image, decltype(&nifti_image_free)> image(to_image(raw, nullptr),
                                                                         nifti_image_free);
   if (!image || image->iname_offset < 0 || image->iname_offset > kMaxHeaderBytes) refuse_header();
+  if (image->intent_code >= 3000 && image->intent_code < 3100) {
+    throw InputError(
+        "is a CIFTI file, which boldloop does not read. Give the NIfTI volume that it was made "
+        "from.");
+  }
   for (int axis = 5; axis <= image->ndim; ++axis) {
     if (image->dim[axis] > 1) throw InputError("has more than four dimensions. Split it.");
   }
@@ -98,7 +108,8 @@ NiftiHeader convert_header(std::string_view bytes, nifti_image* (*to_image)(Head
       .volume = {},
       .is_swapped = stated_size(bytes, true) > 0,
       .is_pair = raw.magic[1] != '+',
-      .voxel_offset = image->iname_offset};
+      .voxel_offset = image->iname_offset,
+      .slice_dim = image->slice_dim};
   // nifti_clib turns a time step of 0 into 1, which would pass for a TR.
   if (raw.pixdim[4] != 0 && !std::isnan(in_order(raw.pixdim[4])))
     header.info.tr_s = tr_s_of(*image);
@@ -117,14 +128,19 @@ NiftiHeader convert_header(std::string_view bytes, nifti_image* (*to_image)(Head
   return header;
 }
 
+std::string header_bytes(InputStream& stream) {
+  std::string bytes;
+  if (!stream.fill(bytes, kNiftiHeaderBytes) ||
+      !stream.fill(bytes, stated_size(bytes), bytes.size()))
+    refuse_header();
+  return bytes;
+}
+
 // nifti_clib parses the header, but does not read the voxels: it fills a short file with zeros.
 class NiftiReader final : public RunReader {
  public:
   explicit NiftiReader(const Path& path) : stream_(std::make_unique<InputStream>(path)) {
-    std::string bytes;
-    if (!stream_->fill(bytes, kNiftiHeaderBytes) ||
-        !stream_->fill(bytes, stated_size(bytes), bytes.size()))
-      refuse_header();
+    std::string bytes = header_bytes(*stream_);
     header_ = parse_nifti_header(bytes);
     info = header_.info;
     info.name = path.string();
@@ -163,6 +179,11 @@ NiftiHeader parse_nifti_header(std::string_view bytes) {
   return stated_size(bytes) == sizeof(nifti_1_header)
              ? convert_header(bytes, nifti_convert_n1hdr2nim)
              : convert_header(bytes, nifti_convert_n2hdr2nim);
+}
+
+NiftiHeader read_nifti_header(const Path& path) {
+  InputStream stream(path);
+  return parse_nifti_header(header_bytes(stream));
 }
 
 std::unique_ptr<RunReader> open_nifti(const Path& path) {

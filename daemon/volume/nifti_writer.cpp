@@ -5,6 +5,19 @@
 #include "base/error.h"
 
 namespace boldloop {
+namespace {
+
+// A copy must not pass for the participant's own, or gain a position that was only made up.
+int space_code(const RunInfo& info) {
+  if (info.space == StatedSpace::kTemplate) return NIFTI_XFORM_MNI_152;
+  const Eigen::Matrix3d axes = info.grid.to_world.linear().colwise().normalized();
+  const bool is_as_analyze = axes.isApprox(Eigen::Vector3d(-1, 1, 1).asDiagonal().toDenseMatrix());
+  return info.space == StatedSpace::kNone && is_as_analyze && info.grid.centre_mm().isZero(1e-3)
+             ? NIFTI_XFORM_UNKNOWN
+             : NIFTI_XFORM_SCANNER_ANAT;
+}
+
+}  // namespace
 
 std::string nifti_header(const RunInfo& info, const PackedVolume& like) {
   constexpr int kMaxNifti1Volumes = 32'767;
@@ -18,7 +31,7 @@ std::string nifti_header(const RunInfo& info, const PackedVolume& like) {
   Eigen::Matrix<double, 4, 4, Eigen::RowMajor>::Map(&n.sto_xyz.m[0][0]) = grid.to_world.matrix();
   nifti_dmat44_to_quatern(n.sto_xyz, &n.quatern_b, &n.quatern_c, &n.quatern_d, &n.qoffset_x,
                           &n.qoffset_y, &n.qoffset_z, &n.dx, &n.dy, &n.dz, &n.qfac);
-  n.sform_code = n.qform_code = NIFTI_XFORM_SCANNER_ANAT;
+  n.sform_code = n.qform_code = space_code(info);
   n.dt = info.tr_s;
   n.xyz_units = NIFTI_UNITS_MM;
   n.time_units = NIFTI_UNITS_SEC;
