@@ -20,12 +20,14 @@ void run_convert(const ConvertOptions& options, const Settings& settings) {
   const auto own = find_companion(options.run, {".json"});
   if (std::error_code ignored; own && !std::filesystem::is_directory(options.run, ignored))
     protect_files(sidecar, {*own});
-  const auto run = open_stored_run(options.run, settings);
+  const auto run = open_stored_scan(options.run, settings);
   refuse_damage(*run);
   RunInfo info = run->info;
   if (!is_plausible_tr(info.tr_s)) {
-    spdlog::warn("{}: has no plausible TR, so none is written. --set run.tr_s=SECONDS states it.",
-                 info.name);
+    if (info.volume_count > 1) {
+      spdlog::warn("{}: has no plausible TR, so none is written. --set run.tr_s=SECONDS states it.",
+                   info.name);
+    }
     info.tr_s = 0;
   }
   int first_index = 0;

@@ -15,7 +15,7 @@ class BrikReader final : public RunReader {
  public:
   explicit BrikReader(const Path& head)
       : head_(read_file(head, 64 << 20)), stream_(companion(head, {".brik", ".brik.gz"})) {
-    constexpr int kMilliseconds = 77001;
+    constexpr int kMilliseconds = 77001, kTalairachView = 2;
     const auto size = required("DATASET_DIMENSIONS", 3);
     info.name = head.string();
     info.format = "AFNI BRIK";
@@ -33,6 +33,8 @@ class BrikReader final : public RunReader {
     if (times.size() > 1) info.tr_s = times[1] * unit_s;
     for (const double offset : attribute("TAXIS_OFFSETS"))
       info.slice_times_s.push_back(offset * unit_s);
+    if (const auto scene = attribute("SCENE_DATA"); !scene.empty() && scene[0] == kTalairachView)
+      info.space = StatedSpace::kTemplate;
     volume_.grid = info.grid;
   }
 

@@ -3,12 +3,15 @@
 #include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
-#include <list>
+#include <ranges>
 #include <regex>
 
 #include "base/error.h"
+#include "base/gzip.h"
+#include "plugins/formats/foreign.h"
 #include "plugins/formats/scan_file.h"
-#include "plugins/formats/series.h"
+#include "plugins/formats/series_clock.h"
+#include "plugins/formats/sidecars.h"
 
 namespace boldloop {
 namespace {
@@ -36,20 +39,39 @@ std::vector<Path> list_scan_files(const Path& root) {
   return files;
 }
 
-struct Candidate {
-  Series series;
-  std::vector<Series::WholeVolume> volumes;
-};
+// The one sidecar of a folder that holds one series of numbered files and no other image.
+Path only_sidecar(const std::vector<Path>& files) {
+  if (std::ranges::count_if(files, is_sidecar) != 1) return {};
+  std::set<Path> names;
+  for (const Path& path : files) {
+    if (unnumbered(path) != path && !is_sidecar(path)) names.insert(unnumbered(path));
+  }
+  const Path& sidecar = *std::ranges::find_if(files, is_sidecar);
+  return names.size() == 1 && names.begin()->parent_path() == sidecar.parent_path() ? sidecar : "";
+}
+
+std::string describe_junk(const std::vector<Path>& junk) {
+  constexpr int kMostToTry = 16;
+  for (const Path& path : junk | std::views::take(kMostToTry)) {
+    if (const std::string format = foreign_format(path); !format.empty())
+      return fmt::format("{} files, such as {}, which {}", junk.size(), safe_name(path), format);
+  }
+  return fmt::format("{} files that are not images, such as {}", junk.size(), safe_name(junk[0]));
+}
 
 class FileSetRun final : public RunReader {
  public:
-  FileSetRun(const Path& root, int series_number, const Settings& settings)
+  FileSetRun(const Path& root, const std::string& number, Wanted wanted, const Settings& settings)
       : files_(list_scan_files(root)) {
     info.name = root.string();
-    std::list<Candidate> candidates = sort_into_series(read_headers(), settings.scanner.echo);
-    Candidate& chosen = choose(candidates, series_number, settings);
+    SeriesChoice choice(read_headers(), settings.scanner.echo,
+                        [this](int file, int ordinal) { return checksum(file, ordinal); });
+    auto& left = choice.narrow(number, wanted, settings);
+    notes_.merge(choice.notes);
+    StoredSeries& chosen = the_one(left, number);
     for (const std::string& note : notes_) spdlog::info("{}: ignored {}", info.name, note);
     describe(chosen);
+    describe_timing(chosen, settings);
     for (auto& [index, pieces] : chosen.volumes) {
       for (const Piece& piece : pieces) ++uses_left_[piece.file()];
       volumes_[index] = std::move(pieces);
@@ -68,100 +90,106 @@ class FileSetRun final : public RunReader {
  private:
   Pieces read_headers() {
     Pieces all;
-    std::vector<std::string> junk;
+    std::vector<Path> junk;
+    const Path shared_sidecar = only_sidecar(files_);
     for (int file = 0; file < std::ssize(files_); ++file) {
       const Path& path = files_[file];
       try {
         if (files_.size() > 1 && file_size(path) > 0 && kind_of(path) == FileKind::kUnknown) {
-          junk.push_back(safe_name(path));
+          if (!is_sidecar(path)) junk.push_back(path);
           continue;
         }
-        for (int ordinal = 0; Piece & piece : read_scan_file(path, dicom_, Depth::kHeaders)) {
-          piece.set_file(file);
-          piece.set_ordinal(ordinal++);
-          if (piece.has_image())
-            all.push_back(std::move(piece));
-          else
-            notes_.insert(fmt::format("{}: {}", series_name(piece), piece.skip_reason()));
-        }
+        Pieces pieces = read_scan_file(path, dicom_, Depth::kHeaders);
+        apply_sidecars(path, pieces, shared_sidecar);
+        collect(std::move(pieces), file, all);
       } catch (const InputError& error) {
         if (files_.size() == 1)
           throw InputError("{}{}", path == info.name ? "" : safe_name(path) + ": ", error.what());
         if (damage_.empty()) damage_ = fmt::format("{}: {}", safe_name(path), error.what());
       }
     }
-    if (!junk.empty())
-      notes_.insert(
-          fmt::format("{} files that are not images, such as {}", junk.size(), junk.front()));
+    if (!junk.empty()) notes_.insert(describe_junk(junk));
     return all;
   }
 
-  std::list<Candidate> sort_into_series(Pieces pieces, int echo) {
-    std::ranges::stable_sort(pieces, {}, &Piece::series_number);
-    std::list<Candidate> candidates;
-    for (Piece& piece : pieces) {
-      // The newest is nearly always the one.
-      auto owner = std::ranges::find_if(
-          candidates, [&](const Candidate& each) { return each.series.owns(piece); });
-      if (owner == candidates.end())
-        owner = candidates.insert(candidates.begin(), {Series(piece, echo), {}});
-      owner->series.add(std::move(piece));
+  void collect(Pieces pieces, int file, Pieces& all) {
+    for (int ordinal = 0; Piece & piece : pieces) {
+      piece.set_file(file);
+      piece.set_ordinal(ordinal++);
+      if (piece.has_image())
+        all.push_back(std::move(piece));
+      else
+        notes_.insert(fmt::format("{}: {}", series_name(piece), piece.skip_reason()));
     }
-    candidates.reverse();
-    candidates.remove_if([&](Candidate& each) {
-      try {
-        each.series.settle();
-        each.volumes = each.series.take_whole();
-        if (each.volumes.empty())
-          throw InputError("has no whole volume. Check that every slice was exported.");
-        build_volume(each.volumes.front().pieces);
-        return false;
-      } catch (const InputError& error) {
-        notes_.insert(fmt::format("{}: {}", each.series.name(), error.what()));
-        return true;
-      }
-    });
-    return candidates;
   }
 
-  Candidate& choose(std::list<Candidate>& candidates, int number, const Settings& settings) {
-    const auto prefer = [&](std::string_view reason, auto is_wanted) {
-      if (std::ranges::none_of(candidates, is_wanted)) return false;
-      candidates.remove_if([&](const Candidate& each) {
-        if (!is_wanted(each) && !reason.empty())
-          notes_.insert(fmt::format("{}: {}", each.series.name(), reason));
-        return !is_wanted(each);
-      });
-      return true;
-    };
-    if (candidates.empty()) {
+  std::uint32_t checksum(int file, int ordinal) {
+    std::vector<std::uint32_t>& checksums = checksums_[file];
+    if (checksums.empty()) {
+      for (const Piece& piece : read_scan_file(files_[file], dicom_, Depth::kVoxels))
+        checksums.push_back(crc32_of(piece.image().voxels()));
+    }
+    if (ordinal >= std::ssize(checksums))
+      throw InputError("changed while it was read. Wait for the export to end.");
+    return checksums[ordinal];
+  }
+
+  StoredSeries& the_one(std::list<StoredSeries>& left, const std::string& number) const {
+    if (left.empty()) {
       if (!damage_.empty()) throw InputError("{}", damage_);
       if (notes_.empty()) throw InputError("is empty. Give a run's file or folder.");
       throw InputError("holds no usable run. It ignored {}", fmt::join(notes_, "; "));
     }
-
-    const bool has_number = prefer("", [&](const Candidate& each) {
-      return number == 0 || each.series.identity().series_number() == number;
-    });
-    prefer("it is a single volume", [](const Candidate& each) { return each.volumes.size() > 1; });
-    prefer("it is the other half of a MoCo pair", [&](const Candidate& each) {
-      return each.series.identity().is_moco() == (settings.scanner.moco == "corrected");
-    });
-    if (has_number && candidates.size() == 1) return candidates.front();
+    const bool is_found = number.empty() || left.front().answers_to(number);
+    if (is_found && left.size() == 1) {
+      if (left.front().problem.empty()) return left.front();
+      throw InputError("{}", damage_.empty() ? left.front().problem : damage_);
+    }
     std::vector<std::string> names;
-    for (const Candidate& each : candidates)
-      names.push_back(fmt::format("{} ({} volumes)", each.series.name(), each.volumes.size()));
+    for (const StoredSeries& each : left) {
+      const Piece& first = each.series.identity();
+      names.push_back(fmt::format(
+          "series {} ({}{})", each.number,
+          each.problem.empty() ? fmt::format("{} volumes", each.volumes.size()) : "unreadable",
+          first.series_number() > 0 ? "" : ", from " + safe_name(files_[first.file()])));
+    }
     throw InputError(
-        "holds {}. Choose one by its number, as FOLDER#NUMBER, or give it a folder of its own.",
-        fmt::join(names, ", "));
+        "holds {}. Choose one by its number, as {}#{}, or give it a folder of its own.{}",
+        fmt::join(names, ", "), info.name, left.front().number,
+        is_found || notes_.empty() ? "" : fmt::format(" It ignored {}", fmt::join(notes_, "; ")));
   }
 
-  void describe(const Candidate& chosen) {
+  void describe_timing(const StoredSeries& chosen, const Settings& settings) {
+    const auto& volumes = chosen.volumes;
+    SeriesClock clock;
+    for (const auto& [index, pieces] : volumes) clock.add(index, pieces);
+    // A multiband run's first volume may carry the times of its calibration.
+    const Pieces &first = volumes[0].pieces, &second = volumes[volumes.size() > 1 ? 1 : 0].pieces;
+    TimingProblems problems{"", first.front().slice_times_problem()};
+    try {
+      info.tr_s = clock.tr_s();
+    } catch (const InputError& error) {
+      problems.tr = error.what();
+    }
+    const double tr_s = settings.run.tr_s > 0 ? settings.run.tr_s : info.tr_s;
+    if (settings.run.tr_s <= 0 && problems.tr.empty() && volumes.size() > 1) {
+      if (const std::string remark = clock.remark(tr_s); !remark.empty())
+        spdlog::warn("{}: {}", info.name, remark);
+    }
+    info.slice_times_s = slice_times_s(second, tr_s);
+    if (info.slice_times_s.empty()) info.slice_times_s = slice_times_s(first, tr_s);
+    // These were stated, not measured, so they are worth a word if they are wrong.
+    if (const Piece& file = first.front(); info.slice_times_s.empty() && file.key_recurs())
+      info.slice_times_s.assign(file.slice_times_s().begin(), file.slice_times_s().end());
+    settle_timing(problems, settings, info);
+  }
+
+  void describe(const StoredSeries& chosen) {
     const auto& volumes = chosen.volumes;
     const PackedVolume first = build_volume(volumes.front().pieces);
     info.grid = first.grid;
     info.volume_count = volumes.back().index + 1;
-    info.tr_s = chosen.series.tr_s();
+    info.space = static_cast<StatedSpace>(chosen.series.identity().space());
     info.vendor = chosen.series.identity().vendor();
     info.format = chosen.series.identity().format();
     for (const auto& [index, pieces] : volumes) {
@@ -172,10 +200,6 @@ class FileSetRun final : public RunReader {
       }
       info.has_one_scaling = info.has_one_scaling && volume.is_scaled_like(first);
     }
-    // A multiband run's first volume may carry the times of its calibration.
-    if (volumes.size() > 1) info.slice_times_s = slice_times_s(volumes[1].pieces, info.tr_s);
-    if (info.slice_times_s.empty())
-      info.slice_times_s = slice_times_s(volumes[0].pieces, info.tr_s);
 
     const auto gap = std::ranges::adjacent_find(
         volumes, [](const auto& a, const auto& b) { return b.index > a.index + 1; });
@@ -218,21 +242,23 @@ class FileSetRun final : public RunReader {
   std::map<int, Pieces> volumes_;
   std::map<int, Pieces> loaded_;
   std::map<int, int> uses_left_;
+  std::map<int, std::vector<std::uint32_t>> checksums_;
   PackedVolume volume_;
   int next_index_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<RunReader> open_file_set(const Path& path, const Settings& settings) {
-  static const std::regex numbered(R"((.{1,4096})#(\d{1,9}))");
+std::unique_ptr<RunReader> open_file_set(const Path& path, Wanted wanted,
+                                         const Settings& settings) {
+  static const std::regex numbered(R"((.{1,4096})#(\d{1,10}(?:\.\d{1,9})?))");
   const std::string text = path.string();
   std::smatch parts;
   std::error_code ignored;
   const bool has_number = !exists(path, ignored) && std::regex_match(text, parts, numbered);
   return about(text, [&] {
     return std::make_unique<FileSetRun>(has_number ? parts.str(1) : text,
-                                        has_number ? std::stoi(parts[2]) : 0, settings);
+                                        has_number ? parts.str(2) : "", wanted, settings);
   });
 }
 

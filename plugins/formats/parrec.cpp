@@ -129,6 +129,10 @@ Pieces read_parrec(const Path& par, Depth depth) {
   common.set_is_slice(true);
   common.set_slice_count(static_cast<int>(header.slice_count));
   common.set_echo_count(static_cast<int>(header.echo_count));
+  // A whole run's volumes come together, so waiting for its clock costs nothing.
+  if (!is_one_volume || header.tr_ms / 1000 < kLongestShotSeconds)
+    common.set_tr_kind(Piece::DOUBTFUL);
+  if (header.tr_ms / 1000 < kMinTrSeconds) common.set_tr_kind(Piece::UNUSABLE);
   Pieces pieces;
   std::size_t used_bytes = 0;
   for (const ParRow& row : header.rows) {
@@ -157,10 +161,8 @@ Pieces read_parrec(const Path& par, Depth depth) {
     piece.mutable_image()->set_index(index);
     piece.set_echo(whole(row, kParEcho));
     piece.set_echo_time_ms(row[kParEchoTime]);
-    // Where the TR is a dummy, the volumes' start times give it.
-    piece.set_tr_comes_later(header.tr_ms / 1000 < kMinTrSeconds);
-    const double mean_step_s = index > 0 ? std::round(100 * row[kParStartTime] / index) / 100 : 0;
-    piece.mutable_image()->set_tr_s(piece.tr_comes_later() ? mean_step_s : header.tr_ms / 1000);
+    piece.mutable_image()->set_tr_s(header.tr_ms / 1000);
+    piece.set_timer_s(row[kParStartTime]);
   }
   common.set_skip_reason("it has no magnitude image");
   return pieces.empty() ? Pieces{common} : pieces;

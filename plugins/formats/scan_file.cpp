@@ -7,24 +7,30 @@
 #include "base/gzip.h"
 #include "plugins/formats/brik.h"
 #include "plugins/formats/dicom/parse.h"
+#include "plugins/formats/foreign.h"
+#include "plugins/formats/mgh.h"
 #include "plugins/formats/parrec.h"
 #include "volume/nifti.h"
 
 namespace boldloop {
 namespace {
 
-// A file of one volume is numbered by its name: the last long number in it, or else the last one.
-// What is left of the name, with the folder, is the series.
-void number_by_name(const Path& path, Piece& piece) {
+// What comes before a volume's number in a name, the number, and the rest. It is the last long
+// number, or else the last one.
+bool split_at_number(const std::string& name, std::smatch& parts) {
   // SPM repeats the number: f-0005-00012-000012-01.nii.
   static const std::array forms{std::regex(R"((.*-)\d{5}-(\d{6})(-\d\d\..*))"),
                                 std::regex(R"((.*\D|)(\d{3,9})(\D.*|))"),
                                 std::regex(R"((.*\D|)(\d{1,9})(\D*))")};
+  return std::ranges::any_of(forms,
+                             [&](const auto& form) { return std::regex_match(name, parts, form); });
+}
+
+// A file of one volume is numbered by its name. What is left of it, with the folder, is the series.
+void number_by_name(const Path& path, Piece& piece) {
   const std::string name = path.filename().string();
   std::smatch parts;
-  if (std::ranges::none_of(forms,
-                           [&](const auto& form) { return std::regex_match(name, parts, form); }))
-    return;
+  if (!split_at_number(name, parts)) return;
   piece.set_series(series_key((path.parent_path() / (parts.str(1) + '#' + parts.str(3))).string()));
   piece.set_numbering(Piece::NAME);
   const int number = std::stoi(parts[2]);
@@ -71,6 +77,7 @@ Pieces volume_file_pieces(RunReader& run, const Path& path, Depth depth) {
     piece.mutable_image()->set_tr_s(info.tr_s);
     piece.mutable_slice_times_s()->Assign(info.slice_times_s.begin(), info.slice_times_s.end());
     piece.set_format(info.format);
+    piece.set_space(static_cast<unsigned>(info.space));
     piece.set_series(series_key(path.string()));
     piece.set_key_recurs(true);
     if (info.volume_count == 1) number_by_name(path, piece);
@@ -86,6 +93,7 @@ FileKind kind_of(const Path& path) {
   first.resize(InputStream(path).read(first));
   if (looks_like_dicom(first)) return FileKind::kDicom;
   if (looks_like_nifti(first)) return FileKind::kNifti;
+  if (looks_like_mgh(first)) return FileKind::kMgh;
   if (looks_like_par(first)) return FileKind::kPar;
   return looks_like_afni_head(first) ? FileKind::kAfniHead : FileKind::kUnknown;
 }
@@ -93,6 +101,14 @@ FileKind kind_of(const Path& path) {
 Path header_of(const Path& path) { return other_half(path, 1).value_or(path); }
 
 std::optional<Path> voxels_of(const Path& header) { return other_half(header, 0); }
+
+Path unnumbered(const Path& path) {
+  const std::string name = path.filename().string();
+  std::smatch parts;
+  if (!split_at_number(name, parts)) return path;
+  const std::string stem = boost::trim_right_copy_if(parts.str(1), boost::is_any_of("_-."));
+  return path.parent_path() / (stem + parts.str(3));
+}
 
 bool is_temporary(const Path& path) {
   const std::string name = boost::to_lower_copy(path.filename().string());
@@ -112,6 +128,7 @@ std::string safe_name(const Path& path) {
 std::unique_ptr<RunReader> open_volume_file(const Path& path) {
   const FileKind kind = about(path.string(), [&] { return kind_of(path); });
   if (kind == FileKind::kNifti) return open_nifti(path);
+  if (kind == FileKind::kMgh) return open_mgh(path);
   return kind == FileKind::kAfniHead ? open_brik(path) : nullptr;
 }
 
@@ -122,8 +139,11 @@ Pieces read_scan_file(const Path& path, DicomDecoder& dicom, Depth depth) {
     case FileKind::kPar:
       return read_parrec(path, depth);
     case FileKind::kUnknown:
+      if (const std::string foreign = foreign_format(path); !foreign.empty())
+        throw InputError("{}", foreign);
       throw InputError(
-          "is not a DICOM, NIfTI, Analyze, PAR or AFNI image, or is truncated. Check the export.");
+          "is not a DICOM, NIfTI, Analyze, MGH, PAR or AFNI image, or is truncated. Check the "
+          "export.");
     default:
       try {
         if (const auto run = open_volume_file(path)) return volume_file_pieces(*run, path, depth);

@@ -5,7 +5,7 @@
 
 namespace boldloop {
 
-enum class FileKind : std::uint8_t { kUnknown, kDicom, kNifti, kPar, kAfniHead };
+enum class FileKind : std::uint8_t { kUnknown, kDicom, kNifti, kMgh, kPar, kAfniHead };
 
 // By its first bytes. Analyze counts as NIfTI.
 FileKind kind_of(const Path& path);
@@ -15,6 +15,9 @@ Path header_of(const Path& path);
 
 // The file of bare voxels that goes with a header, if there is one.
 std::optional<Path> voxels_of(const Path& header);
+
+// A volume's file without its number: vol.nii for vol_0007.nii.
+Path unnumbered(const Path& path);
 
 // Hidden files, and those that a copying program has yet to rename.
 bool is_temporary(const Path& path);

@@ -1,17 +1,15 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <optional>
-#include <set>
+#include <tuple>
 
-#include "plugins/formats/stack.h"
+#include "plugins/formats/layout.h"
+#include "plugins/formats/slice_finder.h"
 
 namespace boldloop {
 
 // Sorts one series' pieces, which come in any order and any number of times, into whole volumes.
-// It first gathers pieces, then settles on a layout: which echoes, how many slices, and what
-// numbers the volumes.
+// It first gathers pieces, then settles on a layout.
 class Series {
  public:
   struct WholeVolume {
@@ -21,14 +19,18 @@ class Series {
 
   // What the pieces gathered so far leave open.
   struct Doubts {
-    bool echo_count, slice_count, first_number, tr;
+    bool echo_count, slice_count, first_number;
     int volumes_begun;
   };
 
-  // `echo` counts from 1; 0 takes them all.
-  Series(Piece first, int echo);
+  // The CRC-32 of a stored piece's voxels. It is asked for only when a piece seems to come twice.
+  using Checksummer = std::function<std::uint32_t(int file, int ordinal)>;
 
-  // Refuses a piece that contradicts the layout, and a series that holds too much.
+  // `echo` counts from 1; 0 takes them all. `checksummer` is for pieces that come without voxels.
+  Series(Piece first, int echo, Checksummer checksummer = {});
+
+  // Refuses a piece that contradicts the layout or an earlier piece, and a series that holds too
+  // much.
   void add(Piece piece);
 
   [[nodiscard]] Doubts doubts() const;
@@ -41,6 +43,8 @@ class Series {
 
   // Whether this piece belongs here. Where each volume is a series of its own, its family decides.
   [[nodiscard]] bool owns(const Piece& piece) const;
+  // Whether it goes on with this series under a new identifier, and does not begin it again.
+  [[nodiscard]] bool is_continued_by(const Piece& piece) const;
   // Whether it is the first volume over again with other voxels or after a pause: a new run under
   // an old name.
   [[nodiscard]] bool is_restarted_by(const Piece& piece, bool is_after_pause) const;
@@ -49,29 +53,39 @@ class Series {
 
   // The first piece, without voxels.
   [[nodiscard]] const Piece& identity() const { return identity_; }
-  [[nodiscard]] double tr_s() const { return tr_s_; }
   [[nodiscard]] std::string name() const;
 
  private:
-  struct Layout {
-    std::set<EchoKey> echoes, chosen_echoes;
-    std::size_t slice_count = 1;
-    std::function<int(const Piece&)> volume_of;
+  // Enough of a piece to tell a copy of it from another image.
+  struct Trace {
+    SliceKey slice;
+    int file, ordinal;
+    std::uint32_t checksum;
   };
 
   void place(Piece piece, const Layout& layout);
+  bool is_repeat(const Piece& piece, int index);
+  Pieces close(int index);
 
   Piece identity_;
   int echo_;
-  double tr_s_ = 0;
+  Checksummer checksummer_;
+  SliceFinder finder_;
   bool has_family_ = true;
+  std::set<std::uint64_t> keys_;
+  std::set<std::tuple<unsigned, int, int>> counters_;
+
   Pieces gathered_;
+  Visits visits_;
+  std::set<EchoKey> echoes_;
+  std::set<unsigned> numbers_;
+
   std::optional<Layout> layout_;
   std::map<int, Pieces> open_, whole_;
-  std::set<int> done_;
+  std::map<int, std::vector<Trace>> traces_;
+  std::set<int> done_, disputed_;
   std::size_t held_bytes_ = 0;
-  unsigned first_number_ = 0;
-  std::set<std::size_t> first_volume_hashes_;
+  std::set<std::uint32_t> first_volume_checksums_;
 };
 
 // "series 7", or the like, for messages.

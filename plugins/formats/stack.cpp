@@ -4,12 +4,10 @@
 #include <span>
 
 #include "base/error.h"
+#include "plugins/formats/series_clock.h"
 
 namespace boldloop {
 namespace {
-
-// Positions are written with few digits, but a missing slice is a whole step.
-constexpr double kPositionToleranceSteps = 0.1;
 
 std::size_t first_echo_size(const Pieces& pieces) {
   return std::ranges::count(pieces, echo_of(pieces.front()), echo_of);
@@ -51,17 +49,7 @@ PackedVolume stack_slices(std::span<PackedVolume> slices) {
 
 }  // namespace
 
-double slice_position_mm(const Piece& piece) {
-  const auto rows =
-      Eigen::Matrix<double, 3, 4, Eigen::RowMajor>::Map(piece.image().grid().to_world_mm().data());
-  return piece.is_slice() ? rows.col(3).dot(rows.col(2).normalized()) : 0;
-}
-
-void sort_pieces(Pieces& pieces) {
-  std::ranges::sort(pieces, {}, [](const Piece& piece) {
-    return std::pair(echo_of(piece), slice_position_mm(piece));
-  });
-}
+void sort_pieces(Pieces& pieces) { std::ranges::sort(pieces, {}, slice_of); }
 
 PackedVolume build_volume(Pieces pieces) {
   std::vector<PackedVolume> images;
@@ -93,10 +81,12 @@ std::vector<double> slice_times_s(const Pieces& pieces, double tr_s) {
     times.insert(times.end(), piece.slice_times_s().begin(), piece.slice_times_s().end());
   }
   if (times.empty()) return {};
+  const double any_s = times.front();
+  for (double& time : times) time = near_in_the_day(time, any_s);
   const auto [first, last] = std::ranges::minmax(times);
   if (!(last > first && last - first < tr_s)) return {};
-  const double start_s =
-      first >= 0 && last < tr_s ? 0 : first;  // Some count from the start already.
+  // A whole volume's list counts from the start already.
+  const double start_s = !pieces.front().is_slice() && first >= 0 && last < tr_s ? 0 : first;
   for (double& time : times) time = std::round((time - start_s) * 1e6) / 1e6;
   return times;
 }

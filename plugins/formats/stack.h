@@ -8,8 +8,11 @@ namespace boldloop {
 using EchoKey = std::pair<double, int>;
 inline EchoKey echo_of(const Piece& piece) { return {piece.echo_time_ms(), piece.echo()}; }
 
-// How far along its normal a slice lies.
-double slice_position_mm(const Piece& piece);
+// Positions are written with few digits, but a missing slice is a whole step.
+inline constexpr double kPositionToleranceSteps = 0.1;
+
+using SliceKey = std::pair<EchoKey, double>;
+inline SliceKey slice_of(const Piece& piece) { return {echo_of(piece), piece.position_mm()}; }
 
 // Puts a volume's pieces in order: by echo, then by position.
 void sort_pieces(Pieces& pieces);

@@ -1,11 +1,9 @@
 #include "plugins/formats/stored_run.h"
 
-#include <spdlog/spdlog.h>
-
 #include "base/error.h"
 #include "plugins/formats/file_set.h"
 #include "plugins/formats/scan_file.h"
-#include "volume/sidecar.h"
+#include "plugins/formats/sidecars.h"
 
 namespace boldloop {
 namespace {
@@ -30,33 +28,31 @@ class RegriddedRun final : public RunReader {
   PackedVolume volume_;
 };
 
-}  // namespace
-
-std::unique_ptr<RunReader> open_stored_run(const Path& path, const Settings& settings) {
+std::unique_ptr<RunReader> open_stored(const Path& path, Wanted wanted, const Settings& settings) {
   std::error_code ignored;
   auto run = is_regular_file(path, ignored) ? open_volume_file(header_of(path)) : nullptr;
-  if (run) apply_sidecar(path, settings.run.tr_s > 0, run->info);
-  if (!run) run = open_file_set(path, settings);
-
-  RunInfo& info = run->info;
-  if (const double tr_s = settings.run.tr_s; tr_s > 0) {
-    if (is_plausible_tr(info.tr_s) && std::abs(info.tr_s - tr_s) > 1e-3)
-      spdlog::warn("{}: using run.tr_s = {:g} s, though it gives {:g} s.", info.name, tr_s,
-                   info.tr_s);
-    info.tr_s = tr_s;
-  }
-  if (std::ssize(info.slice_times_s) != info.grid.size.z()) info.slice_times_s.clear();
-  if (const auto& times = settings.run.slice_times_s; !times.empty()) {
-    if (std::ssize(times) != info.grid.size.z()) {
-      throw InputError("{}: has {} slices, but run.slice_times_s lists {}. Give a time for each.",
-                       info.name, info.grid.size.z(), times.size());
-    }
-    info.slice_times_s = times;
+  if (!run) {
+    run = open_file_set(path, wanted, settings);
+  } else if (wanted != Wanted::kImage) {
+    about(path.string(),
+          [&] { settle_timing(apply_sidecars(path, run->info), settings, run->info); });
   }
   if (settings.run.voxel_mm.empty() && settings.run.axes.empty()) return run;
   return std::make_unique<RegriddedRun>(std::move(run), settings);
 }
 
-std::unique_ptr<RunReader> open_stored_image(const Path& path) { return open_stored_run(path, {}); }
+}  // namespace
+
+std::unique_ptr<RunReader> open_stored_run(const Path& path, const Settings& settings) {
+  return open_stored(path, Wanted::kRun, settings);
+}
+
+std::unique_ptr<RunReader> open_stored_image(const Path& path) {
+  return open_stored(path, Wanted::kImage, {});
+}
+
+std::unique_ptr<RunReader> open_stored_scan(const Path& path, const Settings& settings) {
+  return open_stored(path, Wanted::kEither, settings);
+}
 
 }  // namespace boldloop

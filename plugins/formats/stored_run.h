@@ -12,4 +12,7 @@ std::unique_ptr<RunReader> open_stored_run(const Path& path, const Settings& set
 // A single volume, such as a mask or an anatomical scan, in any format.
 std::unique_ptr<RunReader> open_stored_image(const Path& path);
 
+// A run if the path holds one, and otherwise a single volume.
+std::unique_ptr<RunReader> open_stored_scan(const Path& path, const Settings& settings);
+
 }  // namespace boldloop

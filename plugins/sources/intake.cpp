@@ -1,5 +1,7 @@
 #include "plugins/sources/intake.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -50,30 +52,37 @@ void Intake::post(Pieces pieces, Clock::time_point time, const std::stop_token& 
 }
 
 Intake::Entry& Intake::entry_for(const Piece& piece, Clock::time_point time) {
-  const auto found =
+  auto found =
       std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.series.owns(piece); });
+  if (found == entries_.end()) {
+    found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+      return time - entry.last_time < kWaitForTr && entry.series.is_continued_by(piece);
+    });
+  }
+  if (found != entries_.end() &&
+      !found->series.is_restarted_by(piece, time - found->last_time > kPauseBetweenRuns))
+    return *found;
   std::string run_id = fmt::format("{} #{:08x}", series_name(piece), piece.series() >> 32);
   if (found != entries_.end()) {
-    if (!found->series.is_restarted_by(piece, time - found->last_time > kPauseBetweenRuns))
-      return *found;
     run_id += fmt::format("-{}", ++restart_count_);
     entries_.erase(found);
   }
   if (entries_.size() == kMaxOpenSeries)
     entries_.erase(std::ranges::min_element(entries_, {}, &Entry::last_time));
   return entries_.emplace_front(
-      Entry{{piece, context_.settings.scanner.echo}, run_id, Clock::now(), time, {}});
+      Entry{{piece, context_.settings.scanner.echo}, run_id, Clock::now(), time, {}, {}, 0, ""});
 }
 
 void Intake::add(Piece piece, Clock::time_point time) {
-  if (!piece.has_image()) {
+  if (!is_of_a_run(piece)) {
     notify("ignored", fmt::format("{}: {}.", series_name(piece), piece.skip_reason()));
     return;
   }
   Entry& entry = entry_for(piece, time);
   entry.last_time = time;
   if (entry.is_ignored) return;
-  if (!entry.series.is_settled()) entry.gathered_times[piece.image().index()] = time;
+  const bool is_of_first_volume = piece.image().index() == entry.series.identity().image().index();
+  piece.set_came_time(time.time_since_epoch().count());
   try {
     entry.series.add(std::move(piece));
   } catch (const InputError& error) {
@@ -82,7 +91,7 @@ void Intake::add(Piece piece, Clock::time_point time) {
   // A series that must wait is left to the timer, so that each of its pieces costs little.
   if (entry.series.is_settled()) {
     deliver(entry);
-  } else if (!is_timer_set_ || entry.gathered_times.size() == 1) {
+  } else if (!is_timer_set_ || is_of_first_volume) {
     review();
   }
 }
@@ -99,8 +108,8 @@ bool Intake::is_ripe(const Entry& entry, Clock::time_point now) const {
   if (const Entry* later = later_series(entry)) {
     constexpr double kOverAfterTrs = 1.5;
     if (later->last_time > entry.first_time) return true;
-    if (now - later->last_time <
-        from_s(kOverAfterTrs * std::min(later->series.tr_s(), kMaxTrSeconds)))
+    const double tr_s = std::max(later->tr_s, later->series.identity().image().tr_s());
+    if (now - later->last_time < from_s(kOverAfterTrs * std::min(tr_s, kMaxTrSeconds)))
       return false;
   }
   const Series::Doubts doubts = entry.series.doubts();
@@ -108,8 +117,7 @@ bool Intake::is_ripe(const Entry& entry, Clock::time_point now) const {
   const bool has_gone_round =
       doubts.volumes_begun > 2 ||
       (doubts.volumes_begun == 2 && now - entry.last_time >= kWaitForSiblings);
-  const bool knows_tr = !doubts.tr || context_.settings.run.tr_s > 0 || age >= kWaitForTr;
-  return knows_tr && (!doubts.slice_count || has_gone_round) &&
+  return (!doubts.slice_count || has_gone_round) &&
          (!doubts.echo_count || age >= kWaitForListedEcho) &&
          (!doubts.first_number || age >= kWaitForFirstFile);
 }
@@ -157,26 +165,31 @@ void Intake::settle(Entry& entry) {
   try {
     entry.series.settle();
   } catch (const InputError& error) {
-    entry.is_ignored = !entry.series.is_settled();
+    entry.is_ignored = true;
     notify("bad_series", fmt::format("{}: {}", entry.series.name(), error.what()));
+    return;
   }
   if (const std::string doubt = entry.series.numbering_doubt(); !doubt.empty())
-    notify("bad_series", doubt);
+    notify("bad_series", fmt::format("{}: {}", entry.series.name(), doubt));
   deliver(entry);
-  entry.gathered_times.clear();
 }
 
 void Intake::review() {
-  bool has_waiting = false;
   for (Entry& entry : std::views::reverse(entries_)) {
-    if (entry.is_ignored || entry.series.is_settled()) continue;
-    if (is_ripe(entry, Clock::now())) {
+    if (entry.is_ignored) continue;
+    const bool may_wait = Clock::now() - entry.last_time < kWaitForTr;
+    if (entry.series.is_settled()) {
+      release(entry, may_wait);
+    } else if (is_ripe(entry, Clock::now())) {
       settle(entry);
-    } else if (Clock::now() - entry.last_time < kWaitForTr) {
-      has_waiting = true;
+    } else if (may_wait) {
+      review_soon();
     }
   }
-  if (!has_waiting || std::exchange(is_timer_set_, true)) return;
+}
+
+void Intake::review_soon() {
+  if (std::exchange(is_timer_set_, true)) return;
   timer_.expires_after(20ms);
   timer_.async_wait([this](boost::system::error_code error) {
     if (error) return;
@@ -185,22 +198,61 @@ void Intake::review() {
   });
 }
 
+// The first volumes fix the run's TR, and each later one must keep to it.
+double Intake::run_tr_s(Entry& entry, int index) {
+  if (context_.settings.run.tr_s > 0) return context_.settings.run.tr_s;
+  try {
+    if (entry.tr_problem.empty() && entry.tr_s == 0) {
+      entry.tr_s = entry.clock.tr_s();
+    } else if (entry.tr_problem.empty()) {
+      entry.clock.check(index, entry.tr_s);
+    }
+  } catch (const InputError& error) {
+    entry.tr_problem = error.what();
+  }
+  if (!entry.tr_problem.empty()) throw InputError("{}", entry.tr_problem);
+  if (const std::string remark = entry.has_remarked ? "" : entry.clock.remark(entry.tr_s);
+      !remark.empty()) {
+    entry.has_remarked = true;
+    spdlog::warn("{}: {}", entry.series.name(), remark);
+  }
+  return entry.tr_s;
+}
+
 void Intake::deliver(Entry& entry) {
+  for (Series::WholeVolume& volume : entry.series.take_whole()) {
+    entry.clock.add(volume.index, volume.pieces);
+    entry.held.push_back(std::move(volume));
+  }
+  release(entry, context_.settings.run.tr_s <= 0 && entry.tr_s == 0);
+}
+
+void Intake::release(Entry& entry, bool may_wait) {
+  if (entry.held.empty()) return;
+  if (may_wait && !entry.clock.can_tell(to_ms(Clock::now() - entry.last_time) / 1000)) {
+    review_soon();
+    return;
+  }
   const Piece& identity = entry.series.identity();
-  for (auto& [index, pieces] : entry.series.take_whole()) {
-    const Piece& first = pieces.front();
-    const auto gathered = entry.gathered_times.find(first.image().index());
+  for (auto& [index, pieces] : std::exchange(entry.held, {})) {
+    const auto came_time = std::ranges::max(pieces | std::views::transform(&Piece::came_time));
     Arrival arrival{
         .run_id = entry.run_id,
         .index = index,
-        .tr_s = first.tr_comes_later() || first.image().tr_s() == 0 ? entry.series.tr_s()
-                                                                    : first.image().tr_s(),
         .volume = {},
-        .time = gathered == entry.gathered_times.end() ? entry.last_time : gathered->second,
-        .expected_count =
-            static_cast<int>(std::min<unsigned>(first.image().expected_count(), kMaxRunVolumes)),
-        .origin = (identity.vendor().empty() ? "" : identity.vendor() + " ") + identity.format()};
-    if (first.has_acquired_s()) arrival.acquired_s = first.acquired_s();
+        .time = Clock::time_point(Clock::duration(came_time)),
+        .expected_count = static_cast<int>(
+            std::min<unsigned>(pieces.front().image().expected_count(), kMaxRunVolumes)),
+        .origin = (identity.vendor().empty() ? "" : identity.vendor() + " ") + identity.format(),
+        .acquired_s = entry.clock.acquired_s(index)};
+    try {
+      arrival.tr_s = run_tr_s(entry, index);
+    } catch (const InputError& error) {
+      // For each volume, so that the run's own alarm does not hide its cause.
+      notify("mismatch",
+             fmt::format("volume {} of {}: {}", index, entry.series.name(), error.what()));
+      continue;
+    }
     try {
       arrival.volume = build_volume(std::move(pieces));
     } catch (const InputError& error) {

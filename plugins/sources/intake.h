@@ -5,6 +5,7 @@
 #include <stop_token>
 
 #include "plugins/formats/series.h"
+#include "plugins/formats/series_clock.h"
 #include "plugins/sources/context.h"
 #include "plugins/transport/asio.h"
 
@@ -31,7 +32,11 @@ class Intake {
     Series series;
     std::string run_id;
     Clock::time_point first_time, last_time;
-    std::map<unsigned, Clock::time_point> gathered_times;  // By the number that the piece gave.
+    SeriesClock clock;
+    std::vector<Series::WholeVolume> held;  // Until the TR can be told.
+    double tr_s = 0;
+    std::string tr_problem;  // Once the TR is contradicted, no more volumes go on.
+    bool has_remarked = false;
     bool is_ignored = false;
   };
 
@@ -41,8 +46,11 @@ class Intake {
   [[nodiscard]] bool has_twin(const Entry& entry) const;
   [[nodiscard]] const Entry* later_series(const Entry& entry) const;
   void settle(Entry& entry);
+  double run_tr_s(Entry& entry, int index);
   void deliver(Entry& entry);
+  void release(Entry& entry, bool may_wait);
   void review();
+  void review_soon();
 
   SourceContext context_;
   boost::asio::steady_timer timer_;

@@ -11,6 +11,7 @@
 #include "plugins/formats/dicom/frames.h"
 #include "plugins/formats/dicom/tag_names.h"
 #include "plugins/formats/series.h"
+#include "plugins/formats/series_clock.h"
 #include "plugins/formats/stored_run.h"
 #include "plugins/transport/gate.h"
 #include "proto/model.pb.h"
@@ -71,9 +72,14 @@ void fuzz_dicom(const std::string& bytes) {
   if (!series) return;
   static_cast<void>(series->doubts());
   series->settle();
-  for (const auto& volume : series->take_whole()) {
-    unpacked(build_volume(volume.pieces));
-    slice_times_s(volume.pieces, series->tr_s());
+  SeriesClock clock;
+  for (const auto& [index, pieces] : series->take_whole()) {
+    unpacked(build_volume(pieces));
+    clock.add(index, pieces);
+    if (!clock.can_tell(0)) continue;
+    clock.check(index, clock.tr_s());
+    static_cast<void>(clock.remark(clock.tr_s()));
+    slice_times_s(pieces, clock.tr_s());
   }
 }
 
@@ -137,6 +143,7 @@ void fuzz_keys(const std::string& bytes) {
 FuzzTargets file_targets() {
   return {{"nifti", stored_run({"run.nii", "run.json"})},
           {"analyze", stored_run({"run.hdr", "run.img"})},
+          {"mgh", stored_run({"run.mgz"})},
           {"brik", stored_run({"run.HEAD", "run.BRIK"})},
           {"parrec", stored_run({"run.PAR", "run.REC"})},
           {"dicom", fuzz_dicom},

@@ -18,6 +18,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "plugins/formats/dicom/inflate.h"
 #include "plugins/formats/dicom/parse.h"
 
 namespace boldloop {
@@ -83,6 +84,15 @@ void limit_memory(std::size_t extra_bytes) {
 }
 
 Pieces parse_within_limits(std::string_view bytes, Depth depth) {
+  std::optional<std::string> unzipped;
+  if (bytes.starts_with("\x1f\x8b")) {
+    unzipped = inflated(bytes, Wrapping::kGzip, kMaxScanFileBytes);
+    if (!unzipped) {
+      throw InputError("is truncated or damaged, or unzips to over {} MiB. Copy it again.",
+                       kMaxScanFileBytes >> 20);
+    }
+    bytes = *unzipped;
+  }
   if (bytes.size() > kMaxScanFileBytes) {
     throw InputError("is larger than the limit of {} MiB. Export smaller files.",
                      kMaxScanFileBytes >> 20);

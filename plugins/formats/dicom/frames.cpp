@@ -1,46 +1,17 @@
 #include "plugins/formats/dicom/frames.h"
 
-#include <boost/algorithm/string.hpp>
 #include <map>
 #include <set>
 
 #include "base/text.h"
-#include "plugins/formats/dicom/siemens.h"
+#include "plugins/formats/dicom/image_kind.h"
 #include "plugins/formats/dicom/tag_names.h"
+#include "plugins/formats/dicom/vendors.h"
 #include "plugins/formats/mosaic.h"
+#include "plugins/formats/slice_finder.h"
 
 namespace boldloop {
 namespace {
-
-constexpr std::string_view kSiemens = "Siemens", kGe = "GE", kPhilips = "Philips";
-
-// From a fixed list, so that no text from the header gets out.
-std::string_view vendor_of(const Tags& tags) {
-  const std::string manufacturer = tags.text(tag::kManufacturer);
-  for (const std::string_view vendor : std::initializer_list<std::string_view>{
-           kSiemens, kGe, kPhilips, "Canon", "Toshiba", "UIH", "Hitachi", "Fujifilm", "Bruker"}) {
-    if (boost::istarts_with(manufacturer, vendor) && !boost::istarts_with(manufacturer, "generic"))
-      return vendor;
-  }
-  return "";
-}
-
-std::set<std::string> type_words(const Tags& tags) {
-  std::set<std::string> words;
-  const bool is_frame = !tags.bytes(tag::kFrameType).empty();
-  for (const auto source : {is_frame ? tag::kFrameType : tag::kImageType, tag::kComplexComponent}) {
-    for (const std::string& word : tags.words(source)) words.insert(word);
-  }
-  if (vendor_of(tags) == kSiemens) {
-    for (const std::string& word : tags.words(tag::kSiemensXaImageType)) words.insert(word);
-  }
-  return words;
-}
-
-bool is_moco(const Tags& tags) {
-  return type_words(tags).contains("MOCO") ||
-         boost::icontains(tags.text(tag::kSeriesDescription), "MoCoSeries");
-}
 
 // HHMMSS.FFFFFF
 std::optional<double> seconds_since_midnight(const std::string& time) {
@@ -48,6 +19,17 @@ std::optional<double> seconds_since_midnight(const std::string& time) {
   if (!value) return std::nullopt;
   return (3600 * std::floor(*value / 1e4)) + (60 * std::floor(std::fmod(*value, 1e4) / 100)) +
          std::fmod(*value, 100);
+}
+
+void read_time_of_day(const Tags& tags, Piece& piece) {
+  const std::string stamp = tags.text(tag::kFrameDateTime);  // YYYYMMDD, the time, perhaps a zone.
+  const std::string time = stamp.size() > 8 ? stamp.substr(8, stamp.find_first_of("+-") - 8)
+                                            : tags.text(tag::kAcquisitionTime);
+  const auto time_s = seconds_since_midnight(time);
+  if (!time_s) return;
+  piece.set_acquired_s(*time_s);
+  piece.set_is_clock_coarse(time.find('.') == std::string::npos);
+  if (!piece.is_clock_coarse()) piece.add_slice_times_s(*time_s);
 }
 
 VoxelType voxel_type_of(const Tags& tags) {
@@ -105,78 +87,16 @@ Grid frame_grid(const Tags& tags, const SiemensHeader& siemens, int mosaic_slice
   return checked_grid({tile.x(), tile.y(), std::max(1, mosaic_slices)}, flip_lps_ras(to_lps));
 }
 
-// A Siemens file of one volume. With several echoes the instance number counts those too.
-int siemens_volume_number(const Tags& tags, const Piece& piece) {
-  const bool counts_volumes = piece.echo() <= 1 && piece.echo_count() <= 1;
-  return piece.acquisition() > 1 || !counts_volumes ? piece.acquisition()
-                                                    : tags.integer(tag::kInstanceNumber, 1);
-}
-
-// These four give the volume's number from 1, or 0 if the header does not.
-
-int apply_siemens_rules(const Tags& tags, const SiemensHeader& header, Piece& piece) {
-  constexpr int kXaSeriesStep = 1000;
-  const bool is_enhanced = tags.integer(tag::kFrameCount) > 1;
-  piece.set_echo_count(header.echo_count);
-  if (header.volume_count > 0) piece.mutable_image()->set_expected_count(header.volume_count);
-  const int temporal = static_cast<int>(tags.binary<std::uint32_t>(tag::kTemporalIndex));
-  if (!piece.is_slice()) {
-    piece.set_format("mosaic");
-    piece.mutable_slice_times_s()->Assign(header.slice_times_s.begin(), header.slice_times_s.end());
-    return siemens_volume_number(tags, piece);
-  }
-  if (is_enhanced) return temporal > 1 ? temporal : siemens_volume_number(tags, piece);
-  if (tags.text(tag::kAcquisitionType) != "3D") piece.set_slice_count(header.slice_count);
-  const int number =
-      std::max({temporal, tags.integer(tag::kTemporalIdentifier), piece.acquisition()});
-  if (!boost::contains(tags.text(tag::kSoftware), "XA")) return number;
-  // XA gives each volume of such an export the next series number: 5001, 5002, ... for series 5.
-  const int series = piece.series_number();
-  const int volume = number <= 1 && series > kXaSeriesStep ? series % kXaSeriesStep : number;
-  piece.set_series_family(series_key(
-      fmt::format("{} {} {}", tags.text(tag::kStudyUid), series - volume, piece.is_moco())));
-  return volume;
-}
-
-int apply_standard_rules(const Tags& tags) {
-  const int temporal = static_cast<int>(tags.binary<std::uint32_t>(tag::kTemporalIndex));
-  return temporal > 0 ? temporal : tags.integer(tag::kTemporalIdentifier);
-}
-
-int apply_ge_rules(const Tags& tags, Piece& piece) {
-  pb::Volume& image = *piece.mutable_image();
-  image.set_tr_s(image.tr_s() + std::max(0.0F, tags.binary<float>(tag::kGeGroupDelay)));
-  piece.set_echo_count(tags.binary<std::int16_t>(tag::kGeEchoCount));
-  const int slice_count = tags.binary<std::int16_t>(tag::kGeSliceCount);
-  piece.set_slice_count(slice_count > 0 ? slice_count : tags.integer(tag::kImagesInAcquisition));
-  // Its acquisition time is the series' start.
-  piece.clear_acquired_s();
-  piece.clear_slice_times_s();
-  piece.add_slice_times_s(tags.number(tag::kGeSliceTimer, tags.number(tag::kTriggerTime) / 1000));
-  const int number = apply_standard_rules(tags);
-  if (number > 0 || piece.slice_count() <= 0 || piece.instance() <= 0) return number;
-  return ((piece.instance() - 1) / piece.slice_count() / std::max(1, piece.echo_count())) + 1;
-}
-
-int apply_philips_rules(const Tags& tags, Piece& piece) {
-  pb::Volume& image = *piece.mutable_image();
-  piece.set_slice_count(tags.binary<std::int32_t>(tag::kPhilipsSliceCount));
-  piece.set_echo_count(tags.binary<std::int32_t>(tag::kPhilipsEchoCount));
-  // The displayed value is rescaled for each series; this one is proportional to the signal.
-  if (const double scale = tags.binary<float>(tag::kPhilipsScaleSlope);
-      scale > 0 && image.slope() != 0) {
-    image.set_intercept(image.intercept() / (image.slope() * scale));
-    image.set_slope(1 / scale);
-  }
-  return apply_standard_rules(tags);
-}
-
 Piece identify(const Tags& tags) {
   Piece piece;
   piece.set_series_number(tags.integer(tag::kSeriesNumber));
   piece.set_is_moco(is_moco(tags));
   piece.set_series(series_key(
       fmt::format("{} {} {}", tags.text(tag::kSeriesUid), piece.series_number(), piece.is_moco())));
+  if (piece.series_number() > 0) {
+    piece.set_series_label(series_key(fmt::format("{} {} {}", tags.text(tag::kStudyUid),
+                                                  piece.series_number(), piece.is_moco())));
+  }
   piece.set_vendor(std::string(vendor_of(tags)));
   piece.set_skip_reason(reason_to_skip(tags));
   return piece;
@@ -199,7 +119,8 @@ void describe_frame(const Tags& tags, const SiemensHeader& siemens, std::string_
   drop_unused_bits(tags.binary<std::uint16_t>(tag::kBitsStored), image);
   to_proto(std::move(image), *piece.mutable_image());
   piece.mutable_image()->set_tr_s(tags.number(tag::kRepetitionTime) / 1000);
-  piece.mutable_image()->set_expected_count(std::max(0, tags.integer(tag::kTemporalPositions)));
+  if (const int count = tags.integer(tag::kTemporalPositions); count > 1)  // 1 may be a filler.
+    piece.mutable_image()->set_expected_count(count);
   piece.set_format(tags.integer(tag::kFrameCount) > 1 ? "enhanced DICOM" : "DICOM slices");
   piece.set_is_slice(!is_mosaic);
   piece.set_instance(tags.integer(tag::kInstanceNumber));
@@ -208,85 +129,60 @@ void describe_frame(const Tags& tags, const SiemensHeader& siemens, std::string_
   const auto effective_ms = tags.binary<double>(tag::kEffectiveEchoTime);
   piece.set_echo_time_ms(effective_ms > 0 ? effective_ms : tags.number(tag::kEchoTime));
   piece.set_may_have_more_echoes(true);
-  const std::string stamp = tags.text(tag::kFrameDateTime);  // YYYYMMDD, the time, perhaps a zone.
-  if (const auto time_s =
-          seconds_since_midnight(stamp.size() > 8 ? stamp.substr(8, stamp.find_first_of("+-") - 8)
-                                                  : tags.text(tag::kAcquisitionTime))) {
-    piece.set_acquired_s(*time_s);
-    piece.add_slice_times_s(*time_s);
+  read_time_of_day(tags, piece);
+  if (piece.skip_reason() == kAnatomical) {
+    piece.mutable_image()->set_tr_s(0);  // It is one volume, whatever its counters say.
+    piece.clear_slice_times_s();
+    return;
   }
+  apply_vendor_rules(tags, siemens, piece);
+}
 
-  int number = apply_standard_rules(tags);
-  if (is_mosaic || piece.vendor() == kSiemens) number = apply_siemens_rules(tags, siemens, piece);
-  if (piece.vendor() == kGe) number = apply_ge_rules(tags, piece);
-  if (piece.vendor() == kPhilips) number = apply_philips_rules(tags, piece);
-  piece.set_numbering(number > 0 ? Piece::SCANNER : Piece::INSTANCE);
-  piece.mutable_image()->set_index(std::max(0, number - 1));
-  piece.mutable_image()->set_tr_s(std::round(piece.image().tr_s() * 1e5) / 1e5);
+// What is no run must not stop the reading of a folder, even if it is unreadable.
+void describe_if_of_use(const Tags& tags, const SiemensHeader& siemens, std::string_view pixels,
+                        Piece& piece) {
+  if (!is_of_use(piece.skip_reason())) return;
+  try {
+    describe_frame(tags, siemens, pixels, piece);
+  } catch (const InputError&) {
+    if (piece.skip_reason().empty()) throw;
+    piece.clear_image();
+  }
 }
 
 // A file of many frames holds whole volumes, so it tells its own slice count and frame order.
 void number_frames(Pieces& pieces, const std::vector<Tags>& frames) {
-  std::map<std::tuple<unsigned, int, double>, int> slice_counts;
   std::set<std::uint32_t> temporal_indices;
   for (const Tags& tags : frames)
     temporal_indices.insert(tags.binary<std::uint32_t>(tag::kTemporalIndex));
+  std::optional<SliceFinder> finder;
+  std::map<std::pair<unsigned, EchoKey>, std::set<double>> positions;
+  bool has_repeats = false;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     Piece& piece = pieces[i];
-    if (!piece.has_image()) continue;
+    if (!is_of_a_run(piece)) continue;
     if (temporal_indices.size() > 1)
       piece.mutable_image()->set_index(frames[i].binary<std::uint32_t>(tag::kTemporalIndex) - 1);
     piece.set_instance(
         static_cast<int>(((std::max(1, piece.instance()) - 1) * pieces.size()) + i + 1));
-    ++slice_counts[{piece.image().index(), piece.echo(), piece.echo_time_ms()}];
+    if (!finder) finder.emplace(piece);
+    finder->locate(piece);
+    if (!positions[{piece.image().index(), echo_of(piece)}].insert(piece.position_mm()).second)
+      has_repeats = true;
   }
-  int slice_count = 0;
-  for (const auto& [volume, count] : slice_counts) slice_count = std::max(slice_count, count);
+  std::size_t slice_count = 0;
+  for (const auto& [volume, seen] : positions) slice_count = std::max(slice_count, seen.size());
   for (Piece& piece : pieces) {
-    // With one frame to a volume, the file is one slice's time series.
-    if (piece.numbering() == Piece::SCANNER && slice_count > 1) piece.set_slice_count(slice_count);
+    if (!is_of_a_run(piece) || piece.numbering() != Piece::SCANNER) continue;
+    if (has_repeats || (temporal_indices.size() == 1 && may_not_count_volumes(piece))) {
+      doubt_volume_number(piece);
+    } else if (slice_count > 1) {  // Otherwise the file is one slice's time series.
+      piece.set_slice_count(static_cast<int>(slice_count));
+    }
   }
 }
 
 }  // namespace
-
-bool is_mr_image(const Tags& tags) {
-  const std::string mr = "1.2.840.10008.5.1.4.1.1.4";  // Classic; then enhanced, and converted.
-  const std::string sop_class = tags.text(tag::kSopClass);
-  return (sop_class.empty() || sop_class == mr || sop_class == mr + ".1" ||
-          sop_class == mr + ".4") &&
-         tags.binary<std::uint16_t>(tag::kSamplesPerPixel) <= 1;
-}
-
-std::string reason_to_skip(const Tags& tags) {
-  const std::string description = boost::to_lower_copy(tags.text(tag::kSeriesDescription));
-  const std::set<std::string> type = type_words(tags);
-  const auto is_of_type = [&](std::initializer_list<const char*> words) {
-    return std::ranges::any_of(words, [&](const char* word) { return type.contains(word); });
-  };
-  if (!is_mr_image(tags)) return "it is not an MR image";
-  const bool is_echo_planar = boost::contains(tags.text(tag::kScanningSequence), "EP") ||
-                              is_of_type({"MOSAIC", "FMRI", "EPI"}) ||
-                              tags.integer(tag::kTemporalPositions) > 1;
-  // A task may be called a localiser too, so the name alone does not decide.
-  const auto is_named = [&](const char* word) { return boost::contains(description, word); };
-  if (type.contains("LOCALIZER") ||
-      (!is_echo_planar &&
-       std::ranges::any_of(std::array{"locali", "scout", "survey", "plane loc"}, is_named))) {
-    return "it is a localiser";
-  }
-  if (description.ends_with("sbref") || description.ends_with("sbref_pha"))
-    return "it is a single-band reference";
-  if (description.ends_with("_pha") || is_of_type({"P", "PHASE", "R", "REAL", "I", "IMAGINARY"}) ||
-      (vendor_of(tags) == kGe && tags.binary<std::int16_t>(tag::kGeComponent) != 0)) {
-    return "it is a phase, real or imaginary image";
-  }
-  if (tags.text(tag::kIsLossy) == "01") return "it was compressed with loss";
-  if (type.contains("DERIVED") && !is_moco(tags)) return "it is a derived image";
-  if (!is_echo_planar && tags.text(tag::kAcquisitionType) == "3D")
-    return "it is an anatomical scan";
-  return "";
-}
 
 std::size_t pixel_bytes(const Tags& file) {
   const double bytes = 1.0 * file.binary<std::uint16_t>(tag::kRows) *
@@ -305,8 +201,10 @@ Pieces describe_frames(const Tags& file, std::string_view pixels) {
   const Tags& common = shared.empty() ? file : shared.front();
   std::vector<Tags> frames = common.groups(tag::kFrameGroups);
   if (frames.empty()) frames.push_back(common);
-  if (const Piece piece = identify(common); !piece.skip_reason().empty()) return {piece};
+  const Piece whole = identify(common);
+  if (!is_of_use(whole.skip_reason())) return {whole};
   if (std::ssize(frames) != std::max(1, file.integer(tag::kFrameCount))) {
+    if (!whole.skip_reason().empty()) return {whole};
     throw InputError(
         "does not give a position for each of its frames. Export it as enhanced or classic DICOM.");
   }
@@ -317,8 +215,7 @@ Pieces describe_frames(const Tags& file, std::string_view pixels) {
   Pieces pieces;
   for (const Tags& tags : frames) {
     const std::string_view frame = pixels.substr(pieces.size() * frame_bytes, frame_bytes);
-    Piece& piece = pieces.emplace_back(identify(tags));
-    if (piece.skip_reason().empty()) describe_frame(tags, siemens, frame, piece);
+    describe_if_of_use(tags, siemens, frame, pieces.emplace_back(identify(tags)));
   }
   if (pieces.size() > 1) number_frames(pieces, frames);
   return pieces;

@@ -5,11 +5,6 @@
 
 namespace boldloop {
 
-bool is_mr_image(const Tags& tags);
-
-// Why a file or frame is not a functional magnitude image; empty if it is one.
-std::string reason_to_skip(const Tags& tags);
-
 // A piece for each frame, by the vendors' rules. `pixels` holds all frames, or is empty.
 Pieces describe_frames(const Tags& file, std::string_view pixels);
 

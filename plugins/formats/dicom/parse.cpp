@@ -1,11 +1,12 @@
 #include "plugins/formats/dicom/parse.h"
 
 #include <gdcmPixmapReader.h>
-#include <isa-l/igzip_lib.h>
 
 #include <boost/interprocess/streams/bufferstream.hpp>
 
 #include "plugins/formats/dicom/frames.h"
+#include "plugins/formats/dicom/image_kind.h"
+#include "plugins/formats/dicom/inflate.h"
 #include "plugins/formats/dicom/tag_names.h"
 
 namespace boldloop {
@@ -78,20 +79,9 @@ std::string inflate_data_set(std::string_view bytes) {
       std::string_view::npos)
     return "";
   if (meta_end >= bytes.size()) refuse_partial();
-  const auto state = std::make_unique<inflate_state>();
-  isal_inflate_init(state.get());
-  state->next_in = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data() + meta_end));
-  state->avail_in = bytes.size() - meta_end;
-  std::string data_set;
-  while (state->block_state != ISAL_BLOCK_FINISH) {
-    if (state->avail_out > 0 || data_set.size() > kMaxScanFileBytes) refuse_partial();
-    state->avail_out = 1 << 20;
-    data_set.resize(data_set.size() + state->avail_out);
-    state->next_out = reinterpret_cast<unsigned char*>(&data_set[state->total_out]);
-    if (isal_inflate(state.get()) != ISAL_DECOMP_OK) refuse_partial();
-  }
-  data_set.resize(state->total_out);
-  return data_set;
+  auto data_set = inflated(bytes.substr(meta_end), Wrapping::kNone, kMaxScanFileBytes);
+  if (!data_set) refuse_partial();
+  return std::move(*data_set);
 }
 
 std::string decompress(std::string_view bytes, std::size_t size) {
@@ -117,8 +107,8 @@ bool looks_like_dicom(std::string_view first_bytes) {
 
 Pieces parse_dicom(std::string_view bytes, Depth depth) {
   using std::string_view_literals::operator""sv;
-  const std::string inflated = inflate_data_set(bytes);
-  if (!inflated.empty()) bytes = inflated;
+  const std::string unpacked_set = inflate_data_set(bytes);
+  if (!unpacked_set.empty()) bytes = unpacked_set;
   gdcm::Reader header;
   const auto plain = plain_pixels(bytes, read_elements(header, bytes, true));
   gdcm::Reader whole;
@@ -128,7 +118,7 @@ Pieces parse_dicom(std::string_view bytes, Depth depth) {
   const gdcm::Tag pixels(tag::kPixelData);
   // A file that ends between two elements could be any image's beginning.
   if (!plain && !data_set.FindDataElement(pixels) && is_mr_image(tags)) refuse_partial();
-  if (!reason_to_skip(tags).empty()) return describe_frames(tags, "");
+  if (!is_of_use(reason_to_skip(tags))) return describe_frames(tags, "");
 
   const std::size_t size = pixel_bytes(tags);
   const std::string_view stored = plain.value_or(tags.bytes(tag::kPixelData));

@@ -23,6 +23,7 @@ inline constexpr Tag kEchoNumber = 0x0018'0086;
 inline constexpr Tag kSliceSpacing = 0x0018'0088;
 inline constexpr Tag kSoftware = 0x0018'1020;
 inline constexpr Tag kTriggerTime = 0x0018'1060;
+inline constexpr Tag kIsEchoPlanar = 0x0018'9018;
 inline constexpr Tag kFrameDateTime = 0x0018'9074;
 inline constexpr Tag kEffectiveEchoTime = 0x0018'9082;
 inline constexpr Tag kStudyUid = 0x0020'000d;
@@ -35,6 +36,7 @@ inline constexpr Tag kOrientation = 0x0020'0037;
 inline constexpr Tag kTemporalIdentifier = 0x0020'0100;
 inline constexpr Tag kTemporalPositions = 0x0020'0105;
 inline constexpr Tag kImagesInAcquisition = 0x0020'1002;
+inline constexpr Tag kPlaceInStack = 0x0020'9057;
 inline constexpr Tag kTemporalIndex = 0x0020'9128;
 inline constexpr Tag kSamplesPerPixel = 0x0028'0002;
 inline constexpr Tag kFrameCount = 0x0028'0008;
@@ -60,13 +62,21 @@ inline constexpr Tag kSiemensCsaSeries = 0x0029'1020;
 inline constexpr Tag kNextPrivateBlock = 0x0100;
 
 inline constexpr Tag kGeEchoCount = 0x0019'107e;
+inline constexpr Tag kGeSequence = 0x0019'109c;      // Searched for set words, never kept.
+inline constexpr Tag kGeSequenceKind = 0x0019'109e;  // The same.
+inline constexpr Tag kGeRawDataNumber = 0x0019'10a2;
+inline constexpr Tag kGeResearchEchoCount = 0x0019'10a9;
+inline constexpr Tag kGePolarityMode = 0x0019'10b3;
 inline constexpr Tag kGeSliceCount = 0x0021'104f;
 inline constexpr Tag kGeSliceTimer = 0x0021'105e;
+inline constexpr Tag kGeProtocol = 0x0025'101b;  // Only its timing is read.
 inline constexpr Tag kGeComponent = 0x0043'102f;
 inline constexpr Tag kGeGroupDelay = 0x0043'107c;
+inline constexpr Tag kGeBandCount = 0x0043'10b6;
 
 inline constexpr Tag kPhilipsEchoCount = 0x2001'1014;
 inline constexpr Tag kPhilipsSliceCount = 0x2001'1018;
 inline constexpr Tag kPhilipsScaleSlope = 0x2005'100e;
+inline constexpr Tag kPhilipsVolumeStart = 0x2005'10a0;
 
 }  // namespace boldloop::tag

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "plugins/formats/scan_file.h"
+#include "plugins/formats/sidecars.h"
 #include "plugins/sources/folder/fill_judge.h"
 #include "plugins/sources/intake.h"
 
@@ -59,7 +60,7 @@ class FolderSource final : public Source {
   void take_backlog(double since_s, const std::stop_token& stop) {
     const auto start = Clock::now();
     for (const auto& [path, age] : watcher_.files_since(since_s)) {
-      if (is_temporary(path) || stop.stop_requested()) continue;
+      if (is_temporary(path) || is_sidecar(path) || stop.stop_requested()) continue;
       Unread file{Sign::kListed, stamp_of(path), start - age, start, "", false, start - age};
       if (!look_at(path, file, stop)) unread_[path] = file;
     }
@@ -70,7 +71,7 @@ class FolderSource final : public Source {
     constexpr std::chrono::seconds kRemindAfter(4);
     for (Clock::time_point next_reminder; !stop.stop_requested();) {
       for (const auto& [path, sign] : watcher_.wait()) {
-        if (is_temporary(path)) continue;
+        if (is_temporary(path) || is_sidecar(path)) continue;
         // A file that has only been created is about to be written to.
         unread_[path] = {
             sign,
@@ -148,9 +149,18 @@ class FolderSource final : public Source {
     if (used_halves_.size() > 2 * std::size_t{kMaxRunVolumes}) used_halves_.clear();
     for (const auto& [half, stamp] : halves) used_halves_[half] = stamp;
 
-    if (pieces.front().has_image() && std::exchange(is_first_series_, false))
+    if (is_early_in_series(pieces.front())) apply_sidecars(path, pieces);
+    if (is_of_a_run(pieces.front()) && std::exchange(is_first_series_, false))
       catch_up(path, pieces.front(), stop);
     intake_.post(std::move(pieces), time, stop);
+  }
+
+  // Only these look for sidecars, since asking a share for a name takes time.
+  bool is_early_in_series(const Piece& piece) {
+    constexpr int kEarlyCount = 3;
+    if (std::exchange(last_series_, piece.series()) != piece.series() || piece.image().index() <= 1)
+      count_in_series_ = 0;
+    return count_in_series_++ < kEarlyCount;
   }
 
   // The daemon may have been started in mid-run. Its earlier files then come just before by name.
@@ -161,6 +171,7 @@ class FolderSource final : public Source {
     int strangers = 0;
     for (auto file = watcher_.previous_file(path); file && strangers < kMaxStrangers;
          file = watcher_.previous_file(*file)) {
+      if (is_sidecar(*file)) continue;
       const Pieces pieces = read_or_nothing(*file, Depth::kHeaders);
       const bool is_of_run = !pieces.empty() && pieces.front().series() == live.series();
       strangers = is_of_run ? 0 : strangers + 1;
@@ -177,7 +188,10 @@ class FolderSource final : public Source {
   Pieces read_or_nothing(const Path& path, Depth depth) {
     try {
       std::error_code ignored;
-      return is_regular_file(path, ignored) ? read_scan_file(path, dicom_, depth) : Pieces();
+      if (!is_regular_file(path, ignored)) return {};
+      Pieces pieces = read_scan_file(path, dicom_, depth);
+      apply_sidecars(path, pieces);
+      return pieces;
     } catch (const std::exception&) {
       return {};
     }
@@ -191,6 +205,8 @@ class FolderSource final : public Source {
   std::map<Path, FileStamp> used_halves_;
   FillJudge fill_;
   bool is_first_series_ = true;
+  std::uint64_t last_series_ = 0;
+  int count_in_series_ = 0;
   std::jthread thread_;
 };
 
