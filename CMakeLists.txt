@@ -54,6 +54,7 @@ boldloop_sources(cli_sources daemon/cli)
 add_executable(boldloop ${cli_sources})
 target_link_libraries(boldloop PRIVATE boldloop_serve CLI11::CLI11)
 
+include(cmake/importer.cmake)
 include(cmake/install.cmake)
 include(cmake/lsl.cmake)
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "preprocess/reference.h"
+#include "preprocess/placement.h"
 
 namespace boldloop {
 

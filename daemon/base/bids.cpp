@@ -1,11 +1,13 @@
 #include "base/bids.h"
 
 #include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <cstring>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/error.h"
@@ -13,14 +15,25 @@
 namespace boldloop {
 namespace {
 
+using Entities = std::map<std::string, std::string>;
+
+// Indices are numbers, so run-01 is run-1.
+Entities::value_type entity_of(const std::string& part) {
+  const auto dash = part.find_first_of("-=");
+  std::string key = part.substr(0, dash), label = part.substr(dash + 1);
+  if ((key == "run" || key == "echo" || key == "res") && !label.empty() &&
+      boost::all(label, boost::is_digit()))
+    label.erase(0, std::min(label.find_first_not_of('0'), label.size() - 1));
+  return {key, label};
+}
+
 // From "sub-01_task-a_bold.nii": {sub: 01, task: a}, and "bold.nii" under the empty key.
-std::map<std::string, std::string> entities_of(const Path& path) {
+Entities entities_of(const Path& path) {
   std::vector<std::string> parts;
   boost::split(parts, path.filename().string(), [](char c) { return c == '_'; });
-  std::map<std::string, std::string> entities{{"", parts.back()}};
+  Entities entities{{"", parts.back()}};
   parts.pop_back();
-  for (const std::string& part : parts)
-    entities[part.substr(0, part.find('-'))] = part.substr(part.find('-') + 1);
+  for (const std::string& part : parts) entities.insert(entity_of(part));
   return entities;
 }
 
@@ -34,6 +47,54 @@ void require_one(const Path& home, const std::set<std::string>& found, std::stri
   if (found.size() > 1)
     throw InputError("{}: has the {} {}. Choose one with {}.", home.string(), kind,
                      fmt::join(found, ", "), option);
+}
+
+// A name needs one of the labels that are given for each entity.
+bool passes(Entities entities, const std::vector<std::string>& filters) {
+  std::map<std::string, bool> has_match;
+  for (const std::string& filter : filters) {
+    const auto [key, label] = entity_of(boost::trim_copy(filter));
+    if (filter.find_first_of("-=") == std::string::npos || key.empty() || label.empty())
+      throw InputError("--filter {}: has no label. Write it as the names do: rec-moco.", filter);
+    has_match[key] |= entities[key] == label || (entities[key].empty() && label == "none");
+  }
+  return std::ranges::all_of(has_match, [](const auto& each) { return each.second; });
+}
+
+// Takes out the entities that tell versions of one scan apart, and gives them as a filter.
+std::string take_version(Entities& entities) {
+  std::vector<std::string> parts;
+  for (const char* key : {"rec", "space", "cohort", "res", "den", "desc"}) {
+    if (const auto part = entities.extract(key)) parts.push_back(part.key() + '-' + part.mapped());
+  }
+  return boost::join(parts, ",");
+}
+
+// Two versions of a run in different folds would make any labels look decodable.
+std::vector<Path> one_version_each(const std::set<Path>& paths) {
+  // By number first, so that run-2 comes before run-10.
+  std::map<std::tuple<std::size_t, std::string, Entities>, std::map<std::string, Path>> runs;
+  for (const Path& path : paths) {
+    Entities entities = entities_of(path);
+    const std::string version = take_version(entities), number = entities["run"];
+    for (const char* key : {"", "part", "echo"}) entities.erase(key);
+    const auto [twin, is_new] = runs[{number.size(), number, entities}].emplace(version, path);
+    if (!is_new) {
+      throw InputError("{}: names the same run as {}. Keep only one of them there.", path.string(),
+                       twin->second.filename().string());
+    }
+  }
+  std::vector<Path> chosen;
+  for (const auto& [run, versions] : runs) {
+    const auto& [version, path] = *versions.begin();
+    if (versions.size() > 1 && !version.empty()) {
+      throw InputError("{}: is one of {} versions of its run. Choose one with --filter {}.",
+                       path.string(), versions.size(),
+                       fmt::join(std::views::keys(versions), " or --filter "));
+    }
+    chosen.push_back(path);
+  }
+  return chosen;
 }
 
 }  // namespace
@@ -95,14 +156,16 @@ std::vector<Path> find_bids_runs(const BidsQuery& query) {
   for (const Path& session : files_in(home))
     std::ranges::copy(files_in(session / "func"), std::back_inserter(candidates));
 
-  std::set<std::string> tasks, sessions, echoes;
-  std::map<std::tuple<std::size_t, std::string, Path>, Path> runs;  // run-2 before run-10.
+  std::set<std::string> tasks, passed_tasks, sessions, echoes;
+  std::set<Path> runs;
   for (const Path& path : candidates) {
     auto entities = entities_of(path);
     if ((entities[""] != "bold.nii" && entities[""] != "bold.nii.gz") ||
         entities["sub"] != participant)
       continue;
     tasks.insert(entities["task"]);
+    if (!passes(entities, query.filters)) continue;
+    passed_tasks.insert(entities["task"]);
     const bool is_wanted =
         (query.task.empty() || entities["task"] == label(query.task, "task-")) &&
         (entities["part"].empty() || entities["part"] == "mag") &&
@@ -112,20 +175,23 @@ std::vector<Path> find_bids_runs(const BidsQuery& query) {
     if (!is_wanted) continue;
     sessions.insert(entities["ses"]);
     echoes.insert(entities["echo"]);
-    runs[{entities["run"].size(), entities["run"], path}] = path;
+    runs.insert(path);
   }
   if (runs.empty()) {
-    throw InputError("{}: has no BOLD runs of task \"{}\"{}. Its tasks are: {}.", home.string(),
+    throw InputError("{}: has no BOLD runs of task \"{}\"{}{}. Its tasks are: {}.", home.string(),
                      query.task, query.session.empty() ? "" : " in that session",
+                     query.filters.empty() ? "" : " that pass --filter",
                      tasks.empty() ? "none" : fmt::to_string(fmt::join(tasks, ", ")));
   }
-  if (query.task.empty()) require_one(home, tasks, "tasks", "--task");
+  if (query.task.empty()) require_one(home, passed_tasks, "tasks", "--task");
   require_one(home, sessions, "sessions", "--session");
   require_one(home, echoes, "echoes", "scanner.echo");
-  std::vector<Path> paths;
-  paths.reserve(runs.size());
-  for (const auto& [order, path] : runs) paths.push_back(path);
-  return paths;
+  std::vector<Path> chosen = one_version_each(runs);
+  if (chosen.size() < runs.size()) {
+    spdlog::info("{}: took the plain version of each run, and left out {} others; --filter chooses",
+                 home.string(), runs.size() - chosen.size());
+  }
+  return chosen;
 }
 
 }  // namespace boldloop

@@ -9,6 +9,7 @@ namespace boldloop {
 
 struct BidsQuery {
   std::string root, participant, task, session;
+  std::vector<std::string> filters;  // Such as rec-moco, or rec-none for names without one.
   int echo = 0;
 };
 
@@ -19,6 +20,7 @@ std::vector<std::string> find_bids_participants(const Path& root);
 Path find_bids_anat(const Path& run);
 
 // The magnitude BOLD images of one participant, task and session, in the order of their runs.
+// Of several versions of a run it takes the plain one, and without that it asks.
 std::vector<Path> find_bids_runs(const BidsQuery& query);
 
 // The files with this ending, such as "events.tsv", that apply to an image by BIDS's inheritance

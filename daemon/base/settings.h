@@ -54,7 +54,7 @@ struct Settings {
     std::string onset_column = "onset";
     std::string duration_column = "duration";
     std::string name_column = "trial_type";
-    std::string time_unit = "s";
+    std::string time_unit = "auto";
     double duration_s = 0;
     double start_s = 0;
     std::string start_at;
@@ -63,7 +63,7 @@ struct Settings {
   struct {
     std::optional<double> lag_s = kUsualLagSeconds;  // Absent until training has estimated it.
     std::vector<std::string> rest{"rest"};
-    double shortest_rest_s = 3;
+    double shortest_rest_s = 5;
   } labels;
   struct {
     bool slice_timing = false;
@@ -76,7 +76,7 @@ struct Settings {
     double displacement_mm = 0.5;
     double dvars_ratio = 3;
     double slice_drop = 0.15;
-    double unsteady_share = 0.03;
+    double unsteady_share = 0.02;
   } artifact;
   struct {
     double rest_s = 25;

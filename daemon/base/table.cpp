@@ -15,12 +15,6 @@ namespace {
 
 constexpr std::size_t kMaxTableCells = 2'000'000;
 
-void check_cell_count(std::size_t count) {
-  if (count > kMaxTableCells) {
-    throw InputError("has more than {} cells. Check that it is the right file.", kMaxTableCells);
-  }
-}
-
 struct RowCollector {
   std::vector<TableRow> rows;
   TableRow row{1, {}};
@@ -60,12 +54,6 @@ std::vector<TableRow> split_rows(std::string_view text, char separator) {
   return std::move(collector.rows);
 }
 
-std::string column_key(std::string_view name) {
-  std::string key = fold_case(name);
-  std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-'; });
-  return key;
-}
-
 // Cells beyond the header mean that a separator stands inside a value, which shifts the columns.
 void fit_to_header(TableRow& row, const TableRow& header) {
   while (row.cells.size() > header.cells.size() && row.cells.back().empty()) row.cells.pop_back();
@@ -79,6 +67,18 @@ void fit_to_header(TableRow& row, const TableRow& header) {
 }
 
 }  // namespace
+
+void check_cell_count(std::size_t count) {
+  if (count > kMaxTableCells) {
+    throw InputError("has more than {} cells. Check that it is the right file.", kMaxTableCells);
+  }
+}
+
+std::string column_key(std::string_view name) {
+  std::string key = fold_case(name);
+  std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-'; });
+  return key;
+}
 
 std::optional<std::size_t> Table::column(std::string_view name) const {
   if (std::ranges::count(header.cells, name) == 1)

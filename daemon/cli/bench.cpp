@@ -59,8 +59,8 @@ void run_bench(const BenchOptions& options, const Assignments& user) {
     time_run(options, model, user, simulation.events(2), [&] { return simulation.open(2); });
     return;
   }
-  const DecodingInputs inputs(options.model, options.events, user);
-  const auto run = open_run(options.bold, inputs.settings);
+  const DecodingInputs inputs(options.model, options.events, user, options.bold);
+  const auto& run = inputs.run;
   about(options.bold, [&] {
     Decoder(inputs.model, inputs.settings, inputs.events)
         .check_protocol(run->info.grid, run->info.tr_s);

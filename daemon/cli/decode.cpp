@@ -68,9 +68,9 @@ void require_usable(const DecodedCounts& counts, const DecodeOptions& options) {
 }
 
 void run_decode(const DecodeOptions& options, const Assignments& user) {
-  DecodingInputs inputs(options.model, options.events, user);
+  DecodingInputs inputs(options.model, options.events, user, options.bold);
   const auto& classes = inputs.model.classes;
-  const auto run = open_run(options.bold, inputs.settings);
+  const auto& run = inputs.run;
   inputs.settings = with_slice_times(inputs.settings, run->info);
   Decoder decoder = inputs.make_decoder();
   about(options.bold, [&] { decoder.check_protocol(run->info.grid, run->info.tr_s); });

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/shared/inputs.h"
 #include "preprocess/measurer.h"
+#include "preprocess/reference_finder.h"
 #include "preprocess/temporal.h"
 #include "volume/nifti_writer.h"
 
@@ -22,8 +23,9 @@ class Cleaner {
   Cleaner(const std::vector<std::string>& events, const Reference& reference,
           const Settings& settings, double tr_s)
       : schedule_(events.empty() ? std::nullopt
-                                 : std::optional(Schedule(read_events(events, tr_s, settings), {},
-                                                          tr_s, lag_s(settings)))),
+                                 : std::optional(Schedule(
+                                       read_events(events, tr_s, settings), {}, tr_s,
+                                       {lag_s(settings), settings.labels.shortest_rest_s}))),
         stages_(schedule_ && schedule_->has_regular_rest(settings.run.discard_volumes)
                     ? BaselineKind::kRest
                     : BaselineKind::kRunning,
@@ -71,9 +73,8 @@ void run_preprocess(const PreprocessOptions& options, const Settings& settings) 
   const auto run = open_run(options.bold, settings);
   refuse_damage(*run);
   int first_index = 0;
-  const PackedVolume first = first_kept_volume(*run, settings.run.discard_volumes, &first_index);
-  Reference reference = about(options.bold, [&] { return make_reference(first, settings); });
-  reference.slice_times_s = run->info.slice_times_s;
+  std::vector<PackedVolume> first;
+  Reference reference = find_reference(*run, settings, &first, &first_index);
   for (const std::string& path : options.tissues) add_tissue(read_mask(path), reference);
   RunInfo kept = run->info;
   kept.volume_count -= first_index;
@@ -88,7 +89,7 @@ void run_preprocess(const PreprocessOptions& options, const Settings& settings) 
   for (int i = 0; i < kept.volume_count; ++i) {
     Stopwatch stopwatch;
     const Measurement& measurement =
-        measurer.push(i == 0 ? first : run->next(), first_index + i, stopwatch);
+        measurer.push(i < std::ssize(first) ? first[i] : run->next(), first_index + i, stopwatch);
     if (has_prediction(measurement.status)) {
       motions[i] = to_motion(measurer.spatial().pose(), kept.grid);
     } else {
@@ -110,7 +111,7 @@ void run_preprocess(const PreprocessOptions& options, const Settings& settings) 
 
 void add_preprocess(CLI::App& program) {
   const Command command(program, "preprocess",
-                        "Correct motion and smooth, aligning to the first kept volume",
+                        "Correct motion and smooth, aligning to the first sound volume",
                         "--bold run-1.nii.gz -o aligned.nii.gz --motion motion.tsv");
   const auto options = std::make_shared<PreprocessOptions>();
   command->add_option("--bold", options->bold, "The run")->type_name("RUN")->required();

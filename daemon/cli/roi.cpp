@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/shared/inputs.h"
 #include "plugins/formats/stored_run.h"
+#include "preprocess/reference_finder.h"
 #include "volume/mask.h"
 #include "volume/nifti_writer.h"
 #include "volume/picture.h"
@@ -51,8 +52,7 @@ void run_roi(RoiOptions options, const Settings& settings) {
 
   const auto anat = options.anat.empty() ? std::nullopt : std::optional(read_mask(options.anat));
   const auto run = open_stored_run(options.bold, settings);
-  const PackedVolume first = first_kept_volume(*run, settings.run.discard_volumes);
-  const Reference reference = about(options.bold, [&] { return make_reference(first, settings); });
+  const Reference reference = find_reference(*run, settings);
   const TemplateFit fit =
       about(options.bold, [&] { return fit_template(reference, anat, settings); });
   const Grid& grid = reference.volume.grid;

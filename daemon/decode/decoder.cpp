@@ -27,7 +27,7 @@ void warn_of_other_names(const Model& model, const Events& events) {
 
 std::optional<Schedule> first_schedule(const Model& model, const Settings& settings,
                                        const std::optional<Events>& events, bool awaits_events) {
-  if (events) return Schedule(*events, model.classes, model.tr_s, settings);
+  if (events) return Schedule(*events, model.classes, model.tr_s, labelling_of(settings));
   return awaits_events ? std::optional(Schedule()) : std::nullopt;
 }
 
@@ -93,7 +93,7 @@ void Decoder::check_protocol(const Grid& grid, double tr_s) const {
 }
 
 void Decoder::reschedule(const Events& events) {
-  schedule_.emplace(events, model_->classes, model_->tr_s, settings_);
+  schedule_.emplace(events, model_->classes, model_->tr_s, labelling_of(settings_));
 }
 
 Label Decoder::label(int volume_index) const {
@@ -114,6 +114,7 @@ Status Decoder::decode(const PackedVolume& volume, int volume_index, Stopwatch& 
       temporal_.push(measurement, measurement.values.head(temporal_.change().size()), is_rest);
   const bool has_regions = regions_.means().size() == 0 || regions_.push(measurement, is_rest);
   stopwatch.lap(Step::kBaseline);
+  if (trials_ && measurement.begins_anew) trials_->forget();
   if (!has_change || !has_regions) return Status::kWarmup;
   if (trained_ == nullptr) return status;
   if (trials_ && !(schedule_ && trials_->push(temporal_.change(), volume_index,

@@ -10,7 +10,7 @@
 
 namespace boldloop {
 
-inline constexpr int kModelFormatVersion = 3;
+inline constexpr int kModelFormatVersion = 4;
 inline constexpr int kMaxClasses = 32;
 
 // How a decoder was trained and how well it did. proto/model.proto describes the fields.

@@ -197,6 +197,12 @@ void upgrade_from_format_1(pb::Model& message) {
     decoder.mutable_centre()->Resize(decoder.bias_size(), 0);
 }
 
+// Up to format 3, events were taken to the letter, and a run's first volumes on trust.
+void upgrade_from_format_3(pb::Model& message) {
+  for (const char* key : {"labels.shortest_rest_s", "artifact.unsteady_share"})
+    (*message.mutable_settings())[key] = "0";
+}
+
 }  // namespace
 
 std::string serialise(const Model& model) {
@@ -249,6 +255,7 @@ Model parse_model(const std::string& bytes) {
   pb::Model message;
   require_intact(message.ParseFromString(file.model()), "its contents cannot be read");
   if (file.format_version() == 1) upgrade_from_format_1(message);
+  if (file.format_version() <= 3) upgrade_from_format_3(message);
   Model model = load(message);
   model.format_version = static_cast<int>(file.format_version());
   return model;

@@ -1,13 +1,14 @@
 #include "design/events.h"
 
 #include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "design/event_formats.h"
+#include "design/formats/formats.h"
 
 namespace boldloop {
 namespace {
@@ -19,42 +20,61 @@ constexpr double kMaxEventSeconds = 1e9;
 constexpr double kMillisecondStep = 100;
 constexpr double kMillisecondOnset = 10'000;
 
-std::vector<Path> events_files(const std::vector<std::string>& sources) {
-  std::vector<Path> files;
+// `each` has all but the path and the part.
+std::vector<EventsFile> events_files(const std::vector<std::string>& sources, EventsFile each) {
+  namespace fs = std::filesystem;
+  std::vector<EventsFile> files;
   std::error_code ignored;
-  for (const std::string& source : sources) {
+  const auto add = [&](const Path& path) { files.emplace_back(each).path = path; };
+  for (std::string source : sources) {
+    const auto mark = source.rfind('#');
+    const bool has_part = mark != std::string::npos && !fs::exists(source, ignored) &&
+                          source.find('/', mark) == std::string::npos;
+    each.part = has_part ? source.substr(mark + 1) : "";
+    if (has_part) source.resize(mark);
     std::vector<std::string> names{source};
-    if (!std::filesystem::exists(source, ignored))
-      boost::split(names, source, [](char c) { return c == ','; });
+    if (!fs::exists(source, ignored)) boost::split(names, source, [](char c) { return c == ','; });
     for (const std::string& name : names) {
-      if (!std::filesystem::is_directory(name, ignored)) files.emplace_back(name);
-      for (const auto& entry : std::filesystem::directory_iterator(name, ignored)) {
-        if (!entry.path().filename().string().starts_with('.')) files.push_back(entry.path());
+      if (!fs::is_directory(name, ignored)) add(name);
+      for (const auto& entry : fs::directory_iterator(name, ignored)) {
+        if (!entry.path().filename().string().starts_with('.')) add(entry.path());
       }
     }
   }
   if (files.size() > kMaxFilesForRun)
     throw InputError("{}: is over {} files. Give one run's events.", sources.front(),
                      kMaxFilesForRun);
-  std::ranges::sort(files);
+  std::ranges::sort(files, {}, &EventsFile::path);
   return files;
 }
 
-std::vector<Event> parse_events(const Path& path, bool is_one_of_many, double tr_s,
-                                const Settings& settings) {
-  const std::string text = read_text(path);
-  if (is_one_of_many && trim(text).empty()) return {};
-  EventList events = parse_opennft_events(text, tr_s, settings.run.discard_volumes);
-  if (!events) events = parse_brainvoyager_events(text, tr_s);
-  if (!events) events = parse_event_table(text, path.string(), settings);
+// `layout` is that of the run's files so far.
+Events read_events_file(const EventsFile& file, bool is_one_of_many, std::string& layout) {
+  std::optional<Events> events = read_event_document(file);
+  const std::string text = events ? "" : read_text(file.path);
+  if (!events) {
+    if (is_one_of_many && trim(text).empty()) return {};
+    events = parse_opennft_events(text, file);
+    if (!events) events = parse_brainvoyager_events(text, file);
+    if (!events) events = parse_event_table(text, file);
+    if (events) refuse_part(file);
+  }
   if (events && is_one_of_many)
     throw InputError("holds a whole run's events. Give one such file for each run.");
-  if (!events) events = parse_fsl_events(text, trim(path.stem().string()));
   if (events) return *events;
-  throw InputError(
-      "has no header row with an \"{}\" column, and is not an FSL, BrainVoyager or OpenNFT file. "
-      "Give a text table in UTF-8, or name its columns with events.onset_column and the like.",
-      settings.events.onset_column);
+  const auto times = parse_class_times(text, file);
+  if (!times) {
+    throw InputError(
+        "has no header row with an \"{}\" column, and is in no other format that boldloop knows. "
+        "Give a text table in UTF-8, or name its columns with events.onset_column and the like.",
+        file.settings->events.onset_column);
+  }
+  if (!layout.empty() && layout != times->layout) {
+    throw InputError("holds {}, but the files before it hold {}. Write them all alike.",
+                     times->layout, layout);
+  }
+  layout = times->layout;
+  return {{}, times->list};
 }
 
 void refuse_milliseconds(const std::vector<Event>& events) {
@@ -88,6 +108,16 @@ void check_event(const Event& event) {
     throw InputError("the name is not plain UTF-8 text. Save the file as UTF-8.");
 }
 
+double required_tr_s(const EventsFile& file, std::string_view why) {
+  if (file.tr_s > 0) return file.tr_s;
+  throw InputError("{}, so it needs a TR. State it with --set run.tr_s=SECONDS.", why);
+}
+
+void refuse_part(const EventsFile& file) {
+  if (!file.part.empty())
+    throw InputError("holds one run's events, so it has no #{}. Leave that out.", file.part);
+}
+
 bool holds_one_class(const Path& path) {
   std::error_code ignored;
   return is_regular_file(path, ignored) && about(path.string(), [&] {
@@ -98,13 +128,16 @@ bool holds_one_class(const Path& path) {
          });
 }
 
-Events read_events(const std::vector<std::string>& sources, double tr_s, const Settings& settings) {
+Events read_events(const std::vector<std::string>& sources, double tr_s, const Settings& settings,
+                   const RunPlace& place) {
   Events events{fmt::to_string(fmt::join(sources, ", ")), {}};
-  const std::vector<Path> files = events_files(sources);
-  for (const Path& path : files) {
-    const auto list =
-        about(path.string(), [&] { return parse_events(path, files.size() > 1, tr_s, settings); });
-    events.list.insert(events.list.end(), list.begin(), list.end());
+  const auto files = events_files(sources, {{}, {}, tr_s, place, &settings});
+  std::string layout;
+  for (const EventsFile& file : files) {
+    const Events own =
+        about(file.path.string(), [&] { return read_events_file(file, files.size() > 1, layout); });
+    events.list.insert(events.list.end(), own.list.begin(), own.list.end());
+    events.start_at = own.start_at;
   }
   for (const std::string& rest : settings.labels.rest) {
     const std::string key = fold_case(rest);
@@ -120,6 +153,13 @@ Events read_events(const std::vector<std::string>& sources, double tr_s, const S
     refuse_milliseconds(events.list);
   });
   return events;
+}
+
+void follow_own_starts(const Events& events, Settings& settings) {
+  if (events.start_at.empty()) return;
+  spdlog::info("events.start_s is the \"{}\" of {}, so any further log starts at its own",
+               events.start_at, events.source);
+  settings.events.start_at = events.start_at;
 }
 
 std::string to_tsv(const Events& events) {

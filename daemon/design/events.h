@@ -14,18 +14,34 @@ struct Event {
   double onset_s;  // From the first stored volume.
   double duration_s;
   std::string name;  // Empty if the file gives none.
+
+  bool operator==(const Event&) const = default;
 };
 
 struct Events {
   std::string source;  // For messages.
   std::vector<Event> list;
+  // The log's column or event that events.start_s was copied from, if any.
+  std::string start_at{};  // NOLINT(readability-redundant-member-init): it may be left out.
+};
+
+// What a file of events is held against.
+struct RunPlace {
+  int volume_count = 0;          // 0 if unknown.
+  int index = 0, run_count = 1;  // Among the runs that share the file.
 };
 
 // One run's events, in any format, recognised by content. They may be spread over several files,
-// given as a list, a folder, or names joined by commas. Some formats count in volumes.
-Events read_events(const std::vector<std::string>& sources, double tr_s, const Settings& settings);
+// given as a list, a folder, or names joined by commas. NAME#PART chooses a workbook's sheet or a
+// row of AFNI's. Some formats count in volumes.
+Events read_events(const std::vector<std::string>& sources, double tr_s, const Settings& settings,
+                   const RunPlace& place = {});
 
-// Whether the file lists only one class's events, as FSL's do.
+// A start that was copied from one log is wrong for the next. So once a log has shown where it came
+// from, the later ones start at their own.
+void follow_own_starts(const Events& events, Settings& settings);
+
+// Whether the file lists only one class's events, as FSL's and AFNI's do.
 bool holds_one_class(const Path& path);
 
 std::string to_tsv(const Events& events);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "base/error.h"
@@ -19,16 +20,48 @@ constexpr double kLongestTaskSeconds = 180;
 // How far a trial's response reaches beyond the lagged event, on either side.
 constexpr double kResponseMarginSeconds = 3;
 
+constexpr double kRoundingSeconds = 1e-6;
+
+double end_s(const Event& event) { return event.onset_s + event.duration_s; }
+
 // The first volume at or after a time. The allowance keeps 3 * 0.7 from falling short of 2.1.
 int first_volume_from(double time_s, double tr_s) {
   const double volume = std::ceil((time_s / tr_s) - 1e-6);
   return static_cast<int>(std::clamp<double>(volume, 0, kMaxRunVolumes));
 }
 
+// The pictures of one block become one event. Another class between two of them keeps them apart,
+// but a response or cue does not.
+std::vector<Trial> joined_into_blocks(std::vector<Trial> trials, double shortest_rest_s) {
+  std::ranges::stable_sort(trials, {}, [](const Trial& trial) { return trial.event.onset_s; });
+  std::vector<Trial> blocks;
+  std::optional<std::size_t> last_of_a_class;
+  for (Trial& trial : trials) {
+    const bool is_class = trial.class_index != kNoClass;
+    const std::size_t place =
+        is_class ? last_of_a_class.value_or(blocks.size()) : blocks.size() - 1;
+    Event* const last = place < blocks.size() ? &blocks[place].event : nullptr;
+    const Event& next = trial.event;
+    if (last != nullptr && last->name == next.name &&
+        next.onset_s - end_s(*last) < shortest_rest_s - kRoundingSeconds) {
+      last->duration_s = std::max(last->duration_s, end_s(next) - last->onset_s);
+      continue;
+    }
+    if (is_class) last_of_a_class = blocks.size();
+    blocks.push_back(std::move(trial));
+  }
+  return blocks;
+}
+
+// For an event that falls between two volumes.
+std::pair<int, int> nearest_volume_of(const Event& event, double tr_s, double lag_s) {
+  return volumes_of({event.onset_s + ((event.duration_s - tr_s) / 2), tr_s, {}}, tr_s, lag_s);
+}
+
 }  // namespace
 
 Schedule::Schedule(const Events& events, std::span<const std::string> classes, double tr_s,
-                   double lag_s, bool by_trial)
+                   const Labelling& labelling)
     : tr_s_(tr_s) {
   std::map<std::string, int> indices;
   for (int i = 0; const std::string& name : classes) indices[fold_case(name)] = i++;
@@ -40,29 +73,38 @@ Schedule::Schedule(const Events& events, std::span<const std::string> classes, d
     if (key != kRestName)
       trials_.push_back({{event.onset_s, event.duration_s, key}, class_of(key)});
   }
-  if (by_trial) {
-    label_trials(lag_s);
+  if (labelling.by_trial) {
+    label_trials(labelling.lag_s);
     return;
   }
-  if (!covers_a_volume(events, tr_s, lag_s)) {
+  if (!labels_a_volume(events, tr_s, labelling)) {
     throw InputError(
         "{}: no event covers a volume, so the whole run would count as rest. Give each its "
-        "duration, or set events.duration_s.",
+        "duration, or set events.duration_s. To decode brief events, set features.samples = "
+        "\"trials\".",
         events.source);
   }
+  if (labelling.shortest_rest_s > 0)
+    trials_ = joined_into_blocks(std::move(trials_), labelling.shortest_rest_s);
   rest_ = {class_of(std::string(kRestName)), true};
-  label_volumes(events.source, lag_s);
+  label_volumes(events.source, labelling, !classes.empty());
+  shorten_rests(labelling);
 }
 
 // Each event begins and ends once, so long and overlapping events cost no more than short ones.
-void Schedule::label_volumes(const std::string& source, double lag_s) {
+void Schedule::label_volumes(const std::string& source, const Labelling& labelling,
+                             bool has_classes) {
   struct Edge {
     int volume, trial, change;
     std::size_t name;
   };
   std::vector<Edge> edges;
   for (int i = 0; i < std::ssize(trials_); ++i) {
-    const auto [first, end] = volumes_of(trials_[i].event, tr_s_, lag_s);
+    auto& [first, end] = spans_.emplace_back(volumes_of(trials_[i].event, tr_s_, labelling.lag_s));
+    // Beside classes, a brief cue would only cut their blocks in two.
+    if (first == end && labelling.shortest_rest_s > 0 &&
+        (trials_[i].class_index != kNoClass || !has_classes))
+      spans_.back() = nearest_volume_of(trials_[i].event, tr_s_, labelling.lag_s);
     const std::size_t name = std::hash<std::string>()(trials_[i].event.name);
     edges.push_back({first, i, 1, name});
     edges.push_back({end, i, -1, -name});
@@ -94,6 +136,21 @@ void Schedule::label_volumes(const std::string& source, double lag_s) {
   }
 }
 
+// The response has not gone down in so short a gap.
+void Schedule::shorten_rests(const Labelling& labelling) {
+  if (labelling.shortest_rest_s == 0) return;
+  double busy_until_s = end_s(trials_.front().event);
+  for (const Trial& trial : trials_) {
+    const Event gap{busy_until_s, trial.event.onset_s - busy_until_s, {}};
+    busy_until_s = std::max(busy_until_s, end_s(trial.event));
+    if (gap.duration_s >= labelling.shortest_rest_s - kRoundingSeconds) continue;
+    const auto [first, end] = volumes_of(gap, tr_s_, labelling.lag_s);
+    for (int volume = first; volume < end && volume < std::ssize(labels_); ++volume) {
+      if (labels_[volume].is_rest) labels_[volume] = {};
+    }
+  }
+}
+
 void Schedule::label_trials(double lag_s) {
   std::vector<std::pair<int, int>> spans;
   for (const auto& [event, class_index] : trials_) {
@@ -113,6 +170,19 @@ void Schedule::label_trials(double lag_s) {
 
 Label Schedule::at(int volume_index) const {
   return volume_index < std::ssize(labels_) ? labels_[volume_index] : rest_;
+}
+
+std::pair<int, int> Schedule::count_lost_trials(int first_volume, int end_volume) const {
+  int lost_count = 0, count = 0;
+  for (int i = 0; const auto& [first, end] : spans_) {
+    const int class_index = trials_[i++].class_index;
+    if (class_index == kNoClass || end <= first_volume || first >= end_volume) continue;
+    ++count;
+    if (std::none_of(labels_.begin() + first, labels_.begin() + end,
+                     [&](const Label& label) { return label.class_index == class_index; }))
+      ++lost_count;
+  }
+  return {lost_count, count};
 }
 
 bool Schedule::has_regular_rest(int first_volume) const {
@@ -142,10 +212,14 @@ std::pair<int, int> response_volumes_of(const Event& event, double tr_s, double 
       tr_s, lag_s);
 }
 
-bool covers_a_volume(const Events& events, double tr_s, double lag_s) {
+bool labels_a_volume(const Events& events, double tr_s, const Labelling& labelling) {
+  // Events that all lack a duration were more likely not given one than meant as instants.
   return std::ranges::any_of(events.list, [&](const Event& event) {
-    const auto [first, end] = volumes_of(event, tr_s, lag_s);
-    return first < end && fold_case(event.name) != kRestName;
+    const bool takes_nearest = labelling.shortest_rest_s > 0 && event.duration_s > 0;
+    const auto covers = [](std::pair<int, int> span) { return span.first < span.second; };
+    return fold_case(event.name) != kRestName &&
+           (covers(volumes_of(event, tr_s, labelling.lag_s)) ||
+            (takes_nearest && covers(nearest_volume_of(event, tr_s, labelling.lag_s))));
   });
 }
 

@@ -25,33 +25,46 @@ struct Trial {
   int class_index;
 };
 
+// How events become labels. The settings of these names say what each means.
+struct Labelling {
+  double lag_s = 0;
+  double shortest_rest_s = 0;
+  bool by_trial = false;  // An event labels one volume alone: the last of its response.
+};
+
+inline Labelling labelling_of(const Settings& settings) {
+  return {lag_s(settings), settings.labels.shortest_rest_s, is_by_trial(settings)};
+}
+
 // What each volume of a run is. Volume k is at k * TR, and an event labels the volumes with
-// onset + lag <= time < onset + duration + lag.
+// onset + lag <= time < onset + duration + lag, or else the nearest one.
 class Schedule {
  public:
   // Rest throughout.
   Schedule() = default;
 
-  // With `by_trial`, an event labels one volume alone: the last of its response.
-  Schedule(const Events& events, std::span<const std::string> classes, double tr_s, double lag_s,
-           bool by_trial = false);
   Schedule(const Events& events, std::span<const std::string> classes, double tr_s,
-           const Settings& settings)
-      : Schedule(events, classes, tr_s, lag_s(settings), is_by_trial(settings)) {}
+           const Labelling& labelling);
 
   [[nodiscard]] const std::vector<Trial>& trials() const { return trials_; }
 
   [[nodiscard]] Label at(int volume_index) const;
 
+  // Of the trials of classes that lie between these volumes: how many label none, and how many
+  // there are.
+  [[nodiscard]] std::pair<int, int> count_lost_trials(int first_volume, int end_volume) const;
+
   // Whether rest comes often enough, from this volume to the last event, to carry a baseline.
   [[nodiscard]] bool has_regular_rest(int first_volume) const;
 
  private:
-  void label_volumes(const std::string& source, double lag_s);
+  void label_volumes(const std::string& source, const Labelling& labelling, bool has_classes);
+  void shorten_rests(const Labelling& labelling);
   void label_trials(double lag_s);
 
   std::vector<Trial> trials_;
-  std::vector<Label> labels_;  // Up to the end of the last event; the rest is rest.
+  std::vector<std::pair<int, int>> spans_;  // Each trial's volumes, unless it labels by trial.
+  std::vector<Label> labels_;               // Up to the end of the last event; the rest is rest.
   Label rest_{kNoClass, true};
   double tr_s_ = 0;
 };
@@ -66,7 +79,7 @@ std::pair<int, int> volumes_of(const Event& event, double tr_s, double lag_s);
 std::pair<int, int> response_volumes_of(const Event& event, double tr_s, double lag_s);
 
 // Whether a Schedule can be made of them.
-bool covers_a_volume(const Events& events, double tr_s, double lag_s);
+bool labels_a_volume(const Events& events, double tr_s, const Labelling& labelling);
 
 // Every name but rest, sorted, in the spelling first met.
 std::vector<std::string> class_names(std::span<const Events> runs);

@@ -28,6 +28,11 @@ class ArtifactDetector {
   // Only measures, so that the volume leaves no trace.
   void measure(const Motion& motion, const Eigen::Ref<const Eigen::ArrayXf>& landmark_values);
 
+  void forget() {
+    volume_count_ = spike_count_ = 0;
+    displacement_mm_ = dvars_ = usual_ = 0;
+  }
+
   // Of the volume last measured or judged.
   [[nodiscard]] double displacement_mm() const { return displacement_mm_; }
   [[nodiscard]] double dvars() const { return dvars_; }

@@ -37,6 +37,8 @@ class Baseline {
     mean_ = ((1 - weight) * mean_) + (weight * values);
   }
 
+  void forget() { volume_count_ = 0; }
+
   [[nodiscard]] bool is_known() const { return volume_count_ > 0; }
   [[nodiscard]] const Array& mean() const { return mean_; }
 

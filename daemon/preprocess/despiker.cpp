@@ -6,6 +6,11 @@
 
 namespace boldloop {
 
+void Despiker::forget() {
+  for (Eigen::ArrayXf* each : {&previous_, &deviation_, &removed_}) each->setZero();
+  step_count_ = 0;
+}
+
 void Despiker::clean(Eigen::ArrayXf& change, bool learns) {
   // In standard deviations: left alone up to the first, and never more than the second.
   constexpr float kSpike = 2.5F, kLimit = 4;

@@ -14,6 +14,8 @@ class Despiker {
   // With `learns`, this volume counts in each voxel's usual deviation.
   void clean(Eigen::ArrayXf& change, bool learns);
 
+  void forget();
+
   // From the volume last cleaned.
   [[nodiscard]] const Eigen::ArrayXf& removed() const { return removed_; }
 

@@ -10,12 +10,14 @@ Measurer::Measurer(const Reference& reference, const Settings& settings, double 
       grid_(reference.volume.grid),
 
       spatial_(reference, settings, tr_s, voxels),
+      settling_(settings),
       artifacts_(settings, spatial_.landmark_values().size()),
       measurement_{.values = Eigen::ArrayXf::Zero(std::ssize(voxels)),
                    .signals = Signals::Values::Zero(signal_count(reference))} {}
 
 const Measurement& Measurer::push(const PackedVolume& packed, int volume_index,
                                   Stopwatch& stopwatch) {
+  measurement_.begins_anew = false;
   if (packed.is_missing()) {
     measurement_.status = Status::kMissing;
   } else if (volume_index < discard_volumes_) {
@@ -33,6 +35,9 @@ void Measurer::measure(int volume_index) {
   measurement_.values = spatial_.values();
   measurement_.signals << volume_index * tr_s_, motion.translation_mm,
       kHeadRadiusMm * motion.rotation_rad, spatial_.tissue_means();
+  measurement_.begins_anew =
+      !has_dark_slice && settling_.begins_anew(measurement_.signals[Signals::kGlobal]);
+  if (measurement_.begins_anew) artifacts_.forget();
   if (has_dark_slice) artifacts_.measure(motion, spatial_.landmark_values());
   if (has_dark_slice || artifacts_.is_artifact(motion, spatial_.landmark_values()))
     measurement_.status = Status::kArtifact;

@@ -2,6 +2,7 @@
 
 #include "preprocess/artifacts.h"
 #include "preprocess/measurement.h"
+#include "preprocess/settling.h"
 #include "preprocess/spatial.h"
 
 namespace boldloop {
@@ -26,6 +27,7 @@ class Measurer {
   Grid grid_;
 
   SpatialStages spatial_;
+  Settling settling_;
   ArtifactDetector artifacts_;
   Measurement measurement_;
 };

@@ -13,7 +13,12 @@ NuisanceRegression::NuisanceRegression(const Settings& settings, Eigen::Index vo
     regressors_.push_back({Signals::kMotion + i, kMotionMm});
   for (int i = Signals::kGlobal + (has_global_ ? 0 : 1); i < signal_count; ++i)
     regressors_.push_back({i, kIntensityShare});
-  products_.setZero(voxel_count, std::ssize(regressors_));
+  products_.resize(voxel_count, std::ssize(regressors_));
+  forget();
+}
+
+void NuisanceRegression::forget() {
+  products_.setZero();
   gram_ = prior_volumes_ * Square::Identity(products_.cols(), products_.cols());
 }
 

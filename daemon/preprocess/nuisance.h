@@ -20,6 +20,8 @@ class NuisanceRegression {
   // With `learns`, this volume counts in the fit for later ones.
   void clean(Eigen::ArrayXf& change, Signals::Values signal_changes, bool learns);
 
+  void forget();
+
  private:
   template <typename Scalar>
   using Vector = Eigen::Matrix<Scalar, Eigen::Dynamic, 1, 0, Signals::kMaxCount>;

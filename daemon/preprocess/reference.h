@@ -16,18 +16,8 @@ struct Reference {
   // NOLINTEND(readability-redundant-member-init)
 };
 
-// Refuses a volume that shows no brain.
+// Refuses a volume that shows no brain. A ReferenceFinder chooses the volume.
 Reference make_reference(const PackedVolume& first, const Settings& settings);
-
-struct NamedImage {
-  std::string name;
-  Volume volume;
-};
-
-// A user's mask, on the reference's grid. Refuses one that misses the brain.
-Mask place_mask(const NamedImage& image, const Reference& reference);
-
-void add_tissue(const NamedImage& image, Reference& reference);
 
 // Refuses a run whose TR differs from a model's, or whose voxels are of a quite different size.
 // Matrix, position and angle are free.

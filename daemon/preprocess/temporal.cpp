@@ -22,6 +22,12 @@ TemporalStages::TemporalStages(BaselineKind kind, const Reference& reference,
 
 bool TemporalStages::push(const Measurement& measurement, const Values& values, bool is_rest) {
   if (!has_prediction(measurement.status)) return false;
+  if (measurement.begins_anew) {
+    voxels_.forget();
+    signals_.forget();
+    regression_.forget();
+    despiker_.forget();
+  }
   const bool teaches_baseline =
       measurement.status == Status::kOk && (is_rest || kind_ == BaselineKind::kRunning);
   const bool has_change = voxels_.is_known();

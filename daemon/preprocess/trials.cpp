@@ -29,6 +29,11 @@ bool TrialResponses::push(const Eigen::ArrayXf& change, int volume_index, bool i
          estimate(trial, volume_index, schedule);
 }
 
+void TrialResponses::forget() {
+  volumes_.setConstant(kNoVolume);
+  step_count_ = 0;
+}
+
 // The noise is judged from steps between volumes, in which the slow response hardly shows.
 void TrialResponses::remember(const Eigen::ArrayXf& change, int volume_index) {
   if (volume_index > 0 && volumes_[slot_of(volume_index - 1)] == volume_index - 1) {

@@ -16,6 +16,8 @@ class TrialResponses {
   bool push(const Eigen::ArrayXf& change, int volume_index, bool is_sound,
             const Schedule& schedule);
 
+  void forget();
+
   [[nodiscard]] const Eigen::ArrayXf& t_values() const { return t_values_; }
 
  private:

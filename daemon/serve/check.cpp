@@ -95,8 +95,11 @@ std::string check_model(Decoder& decoder, const PackedVolume& volume, double tr_
 }
 
 std::string check_mask(const NamedImage& image, const PackedVolume& volume) {
-  const Mask mask = mask_on_grid(image.volume, volume.grid);
-  const Mask brain = brain_mask(unpacked(volume));
+  Volume head = unpacked(volume);
+  const Mask brain = brain_mask(head);
+  if (brain.empty())
+    throw InputError("the volumes are blank, so {} cannot be checked.", image.name);
+  const Mask mask = place_mask(image, {std::move(head), brain}, MaskUse::kSearch);
   const auto inside = std::ranges::count_if(
       mask, [&](int voxel) { return std::ranges::binary_search(brain, voxel); });
   if (2 * inside <= std::ssize(mask)) {

@@ -23,7 +23,9 @@ class Forwarder final : public SourceListener {
       const double tr_s = settings_.run.tr_s > 0 ? settings_.run.tr_s : arrival.tr_s;
       runs_.push_back(
           {arrival.run_id,
-           open_sender(url_, {{"", {}, arrival.expected_count, tr_s}, kEndlessSeconds, {}}),
+           open_sender(
+               url_,
+               {{"", {}, arrival.expected_count, tr_s}, kEndlessSeconds, {}, arrival.is_off_pace}),
            {}});
     }
     arrival.volume.grid = configured_grid(arrival.volume.grid, settings_);

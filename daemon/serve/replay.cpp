@@ -5,8 +5,10 @@
 namespace boldloop {
 
 void replay(RunReader& run, const std::string& url, const ReplayOptions& options) {
-  const auto sender = open_sender(
-      url, {run.info, options.patience_s, {options.faults.begin(), options.faults.end()}});
+  const auto sender = open_sender(url, {run.info,
+                                        options.patience_s,
+                                        {options.faults.begin(), options.faults.end()},
+                                        options.speed != 1});
   const double interval_s = options.speed > 0 ? run.info.tr_s / options.speed : 0;
   const auto start = Clock::now();
   for (int index = 0; index < run.info.volume_count; ++index) {

@@ -22,11 +22,21 @@ Status status_in(std::string_view run_type, bool can_feed_back) {
   return can_feed_back ? Status::kOk : Status::kNoModel;
 }
 
+// What the session found before the volume reached a decoder.
+std::optional<Status> status_before_decoding(const pb::Prediction& recorded) {
+  const auto is = [&](Status status) { return recorded.status() == name_of(status); };
+  if (is(Status::kMismatch)) return Status::kMismatch;
+  if (is(Status::kNoModel) && recorded.motion().empty()) return Status::kNoModel;
+  if (is(Status::kDiscarded) && !recorded.detail().empty()) return Status::kDiscarded;
+  return std::nullopt;
+}
+
 }  // namespace
 
 RunDecoder::RunDecoder(const RunHistory& run, std::shared_ptr<const Model> model,
                        const Assignments& user, pb::Arm arm)
     : number_(run.number),
+      reference_volume_(run.reference_volume),
       begin_(run.begin),
       arm_(arm),
       model_(std::move(model)),
@@ -59,8 +69,8 @@ void RunDecoder::follow_markers() {
   if (!std::exchange(has_new_markers_, false) || !decoder_ || !begin_.follows_markers()) return;
 
   const Events events = stimulus_.events(settings_.session.unsaved_triggers, begin_.tr_s());
-  // Markers that cover no volume yet, such as a brief cue, leave all as rest.
-  if (is_by_trial(settings_) || covers_a_volume(events, begin_.tr_s(), lag_s(settings_)))
+  // Markers that label no volume yet leave all as rest.
+  if (is_by_trial(settings_) || labels_a_volume(events, begin_.tr_s(), labelling_of(settings_)))
     decoder_->reschedule(events);
 }
 
@@ -150,15 +160,13 @@ void RunDecoder::replay(const Entries& entries, const OnAnswer& on_answer) {
     if (entry->record.has_request()) obey(entry->record.request());
     if (!entry->record.has_volume()) continue;
     const pb::Prediction& recorded = entry->record.volume().prediction();
-    // The session found these before the volume reached a decoder.
-    const bool was_refused = recorded.status() == name_of(Status::kMismatch);
-    const bool had_no_model =
-        recorded.status() == name_of(Status::kNoModel) && recorded.motion().empty();
-    std::optional<Status> known;
-    if (was_refused || had_no_model) known = was_refused ? Status::kMismatch : Status::kNoModel;
+    const auto index = static_cast<int>(recorded.volume());
+    // It was answered against a reference that has since been replaced, and leaves no trace.
+    const bool is_superseded = index < reference_volume_ && !recorded.motion().empty();
     Stopwatch unused;
     const pb::Prediction now =
-        answer(static_cast<int>(recorded.volume()), volume_of(*entry), known, unused);
+        is_superseded ? recorded
+                      : answer(index, volume_of(*entry), status_before_decoding(recorded), unused);
     if (on_answer) on_answer(recorded, now);
   }
 }

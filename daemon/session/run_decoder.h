@@ -35,7 +35,7 @@ class RunDecoder {
   void feed_back(const Decoder& decoder, bool is_sound, pb::Prediction& prediction);
   [[nodiscard]] std::size_t block_at(const Decoder& decoder, int index) const;
 
-  int number_;
+  int number_, reference_volume_;
   pb::RunBegin begin_;
   pb::Arm arm_;
   std::shared_ptr<const Model> model_;

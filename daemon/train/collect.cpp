@@ -48,6 +48,28 @@ void add_run(const PreparedRuns& prepared, int r, std::vector<CleanedVolume> cle
   }
 }
 
+// A class with no sample, though the events give it volumes, and the head spoilt all of those.
+void refuse_flagged_class(const Eigen::ArrayXi& sizes, const PreparedRuns& prepared) {
+  Eigen::ArrayXi flagged = Eigen::ArrayXi::Zero(sizes.size());
+  for (std::size_t r = 0; r < prepared.runs.size(); ++r) {
+    for (int i = 0; const Measurement& volume : prepared.runs[r]) {
+      const int class_index = prepared.schedules[r].at(i++).class_index;
+      if (class_index != kNoClass && volume.status != Status::kDiscarded &&
+          !is_sound(volume, prepared.model.settings))
+        ++flagged[class_index];
+    }
+  }
+  for (int c = 0; c < sizes.size(); ++c) {
+    if (sizes[c] > 0 || flagged[c] == 0) continue;
+    throw InputError(
+        "the class \"{}\" has no volumes to train on, since {} of them were flagged for head "
+        "motion "
+        "or other artifacts. If the task makes the head move, scan again; otherwise raise "
+        "artifact.displacement_mm, or leave the class out with --classes.",
+        prepared.model.classes[c], flagged[c]);
+  }
+}
+
 }  // namespace
 
 Cleaner causal_cleaner(const PreparedRuns& prepared, BaselineKind baseline) {
@@ -89,8 +111,9 @@ CollectedSamples collect_samples(const PreparedRuns& prepared, const Cleaner& cl
         "head jumps, or raise artifact.displacement_mm.",
         sound.size(), samples.info.size());
   }
-  require_every_class(class_sizes(samples.classes_of(sound), samples.class_count), prepared.model,
-                      prepared.events);
+  const Eigen::ArrayXi sizes = class_sizes(samples.classes_of(sound), samples.class_count);
+  refuse_flagged_class(sizes, prepared);
+  require_every_class(sizes, prepared.model, prepared.events);
   return set;
 }
 

@@ -78,8 +78,12 @@ double estimate_lag_s(const Model& model, std::span<const MeasuredRun> runs,
     Eigen::MatrixXf design(volume_count, 1 + class_count);
     for (Eigen::Index r = 0, row = 0; r < std::ssize(runs);
          row += std::ssize(fitted[r++].volumes)) {
-      design.middleRows(row, std::ssize(fitted[r].volumes)) = fitted[r].blocks(
-          {events[r], model.classes, model.tr_s, lag * kLagStepSeconds}, class_count);
+      design.middleRows(row, std::ssize(fitted[r].volumes)) =
+          fitted[r].blocks({events[r],
+                            model.classes,
+                            model.tr_s,
+                            {lag * kLagStepSeconds, model.settings.labels.shortest_rest_s}},
+                           class_count);
     }
     // Squaring the explained variance leaves the say to the voxels that respond.
     scores[lag] = (values * span_of(design)).rowwise().squaredNorm().squaredNorm();

@@ -9,6 +9,7 @@
 #include "atlas/atlas.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "preprocess/reference_finder.h"
 #include "train/lag.h"
 
 namespace boldloop {
@@ -40,8 +41,24 @@ std::vector<Schedule> schedules_for(const Model& model, const TrainingData& data
   std::vector<Schedule> schedules;
   schedules.reserve(data.events.size());
   for (const Events& events : data.events)
-    schedules.emplace_back(events, model.classes, model.tr_s, model.settings);
+    schedules.emplace_back(events, model.classes, model.tr_s, labelling_of(model.settings));
   return schedules;
+}
+
+void check_lost_events(const Schedule& schedule, const Events& events, int first_volume,
+                       int end_volume) {
+  const auto [lost_count, count] = schedule.count_lost_trials(first_volume, end_volume);
+  if (lost_count == 0) return;
+  const std::string loss = fmt::format(
+      "{}: {} of its {} blocks label no volume, since they share theirs with other classes",
+      events.source, lost_count, count);
+  if (10 * lost_count > count) {
+    throw InputError(
+        "{}. To decode events that come so close, set features.samples = \"trials\"; to leave out "
+        "cues and responses, give --classes.",
+        loss);
+  }
+  spdlog::warn("{}.", loss);
 }
 
 // Before any long work, and before memory is spent.
@@ -64,6 +81,8 @@ void check_labels(std::span<const std::unique_ptr<RunReader>> runs,
           data.events[r].source, info.name, info.volume_count * model.tr_s,
           fmt::join(model.classes, ", "));
     }
+    check_lost_events(schedules[r], data.events[r], model.settings.run.discard_volumes,
+                      info.volume_count);
     volume_count += info.volume_count;
   }
   require_every_class(class_sizes(classes, static_cast<int>(model.classes.size())), model,
@@ -83,15 +102,13 @@ Model outline_model(const TrainingData& data, const Settings& settings) {
   Model model;
   if (data.base) {
     model.reference = data.base->reference;
-    model.mask = data.mask ? place_mask(*data.mask, model.reference) : data.base->mask;
+    model.mask =
+        data.mask ? place_mask(*data.mask, model.reference, MaskUse::kSearch) : data.base->mask;
     model.tr_s = data.base->tr_s;
     model.settings = settings;
   } else {
     const auto first = data.runs.front()();
-    const PackedVolume volume = first_kept_volume(*first, settings.run.discard_volumes);
-    model = about(first->info.name,
-                  [&] { return reference_model(volume, first->info.tr_s, data, settings); });
-    model.reference.slice_times_s = first->info.slice_times_s;
+    model = reference_model(find_reference(*first, settings), first->info.tr_s, data, settings);
   }
   model.classes = std::move(classes);
   return model;
@@ -128,15 +145,15 @@ void check_training(const TrainingData& data, const Settings& settings) {
   }
 }
 
-Model reference_model(const PackedVolume& first, double tr_s, const TrainingData& data,
+Model reference_model(Reference reference, double tr_s, const TrainingData& data,
                       const Settings& settings) {
   Model model;
   model.settings = settings;
   model.tr_s = tr_s;
-  model.reference = make_reference(first, settings);
-  model.reference.slice_times_s = settings.run.slice_times_s;
+  model.reference = std::move(reference);
   for (const NamedImage& tissue : data.tissues) add_tissue(tissue, model.reference);
-  model.mask = data.mask ? place_mask(*data.mask, model.reference) : model.reference.brain;
+  model.mask =
+      data.mask ? place_mask(*data.mask, model.reference, MaskUse::kSearch) : model.reference.brain;
   return model;
 }
 
@@ -144,7 +161,7 @@ PreparedRuns::PreparedRuns(const TrainingData& data, const Settings& settings)
     : model(outline_model(data, settings)), fit(data.fit), events(data.events) {
   const bool places_mask = !data.mask && !settings.atlas.mask.empty();
   const bool places_regions = !data.roi && !settings.atlas.regions.empty();
-  if (data.roi) regions = place_mask(*data.roi, model.reference);
+  if (data.roi) regions = place_mask(*data.roi, model.reference, MaskUse::kSearch);
   about("the first run", [&] {
     if (!fit && (places_mask || places_regions || !settings.offline.normalise_mm.empty()))
       fit = std::make_shared<TemplateFit>(fit_template(model.reference, data.anat, settings));

@@ -23,8 +23,8 @@ struct TrainingData {
 // Refuses settings that cannot work, without reading a run.
 void check_training(const TrainingData& data, const Settings& settings);
 
-// A model with no decoders, whose reference is this volume.
-Model reference_model(const PackedVolume& first, double tr_s, const TrainingData& data,
+// A model with no decoders, with the data's masks on this reference.
+Model reference_model(Reference reference, double tr_s, const TrainingData& data,
                       const Settings& settings);
 
 // Training runs, checked, labelled and in one space.

@@ -13,7 +13,8 @@ inline constexpr int kMaxRunVolumes = 100'000;
 
 // What a file's header says of its coordinates.
 enum class StatedSpace : std::uint8_t {
-  kAny,       // As most say, whichever space they are in.
+  kAny,  // As most say, whichever space they are in.
+  kScanner,
   kNone,      // It has no position, so its grid is made up.
   kTemplate,  // MNI or Talairach.
 };

@@ -16,6 +16,7 @@ struct SenderOptions {
   RunInfo run;        // Its volume count is 0 if unknown.
   double patience_s;  // Gives up when the daemon has taken nothing for this long.
   std::set<std::string> faults;
+  bool is_off_pace = false;  // It is played faster or slower than it was scanned.
 };
 
 // Plays the scanner's end of a source, for one run.

@@ -18,7 +18,7 @@ RC_GTEST_PROP(Schedule, FollowsTheLabellingRule, ()) {
   // Far from the rest, so that the schedule is never one that is refused as empty.
   rows.push_back({520, 20, 2});
   events.list.push_back({52, 2, "cue"});
-  const Schedule schedule(events, classes, tr / 10.0, lag / 10.0);
+  const Schedule schedule(events, classes, tr / 10.0, {lag / 10.0});
   for (int k = 0; k < 600; ++k) {
     std::array<bool, 4> is_on{};
     for (const auto& [onset, duration, name] : rows) {
@@ -32,7 +32,7 @@ RC_GTEST_PROP(Schedule, FollowsTheLabellingRule, ()) {
 TEST(Schedule, KnowsWhenRestCannotCarryABaseline) {
   const std::vector<std::string> classes{"a"};
   const auto has_rest = [&](const std::vector<Event>& list) {
-    return Schedule({"", list}, classes, 2, 4).has_regular_rest(2);
+    return Schedule({"", list}, classes, 2, {4}).has_regular_rest(2);
   };
   EXPECT_TRUE(has_rest({{10, 20, "a"}, {40, 20, "a"}}));
   EXPECT_FALSE(has_rest({{0, 20, "a"}, {20, 20, "cue"}}));

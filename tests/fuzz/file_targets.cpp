@@ -81,7 +81,7 @@ void fuzz_events(const std::string& bytes) {
   const Events events = read_events({put("face.txt", bytes)}, 2, {});
   for (const bool by_trial : {true, false})
     static_cast<void>(
-        Schedule(events, class_names({&events, 1}), 2, 4, by_trial).has_regular_rest(0));
+        Schedule(events, class_names({&events, 1}), 2, {4, 5, by_trial}).has_regular_rest(0));
 }
 
 void fuzz_config(const std::string& bytes) {

@@ -40,7 +40,7 @@ NamedImage read_mask(const Path& path) {
     throw InputError("{}: has {} volumes, and a mask has one. Give a 3D image.", path.string(),
                      image->info.volume_count);
   }
-  return {path.string(), unpacked(first_kept_volume(*image, 0))};
+  return {path.string(), unpacked(first_kept_volume(*image, 0)), image->info.space};
 }
 
 void protect_files(const Path& output, const std::vector<std::string>& others) {
@@ -59,15 +59,17 @@ void protect_files(const Path& output, const std::vector<std::string>& others) {
 
 DecodingInputs::DecodingInputs(const std::string& model_path,
                                const std::vector<std::string>& events_paths,
-                               const Assignments& user)
+                               const Assignments& user, const Path& run_path)
     : model(read_model(model_path)),
       settings(about(model_path, [&] { return over_model(model.settings, user); })) {
   if (model.decoders.empty())
     throw InputError("{}: holds regions but no classifier. Give a trained model.", model_path);
-  if (!events_paths.empty()) events = read_events(events_paths, model.tr_s, settings);
-  if (!events && is_by_trial(settings))
+  if (events_paths.empty() && is_by_trial(settings))
     throw InputError("{}: decodes trials, so it must know when they are. Give --events.",
                      model_path);
+  if (!run_path.empty()) run = open_run(run_path, settings);
+  if (!events_paths.empty())
+    events = read_events(events_paths, model.tr_s, settings, {run ? run->info.volume_count : 0});
 }
 
 Decoder DecodingInputs::make_decoder() const {

@@ -94,6 +94,10 @@ void TrainingInputs::add_options(const Command& command) {
       command->add_option("--participant", bids.participant, "Its participant")->needs(data_set));
   command->add_option("--task", bids.task, "Its task, if there are several")->excludes(runs);
   command->add_option("--session", bids.session, "Its session, likewise")->excludes(runs);
+  command->add_option("--filter", bids.filters, "Parts that its runs' names must have")
+      ->type_name("rec-moco,run-1")
+      ->delimiter(',')
+      ->excludes(runs);
   command->add_option("--mask", mask, "Voxels to choose from, on any grid (default: the brain)")
       ->type_name("IMAGE");
   command->add_option("--roi", roi, "The regions of the schemes rn, rf and rn*")
@@ -111,10 +115,18 @@ void TrainingInputs::add_options(const Command& command) {
 TrainingData TrainingInputs::read(const Settings& settings) const {
   TrainingData data;
   const std::vector<RunFiles> runs = runs_of(*this, settings);
+  const bool shares_events = events.size() == 1;
+  Settings for_events = settings;
   for (const RunFiles& run : runs) {
     // Opened now for its TR, and handed on so that a folder is not read twice.
     auto opened = std::make_shared<std::unique_ptr<RunReader>>(open_run(run.bold, settings));
-    data.events.push_back(read_events(run.events, (*opened)->info.tr_s, settings));
+    const RunInfo& info = (*opened)->info;
+    RunPlace place{info.volume_count};
+    if (shares_events)
+      place = {info.volume_count, static_cast<int>(data.runs.size()),
+               static_cast<int>(runs.size())};
+    data.events.push_back(read_events(run.events, info.tr_s, for_events, place));
+    follow_own_starts(data.events.back(), for_events);
     data.runs.emplace_back([opened, path = run.bold, settings] {
       return *opened ? std::move(*opened) : open_run(path, settings);
     });

@@ -47,9 +47,11 @@ LiveRun::LiveRun(const Study& study, Ledger& ledger, Modeller& modeller)
           run().answered_count),
       pulse_(from_s(run().begin.tr_s()), Clock::now()),
       stimulus_watch_(study.settings, ledger),
+      pace_(run().begin.tr_s()),
       run_id_(run().begin.run_id()),
       may_be_renamed_(run().answered_count > 0) {
   make_decoder();
+  if (decoder_->decoder() == nullptr) finder_.emplace(study.settings);
   const auto volumes = run().volumes();
   for (const Entry* entry : volumes) {
     const pb::VolumeRecord& volume = entry->record.volume();
@@ -100,6 +102,7 @@ void LiveRun::offer(Arrival& arrival) {
   if (arrival.index == 0) first_volume_hash_ = std::hash<std::string>()(arrival.volume.bytes);
   if (Clock::now() > silence_deadline()) stimulus_watch_.allow_catching_up();
   if (run().close) pulse_ = Pulse(from_s(run().begin.tr_s()), Clock::now());
+  if (study_->settings.serve.check_pace) watch_pace(arrival);
   arrival.time = pulse_.arrival_time(arrival.index, arrival.time);
   switch (sequencer_.offer(arrival, Clock::now())) {
     case Sequencer::Verdict::kTaken:
@@ -120,33 +123,59 @@ void LiveRun::offer(Arrival& arrival) {
   pulse_.note_work(Clock::now());
 }
 
-void LiveRun::make_reference(const Arrival& arrival) {
+void LiveRun::watch_pace(const Arrival& arrival) {
+  // A number that is far ahead may yet be refused.
+  constexpr int kFurthestAhead = 10;
+  if (arrival.index > run().answered_count + kFurthestAhead) return;
+  pace_.add(arrival, run().stimulus.triggers_s());
+  if (pace_.verdict() == PaceWatch::Verdict::kSound ||
+      !told_of_pace_.insert(pace_.verdict()).second)
+    return;
+  ledger_->notify("pace", fmt::format("run {}: {}", run().number, pace_.detail()));
+}
+
+void LiveRun::seek_reference(const Arrival& arrival) {
+  if (!finder_ || run().is_stopped || arrival.index < study_->settings.run.discard_volumes) return;
   try {
-    modeller_->make_reference(arrival.volume);
-    make_decoder();
+    if (auto reference = finder_->offer(arrival.volume)) {
+      modeller_->take_reference(std::move(*reference), arrival.index);
+      make_decoder();
+    }
+    if (finder_->is_done()) finder_.reset();
   } catch (const InputError& error) {
-    if (std::exchange(last_reference_problem_, error.what()) != error.what())
+    if (std::exchange(last_reference_problem_, error.what()).empty())
       ledger_->notify(name_of(Status::kNoModel),
                       fmt::format("run {}: {}", run().number, error.what()));
   }
 }
 
+std::optional<LiveRun::Ruling> LiveRun::rule_on(const Arrival& arrival) {
+  if (std::string mismatch = find_mismatch(arrival); !mismatch.empty())
+    return Ruling{Status::kMismatch, std::move(mismatch)};
+  if (pace_.verdict() == PaceWatch::Verdict::kWrong)
+    return Ruling{Status::kMismatch, pace_.detail()};
+  seek_reference(arrival);
+  if (decoder_->decoder() != nullptr) return std::nullopt;
+  if (!last_reference_problem_.empty()) return Ruling{Status::kNoModel, last_reference_problem_};
+  if (finder_ && !finder_->problem().empty())
+    return Ruling{Status::kDiscarded, "it cannot be the reference: " + finder_->problem() + "."};
+  return std::nullopt;
+}
+
 void LiveRun::answer(Arrival& arrival) {
   Stopwatch stopwatch(arrival.time);
-  const std::string mismatch = find_mismatch(arrival);
-  if (mismatch.empty() && decoder_->decoder() == nullptr && !run().is_stopped &&
-      arrival.index >= study_->settings.run.discard_volumes)
-    make_reference(arrival);
+  const auto ruling = rule_on(arrival);
+  const std::string mismatch = ruling && ruling->status == Status::kMismatch ? ruling->detail : "";
   stopwatch.lap(Step::kReceive);
 
   pb::Record record;
   pb::Prediction& prediction = *record.mutable_volume()->mutable_prediction();
   prediction = decoder_->answer(arrival.index, arrival.volume,
-                                mismatch.empty() ? std::nullopt : std::optional(Status::kMismatch),
-                                stopwatch);
-  if (!mismatch.empty()) prediction.set_detail(mismatch);
+                                ruling ? std::optional(ruling->status) : std::nullopt, stopwatch);
+  if (ruling) prediction.set_detail(ruling->detail);
   if (prediction.status() == name_of(Status::kOk) &&
-      stopwatch.total_ms() > 1000 * run().begin.tr_s())
+      (stopwatch.total_ms() > 1000 * run().begin.tr_s() ||
+       pace_.verdict() == PaceWatch::Verdict::kBehind))
     mark_stale(prediction);
   set_latency(stopwatch, prediction);
   ledger_->publish(prediction);
@@ -233,7 +262,8 @@ void LiveRun::close() {
                                   : !now.is_stopped;
   const bool has_schedule = !now.begin.follows_markers() ||
                             (has_marked_block(now, study_->settings) && !now.has_lost_stimulus);
-  close.set_is_complete(is_long_enough && has_schedule && 2 * now.failed_count < now.volume_count);
+  close.set_is_complete(is_long_enough && has_schedule && 2 * now.failed_count < now.volume_count &&
+                        pace_.verdict() != PaceWatch::Verdict::kWrong);
   close.set_threshold(decoder_->threshold());
   ledger_->record(std::move(record));
   stimulus_watch_.check(now);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "preprocess/reference_finder.h"
 #include "session/live/modeller.h"
+#include "session/live/pace.h"
 #include "session/live/pulse.h"
 #include "session/live/sequencer.h"
 #include "session/live/stimulus_watch.h"
@@ -37,12 +39,20 @@ class LiveRun {
   [[nodiscard]] const RunDecoder& decoder() const { return *decoder_; }
 
  private:
+  // A status that is settled before a volume reaches the decoder.
+  struct Ruling {
+    Status status;
+    std::string detail;
+  };
+
   [[nodiscard]] const RunHistory& run() const { return ledger_->history().runs.back(); }
   [[nodiscard]] int expected_count() const { return run().expected_count(study_->settings); }
 
   [[nodiscard]] Clock::time_point silence_deadline() const;
   void make_decoder();
-  void make_reference(const Arrival& arrival);
+  void seek_reference(const Arrival& arrival);
+  void watch_pace(const Arrival& arrival);
+  std::optional<Ruling> rule_on(const Arrival& arrival);
   void answer(Arrival& arrival);
   void answer_gap(int index);
 
@@ -56,6 +66,9 @@ class LiveRun {
   Sequencer sequencer_;
   Pulse pulse_;
   StimulusWatch stimulus_watch_;
+  PaceWatch pace_;
+  std::set<PaceWatch::Verdict> told_of_pace_;
+  std::optional<ReferenceFinder> finder_;  // While the run may yet give the session its reference.
   std::string run_id_;
   bool may_be_renamed_;  // A restart gives some protocols' runs a new name.
   std::optional<std::size_t> first_volume_hash_;

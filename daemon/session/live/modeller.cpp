@@ -27,15 +27,17 @@ Modeller::Modeller(const Study& study, Ledger& ledger, Post post, std::function<
 
 // Resuming with the same model must not undo what has been trained or loaded since.
 void Modeller::load_if_new(const Model& given) {
-  Model bare = given;
-  bare.reference.regions = bare.reference.control_regions = {};
-  const std::uint32_t crc32 = crc32_of(serialise(bare)) | 1U;  // 0 stands for none.
-  std::uint32_t recorded_crc32 = 0;
-  for (const auto& entry : ledger_->history().models) {
-    if (entry->record.model().given_crc32() != 0)
-      recorded_crc32 = entry->record.model().given_crc32();
-  }
-  if (crc32 != recorded_crc32) load(given, crc32);
+  const auto checksum_of = [](Model bare) {
+    bare.reference.regions = bare.reference.control_regions = {};
+    return crc32_of(serialise(bare)) | 1U;  // 0 stands for none.
+  };
+  const Entries& models = ledger_->history().models;
+  auto number = static_cast<int>(models.size());
+  while (number > 0 && models[number - 1]->record.model().given_crc32() == 0) --number;
+  // Not by the recorded checksum, which is of the model in that release's format.
+  const auto recorded = model(number);
+  const std::uint32_t crc32 = checksum_of(given);
+  if (!recorded || checksum_of(*recorded) != crc32) load(given, crc32);
 }
 
 std::shared_ptr<const Model> Modeller::model(int number) {
@@ -44,12 +46,17 @@ std::shared_ptr<const Model> Modeller::model(int number) {
   return cached_;
 }
 
-void Modeller::make_reference(const PackedVolume& first) {
+void Modeller::take_reference(Reference reference, int volume_index) {
+  reference.slice_times_s = study_->settings.run.slice_times_s;
   const RunHistory& run = ledger_->history().runs.back();
-  Model model = reference_model(first, run.begin.tr_s(), study_->training, study_->settings);
+  Model model =
+      reference_model(std::move(reference), run.begin.tr_s(), study_->training, study_->settings);
   study_->adapt(model);
+  // Training would refuse it only when the runs have been scanned.
+  if (const auto& roi = study_->training.roi) place_mask(*roi, model.reference, MaskUse::kSearch);
   pb::ModelRecord record;
   record.set_reference_of_run(run.number);
+  record.set_reference_volume(volume_index);
   record.mutable_news()->set_origin("reference");
   add(std::move(model), record, {});
 }

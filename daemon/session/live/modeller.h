@@ -4,7 +4,7 @@
 
 namespace boldloop {
 
-// Gives a session its models: a reference from its first volume, a loaded one, or one that it
+// Gives a session its models: a reference from its first sound volume, a loaded one, or one that it
 // trains in the background. Whether training is due follows from the history, so a crash loses
 // none.
 class Modeller {
@@ -13,7 +13,7 @@ class Modeller {
   Modeller(const Study& study, Ledger& ledger, Post post, std::function<void()> on_idle);
 
   // Each throws if the study cannot use the model.
-  void make_reference(const PackedVolume& first);
+  void take_reference(Reference reference, int volume_index);
   void load(Model model, std::uint32_t given_crc32 = 0);
 
   // Starts training if that is due, and no run is going on.

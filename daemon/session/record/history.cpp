@@ -123,8 +123,10 @@ void History::apply(const std::shared_ptr<const Entry>& entry) {
   if (record.has_model() && entry->payload) {
     models.push_back(entry);
     wants_training = false;
-    if (record.model().reference_of_run() > 0 && !runs.empty())
+    if (record.model().reference_of_run() > 0 && !runs.empty()) {
       runs.back().begin.set_model(models.size());
+      runs.back().reference_volume = static_cast<int>(record.model().reference_volume());
+    }
   }
 }
 

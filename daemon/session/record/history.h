@@ -20,6 +20,7 @@ struct RunHistory {
   RunTally tally;
   int volume_count = 0;  // Gaps included, and those after a stop not.
   int answered_count = 0;
+  int reference_volume = 0;           // If its own volume is its model's reference.
   int failed_count = 0;               // Of those before a stop, the ones that could not be used.
   std::optional<pb::RunClose> close;  // Absent while it is running.
   bool is_stopped = false, is_excluded = false;

@@ -35,6 +35,7 @@ class StimulusLog {
     return triggers_s_.empty() ? 0 : triggers_s_.rbegin()->first + 1;
   }
   [[nodiscard]] std::size_t marker_count() const { return markers_.size(); }
+  [[nodiscard]] const std::map<int, double>& triggers_s() const { return triggers_s_; }
   [[nodiscard]] const std::map<int, double>& shown_s() const { return shown_s_; }
 
  private:

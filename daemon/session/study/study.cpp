@@ -64,6 +64,7 @@ Study::Study(Assignments user_settings, const ImageReader& read_image)
   }
   read_schedules();
   if (first_model) adapt(*first_model);
+  check_masks();
   const std::vector<pb::Arm> possible_arms = choose_arm();
   read_donor(std::ranges::count(possible_arms, pb::YOKED) > 0);
   check_feedback(possible_arms);
@@ -153,8 +154,21 @@ void Study::read_schedules() {
     if (path == PlannedRun::kMarkers || sources.empty() || events_.contains(path)) continue;
     // Only formats that count in volumes need the TR, and they are read again once it is known.
     const double tr_s = events_tr_s_ > 0 ? events_tr_s_ : 1;
-    events_[path] = read_events(sources, tr_s, settings);
-    static_cast<void>(Schedule(events_[path], {}, tr_s, settings));
+    events_[path] = read_events(sources, tr_s, settings, {planned(number).volumes});
+    follow_own_starts(events_[path], settings);
+    static_cast<void>(Schedule(events_[path], {}, tr_s, labelling_of(settings)));
+  }
+}
+
+// Now, and not when the participant's first volume has come, or training begins.
+void Study::check_masks() const {
+  for (const auto* image : {&training.mask, &training.roi}) {
+    if (*image && first_model) place_mask(**image, first_model->reference, MaskUse::kSearch);
+    if (*image && !first_model) check_mask_for_scanner(**image, MaskUse::kSearch);
+  }
+  if (first_model) return;
+  for (const auto* images : {&regions_, &control_regions_, &training.tissues}) {
+    for (const NamedImage& image : *images) check_mask_for_scanner(image, MaskUse::kRegion);
   }
 }
 
@@ -174,6 +188,15 @@ void Study::check_feedback(const std::vector<pb::Arm>& possible_arms) const {
       throw InputError("feedback.kind = {} needs {} masks in {}, not {}. Add them.", kind.name,
                        kind.region_count, key, count);
   };
+  for (const auto& [images, key] :
+       {std::pair(&regions_, "feedback.regions"), {&control_regions_, "trial.control_regions"}}) {
+    // Beside a classifier, regions are only watched.
+    if (kind.region_count > 0 && images->size() > kind.region_count)
+      throw InputError(
+          "feedback.kind = {} uses {} of the {} masks in {}, and the rest would not count. Join "
+          "them into one mask, leave them out, or choose another kind.",
+          kind.name, kind.region_count, images->size(), key);
+  }
   require_regions(first_model ? first_model->reference.regions.size() : regions_.size(),
                   "feedback.regions");
   if (std::ranges::count(possible_arms, pb::YOKED) > 0 && donor_signals_.empty())
@@ -255,7 +278,8 @@ void Study::check_class(const std::string& name, const Model* model) const {
 void Study::adapt(Model& model) const {
   const auto place = [&](const std::vector<NamedImage>& images, std::vector<Mask>& regions) {
     if (!images.empty()) regions.clear();
-    for (const NamedImage& image : images) regions.push_back(place_mask(image, model.reference));
+    for (const NamedImage& image : images)
+      regions.push_back(place_mask(image, model.reference, MaskUse::kRegion));
   };
   place(regions_, model.reference.regions);
   place(control_regions_, model.reference.control_regions);
@@ -281,8 +305,8 @@ PlannedRun Study::planned(int number) const {
 std::optional<Events> Study::events_for(const PlannedRun& run, double tr_s) const {
   if (run.type == kUnplannedRun || !events_.contains(run.events)) return std::nullopt;
   if (events_tr_s_ > 0) return events_.at(run.events);
-  Events events = read_events(sources_of(run.events, settings), tr_s, settings);
-  static_cast<void>(Schedule(events, {}, tr_s, settings));
+  Events events = read_events(sources_of(run.events, settings), tr_s, settings, {run.volumes});
+  static_cast<void>(Schedule(events, {}, tr_s, labelling_of(settings)));
   return events;
 }
 

@@ -41,6 +41,7 @@ class Study {
   std::vector<pb::Arm> choose_arm();
   void read_donor(bool is_needed);
   void read_schedules();
+  void check_masks() const;
   void check_feedback(const std::vector<pb::Arm>& possible_arms) const;
   void check_plan() const;
   void check_targets(const Model* model) const;

@@ -12,7 +12,6 @@
 #include <boost/interprocess/mapped_region.hpp>
 #include <csignal>
 #include <cstring>
-#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -69,24 +68,12 @@ bool receive_message(int socket, google::protobuf::Message& message, std::string
          message.ParseFromArray(buffer.data(), static_cast<int>(size));
 }
 
-// GDCM allocates and clears whatever length a damaged element claims, which can take seconds.
-void limit_memory(std::size_t extra_bytes) {
-  static const std::size_t inherited_bytes = [] {
-    std::size_t pages = 0;
-    std::ifstream("/proc/self/statm") >> pages;
-    return pages * getpagesize();
-  }();
-  rlimit limit{};
-  getrlimit(RLIMIT_AS, &limit);
-  limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, inherited_bytes + extra_bytes);
-  if (inherited_bytes > 0) setrlimit(RLIMIT_AS, &limit);
-}
-
 Pieces parse_within_limits(std::string_view bytes, Depth depth) {
   if (bytes.size() > kMaxScanFileBytes) {
     throw InputError("is larger than the limit of {} MiB. Export smaller files.",
                      kMaxScanFileBytes >> 20);
   }
+  // GDCM allocates and clears whatever length a damaged element claims, which can take seconds.
   limit_memory(kBaseMemoryBytes + (kMemoryPerByte * bytes.size()));
   alarm(kBaseSeconds + (bytes.size() / kBytesPerSecond));
   return parse_dicom(bytes, depth);

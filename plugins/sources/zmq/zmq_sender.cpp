@@ -47,6 +47,7 @@ class ZmqSender final : public Sender {
     body.set_index(index);
     body.set_tr_s(options_.run.tr_s);
     body.set_expected_count(options_.run.volume_count);
+    body.set_is_off_pace(options_.is_off_pace);
     wait_until_at_most(kMaxUnacknowledged - 1);
     keep(index, encode(message));
   }

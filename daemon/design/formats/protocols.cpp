@@ -3,78 +3,25 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <cmath>
-#include <ranges>
-#include <regex>
-#include <sstream>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "design/event_formats.h"
+#include "design/formats/formats.h"
+#include "design/formats/lines.h"
 
 namespace boldloop {
 namespace {
 
-struct TextLine {
-  int number;
-  std::string text;
-};
-
-std::vector<TextLine> lines_with_text(const std::string& text) {
-  std::vector<TextLine> lines;
-  std::istringstream stream(text);
-  int number = 0;
-  for (std::string line; std::getline(stream, line);) {
-    ++number;
-    if (line = trim(line); line.find_first_not_of(",;\t ") != std::string::npos)
-      lines.push_back({number, line});
-  }
-  return lines;
-}
-
-// Commas separate only where nothing else does, because they may be decimal ones.
-std::vector<double> numbers_on(std::string line) {
-  const bool has_commas_alone =
-      line.find_first_of(" \t;") == std::string::npos || boost::contains(line, ", ");
-  std::ranges::replace_if(
-      line, [&](char c) { return c == ';' || c == '"' || (c == ',' && has_commas_alone); }, ' ');
-  return numbers_in(line);
-}
-
 // Both count volumes from 1, and include the last.
-Event volume_block(double first, double last, double tr_s, const std::string& name) {
-  if (tr_s == 0)
-    throw InputError("counts in volumes, so it needs a TR. State it with --set run.tr_s=SECONDS.");
+Event volume_block(double first, double last, const EventsFile& file, const std::string& name) {
+  const double tr_s = required_tr_s(file, "counts in volumes");
   return {(first - 1) * tr_s, (last - first + 1) * tr_s, name};
 }
 
 }  // namespace
 
-EventList parse_fsl_events(const std::string& text, const std::string& name) {
-  const auto lines = lines_with_text(text);
-  const auto is_row = [](const TextLine& line) { return numbers_on(line.text).size() == 3; };
-  if (std::ranges::none_of(lines | std::views::take(4), is_row)) return std::nullopt;
-  // A title may stand above. A line that ends like a row is a row, so that a faulty one shows.
-  static const std::regex row_end(R"([ \t;,][\d.,]{1,30}[ \t;,]{1,30}[-\d.,]{1,30}$)");
-  const auto first = std::ranges::find_if(lines, [&](const TextLine& line) {
-    return is_row(line) || std::regex_search(line.text, row_end);
-  });
-  std::vector<Event> events;
-  for (const TextLine& line : std::ranges::subrange(first, lines.end())) {
-    if (line.text.starts_with('#')) continue;
-    about(fmt::format("line {}", line.number), [&] {
-      const auto row = numbers_on(line.text);
-      if (row.size() != 3)
-        throw InputError("is not three numbers. Give onset, duration and weight.");
-      check_event({row[0], row[1], name});
-      // FSL writes 0 0 0 for a class that does not occur.
-      if (row[2] != 0) events.push_back({row[0], row[1], name});
-    });
-  }
-  return events;
-}
-
-EventList parse_brainvoyager_events(const std::string& text, double tr_s) {
+std::optional<Events> parse_brainvoyager_events(const std::string& text, const EventsFile& file) {
   const auto lines = lines_with_text(text);
   const auto find_field = [&](std::string_view key) {
     return std::ranges::find_if(
@@ -112,7 +59,7 @@ EventList parse_brainvoyager_events(const std::string& text, double tr_s) {
       const auto span = next_numbers(2);
       const double per_second = unit.starts_with("ms") ? 1000 : 1;
       events.push_back(unit.starts_with("vol")
-                           ? volume_block(span[0], span[1], tr_s, name)
+                           ? volume_block(span[0], span[1], file, name)
                            : Event{span[0] / per_second, (span[1] - span[0]) / per_second, name});
       about(fmt::format("line {}", line->number), [&] { check_event(events.back()); });
     }
@@ -125,10 +72,10 @@ EventList parse_brainvoyager_events(const std::string& text, double tr_s) {
         "line {} comes after the last condition. Check NrOfConditions and the counts of intervals.",
         (line + 1)->number);
   }
-  return events;
+  return Events{{}, events};
 }
 
-EventList parse_opennft_events(const std::string& text, double tr_s, int discard_volumes) {
+std::optional<Events> parse_opennft_events(const std::string& text, const EventsFile& file) {
   if (!trim(text).starts_with('{')) return std::nullopt;
   google::protobuf::Struct protocol;
   parse_json(text, protocol);
@@ -144,6 +91,7 @@ EventList parse_opennft_events(const std::string& text, double tr_s, int discard
                   : std::vector(value.list_value().values().begin(),
                                 value.list_value().values().end());
   };
+  const int discard_volumes = file.settings->run.discard_volumes;
   std::vector<Event> events;
   const auto conditions = field(protocol, "ConditionIndex");
   for (const auto& condition : items(conditions, conditions.has_struct_value())) {
@@ -162,11 +110,11 @@ EventList parse_opennft_events(const std::string& text, double tr_s, int discard
       }
       // OpenNFT counts from the end of the volumes that it skips.
       events.push_back(volume_block(ends[0].number_value() + discard_volumes,
-                                    ends[1].number_value() + discard_volumes, tr_s, name));
+                                    ends[1].number_value() + discard_volumes, file, name));
       check_event(events.back());
     }
   }
-  return events;
+  return Events{{}, events};
 }
 
 }  // namespace boldloop

@@ -1,0 +1,152 @@
+#include <spdlog/spdlog.h>
+
+#include <boost/algorithm/string.hpp>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/statistics.h"
+#include "base/text.h"
+#include "design/formats/lines.h"
+#include "design/formats/log.h"
+
+namespace boldloop {
+namespace {
+
+constexpr std::string_view kPulse = "Pulse";
+
+EventLog log_of(Table table, double own_units_per_s, const EventsFile& file) {
+  EventLog log{std::move(table), file.settings->events, own_units_per_s, {}};
+  if (log.format.time_unit == "s") log.units_per_s = 1;
+  if (log.format.time_unit == "ms") log.units_per_s = 1000;
+  if (log.format.time_unit == "volumes")
+    log.units_per_s = 1 / required_tr_s(file, "counts in volumes");
+  return log;
+}
+
+// They are the scanner's own count of the run, so they must fit it.
+void check_pulses(const std::vector<double>& times_s, const EventsFile& file) {
+  constexpr double kFewestSlices = 8, kTolerance = 0.02;
+  if (file.place.volume_count == 0 || times_s.size() < 3) return;
+  std::vector<double> steps_s;
+  for (std::size_t i = 1; i < times_s.size(); ++i) steps_s.push_back(times_s[i] - times_s[i - 1]);
+  const double step_s = quantile(steps_s, 0.5);
+  if (step_s * kFewestSlices <= file.tr_s) return;  // Some scanners send one for each slice.
+  if (std::abs(step_s - file.tr_s) > kTolerance * file.tr_s) {
+    throw InputError(
+        "its pulses come every {:g} s, but the run's TR is {:g} s. Give this run's log, or correct "
+        "the TR with run.tr_s. If both are right, set events.start_at = \"{}\".",
+        step_s, file.tr_s, kPulse);
+  }
+  if (std::ssize(times_s) > file.place.volume_count + file.settings->session.unsaved_triggers) {
+    throw InputError(
+        "has {} pulses for {} volumes. If the first were of dummy scans, count those in "
+        "session.unsaved_triggers; if the run was cut short, set events.start_at = \"{}\".",
+        times_s.size(), file.place.volume_count, kPulse);
+  }
+}
+
+// Presentation may go on with a second table, which lists the same stimuli again.
+std::string first_table_of(const std::string& text) {
+  const auto second = std::min(boost::ifind_first(text, "\nEvent Type").begin(),
+                               boost::ifind_first(text, "\n\"Event Type").begin());
+  return {text.begin(), second};
+}
+
+std::optional<EventLog> presentation_log(const std::string& text, const EventsFile& file) {
+  constexpr double kUnitsPerSecond = 10'000;
+  if (!boost::icontains(text, "TTime")) return std::nullopt;
+  auto table = find_table(first_table_of(text), "TTime");
+  const auto column = [&](const char* name) { return table ? table->column(name) : std::nullopt; };
+  const auto type = column("Event Type"), code = column("Code"), time = column("Time");
+  if (!table || !type || !code || !time) return std::nullopt;
+
+  EventLog log{{table->header, {}}, file.settings->events, kUnitsPerSecond, {}, true};
+  const Settings usual;
+  if (log.format.onset_column == usual.events.onset_column) log.format.onset_column = "Time";
+  if (log.format.name_column == usual.events.name_column) log.format.name_column = "Code";
+  static const std::set<std::string> inputs{"pulse",  "response", "port input", "pause",
+                                            "resume", "quit",     "text input"};
+  std::vector<double> pulses_s;
+  for (TableRow& row : table->rows) {
+    const std::string kind = fold_case(row.cells[*type]);
+    const auto units = parse_number(row.cells[*time]);
+    if (!units || !inputs.contains(kind)) {
+      log.table.rows.push_back(std::move(row));
+      continue;
+    }
+    if (kind == "pulse") pulses_s.push_back(*units / kUnitsPerSecond);
+    log.marks.push_back({row.cells[*code], *units / kUnitsPerSecond, false});
+  }
+  spdlog::info("{}: is a Presentation log, whose {} pulses and {} other inputs are no events",
+               file.path.string(), pulses_s.size(), log.marks.size() - pulses_s.size());
+  if (pulses_s.empty()) return log;
+  log.marks.push_back({std::string(kPulse), pulses_s.front(), true});
+  if (log.format.start_at.empty() && log.format.start_s == 0) {
+    check_pulses(pulses_s, file);
+    log.format.start_at = kPulse;
+  }
+  return log;
+}
+
+// E-Prime's own text is frames of "name: value". A frame follows those that ran inside it, and its
+// values hold for them too. So each innermost one makes a row, as in E-DataAid's export.
+std::optional<Table> eprime_frames(const std::string& text) {
+  if (!boost::icontains(text, "*** LogFrame Start ***")) return std::nullopt;
+  struct Frame {
+    int line;
+    double level;
+    std::map<std::size_t, std::string> values;  // By column.
+  };
+  Table table{{1, {}}, {}};
+  std::map<std::string, std::size_t> columns;
+  std::vector<Frame> frames;
+  double level = 0;
+  bool is_inside = false;
+  for (const auto& [number, line] : lines_with_text(text)) {
+    const std::string name = trim(line.substr(0, line.find(':')));
+    const std::string value = trim(line.substr(line.find(':') + 1));
+    if (line.starts_with("***")) {
+      is_inside = boost::icontains(line, "LogFrame Start");
+      if (is_inside) frames.push_back({number, level, {}});
+    } else if (!is_inside) {
+      if (boost::iequals(name, "Level")) level = parse_number(value).value_or(0);
+    } else {
+      const auto [column, is_new] = columns.emplace(name, columns.size());
+      if (is_new) table.header.cells.push_back(name);
+      frames.back().values[column->second] = value;
+    }
+  }
+  check_cell_count(frames.size() * columns.size());
+  std::vector<std::pair<double, TableRow>> around;  // By level, from the outermost.
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    while (!around.empty() && around.back().first >= frame->level) around.pop_back();
+    TableRow row{frame->line, around.empty() ? std::vector<std::string>(columns.size())
+                                             : around.back().second.cells};
+    for (const auto& [column, value] : frame->values) row.cells[column] = value;
+    if (frame + 1 == frames.rend() || (frame + 1)->level <= frame->level) table.rows.push_back(row);
+    around.emplace_back(frame->level, std::move(row));
+  }
+  std::ranges::reverse(table.rows);
+  return table;
+}
+
+}  // namespace
+
+std::optional<EventLog> find_event_log(const std::string& text, const EventsFile& file) {
+  constexpr std::string_view kEprimeColumn = "ExperimentName";
+  if (auto log = presentation_log(text, file)) return log;
+  const std::string& onset_column = file.settings->events.onset_column;
+  auto table = eprime_frames(text);
+  const bool has_frames = table.has_value();
+  if (!table) table = find_table(text, onset_column);
+  if (!table && boost::icontains(text, kEprimeColumn)) table = find_table(text, kEprimeColumn);
+  if (!table) return std::nullopt;
+  const bool is_eprime = has_frames || boost::iends_with(onset_column, ".OnsetTime") ||
+                         (table->column(kEprimeColumn) && !boost::iequals(onset_column, "onset"));
+  EventLog log = log_of(std::move(*table), is_eprime ? 1000 : 1, file);
+  log.repeats_events = is_eprime;
+  return log;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,153 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <regex>
+#include <set>
+#include <span>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "design/formats/lines.h"
+#include "design/formats/log.h"
+
+namespace boldloop {
+namespace {
+
+// As BIDS, PsychoPy, E-Prime, R and MATLAB write it.
+bool is_absent(const std::string& cell) {
+  static const std::set<std::string> words{"n/a", "none", "null", "na", "nan", "?"};
+  return !parse_number(cell) && words.contains(fold_case(cell));
+}
+
+// Such as #VALUE!, #N/A, #NV, Err:502 or ####, in whichever language.
+bool is_spreadsheet_error(const std::string& cell) {
+  static const std::regex form(R"(#[^\s#]{2,20}[!?]|#[Nn][/.]?[A-Za-z]{1,2}|#{3,30}|Err:\d{3})");
+  return cell.size() < 32 && cell.find_first_of("#E") == 0 && std::regex_match(cell, form);
+}
+
+std::size_t required_column(const Table& table, const std::string& name, std::string_view key) {
+  constexpr std::size_t kMostNamed = 30;
+  if (const auto column = table.column(name)) return *column;
+  std::vector<std::string> names = table.header.cells;
+  std::erase_if(names,
+                [](const std::string& each) { return each.empty() || !is_plain_text(each); });
+  throw InputError(
+      "the header on line {} has no \"{}\" column. Add one, or name another with {}: it has "
+      "{:.40}{}.",
+      table.header.line, name, key,
+      fmt::join(std::span(names).first(std::min(names.size(), kMostNamed)), ", "),
+      names.size() > kMostNamed ? " and more" : "");
+}
+
+double time_in(const std::string& cell, std::string_view column) {
+  if (const auto value = parse_number(cell)) return *value;
+  throw InputError("the {} \"{:.40}\" is not a time. Give a plain number.", column,
+                   is_plain_text(cell) ? cell : "?");
+}
+
+// Makes an event of each row, or keeps its line's number with the reason why not.
+class RowReader {
+ public:
+  explicit RowReader(const EventLog& log)
+      : log_(&log),
+        is_log_(column_key(log.format.onset_column) != "onset"),
+        onset_(required_column(log.table, log.format.onset_column, "events.onset_column")),
+        duration_(log.format.duration_s > 0
+                      ? onset_
+                      : required_column(log.table, log.format.duration_column,
+                                        "events.duration_column or events.duration_s")),
+        name_(required_column(log.table, log.format.name_column, "events.name_column")) {}
+
+  void read(const TableRow& row) {
+    const auto& cells = row.cells;
+    const std::string &onset = cells[onset_], &duration = cells[duration_], &name = cells[name_];
+    // In a typed table, an empty time is a slip. A log has them wherever nothing was shown.
+    const auto is_untimed = [&](const auto& cell) {
+      return cell.empty() ? is_log_ : is_absent(cell);
+    };
+    if (cells == log_->table.header.cells) {
+      header_again_ = row.line;
+    } else if (std::ranges::count_if(cells, &std::string::empty) + 1 < std::ssize(cells) &&
+               std::ranges::any_of(std::array{onset, duration, name}, is_spreadsheet_error)) {
+      errors_.push_back(row.line);
+    } else if (cells[0].starts_with("# ") || (cells[0].starts_with('#') && !parse_number(onset))) {
+      comments_.push_back(row.line);
+    } else if ((onset.empty() || is_absent(onset)) && (name.empty() || is_absent(name))) {
+      others_.push_back(row.line);
+    } else if (is_untimed(onset) || (is_untimed(duration) && !is_start(name))) {
+      untimed_.push_back(row.line);
+    } else {
+      about(fmt::format("line {}", row.line), [&] { add(onset, duration, name); });
+    }
+  }
+
+  std::vector<Event> finish(const std::string& source) {
+    if (!errors_.empty()) {
+      throw InputError(
+          "has a spreadsheet's error, such as #VALUE!, in place of a time or name on {}. Mend the "
+          "formula, and save it again.",
+          name_lines(errors_));
+    }
+    report_left_out(source, comments_, "as comments");
+    report_left_out(source, others_, "with neither an onset nor a name");
+    report_left_out(source, untimed_, "where the onset or duration is n/a or empty");
+    return std::move(events_);
+  }
+
+ private:
+  [[nodiscard]] bool is_start(const std::string& name) const {
+    return column_key(name) == column_key(log_->format.start_at);
+  }
+
+  void add(const std::string& onset, const std::string& duration, const std::string& name) {
+    Event event{time_in(onset, "onset") / log_->units_per_s, log_->format.duration_s,
+                fold_case(name) == "n/a" || name == "NULL" ? "" : name};
+    if (event.duration_s == 0 && !(!name.empty() && is_start(name)))
+      event.duration_s = time_in(duration, "duration") / log_->units_per_s;
+    check_event({0, event.duration_s, event.name});
+    const Event* const last = events_.empty() ? nullptr : &events_.back();
+    if (const int line = std::exchange(header_again_, 0);
+        line > 0 && last != nullptr && event.onset_s < last->onset_s) {
+      throw InputError(
+          "the times begin anew after the header on line {}, as if of another run. Give each run a "
+          "file of its own.",
+          line);
+    }
+    if (!(log_->repeats_events && last != nullptr && *last == event)) events_.push_back(event);
+  }
+
+  const EventLog* log_;
+  bool is_log_;
+  std::size_t onset_, duration_, name_;
+  std::vector<Event> events_;
+  std::vector<int> errors_, comments_, others_, untimed_;
+  int header_again_ = 0;  // Its line, until the next event.
+};
+
+// Seconds that are taken for milliseconds, or a spreadsheet's times of day, come out this small.
+void refuse_tiny_times(const std::vector<Event>& events, double units_per_s) {
+  if (events.empty()) return;
+  const auto [first, last] = std::ranges::minmax(events, {}, &Event::onset_s);
+  const bool is_one_event = first.onset_s == last.onset_s;
+  if (first.onset_s < 0 || last.onset_s + (is_one_event ? last.duration_s : 0) >= 1 ||
+      (is_one_event && units_per_s == 1))
+    return;
+  throw InputError(
+      "every event comes within a second. Check events.time_unit, and write the times as plain "
+      "numbers, with no thousands separators or clock format.");
+}
+
+}  // namespace
+
+std::optional<Events> parse_event_table(const std::string& text, const EventsFile& file) {
+  const auto log = find_event_log(text, file);
+  if (!log) return std::nullopt;
+  RowReader reader(*log);
+  for (const TableRow& row : log->table.rows) reader.read(row);
+  Events events{{}, reader.finish(file.path)};
+  refuse_tiny_times(events.list, log->units_per_s);
+  count_from_start(events, *log, file);
+  return events;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "session/source.h"
+
+namespace boldloop {
+
+// The pace of something that should come once in each TR. A stall or a burst is no pace: only a
+// drift that goes on evenly counts.
+class Pace {
+ public:
+  explicit Pace(double tr_s) : tr_s_(tr_s) {}
+
+  // On any clock. One that is not later in number than the last is passed over.
+  void add(int number, double time_s);
+
+  [[nodiscard]] int last_number() const { return marks_.empty() ? -1 : marks_.back().number; }
+  [[nodiscard]] bool is_known() const;
+  [[nodiscard]] bool keeps_to_tr() const { return keeps_to_tr_; }
+  // The time from one to the next, if that is steadily not the TR.
+  [[nodiscard]] std::optional<double> stray_step_s() const { return stray_step_s_; }
+
+ private:
+  struct Mark {
+    int number;
+    double time_s;
+  };
+
+  double tr_s_;
+  std::vector<Mark> marks_;
+  bool keeps_to_tr_ = false;
+  std::optional<double> stray_step_s_;
+};
+
+// Holds a run's TR against the pace of its volumes and triggers.
+class PaceWatch {
+ public:
+  enum class Verdict : std::uint8_t {
+    kSound,
+    kOdd,     // Something is off its pace, but the TR is right.
+    kBehind,  // The TR is right, and the volumes come ever later.
+    kWrong,   // Nothing bears the TR out.
+  };
+
+  explicit PaceWatch(double tr_s) : tr_s_(tr_s), volumes_(tr_s), triggers_(tr_s), clock_(tr_s) {}
+
+  // Each volume as it comes, with the run's triggers so far, by number.
+  void add(const Arrival& arrival, const std::map<int, double>& triggers_s);
+
+  [[nodiscard]] Verdict verdict() const { return verdict_; }
+  // Both paces and the remedy; empty if it is sound.
+  [[nodiscard]] std::string detail() const;
+
+ private:
+  double tr_s_;
+  Pace volumes_, triggers_, clock_;
+  std::optional<double> first_acquired_s_;
+  Verdict verdict_ = Verdict::kSound;
+};
+
+}  // namespace boldloop

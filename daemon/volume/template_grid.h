@@ -1,0 +1,22 @@
+#pragma once
+
+#include "volume/grid.h"
+
+namespace boldloop {
+
+// Headers rarely say that an image is in a template's space, but its grid tells: a template's is
+// made by hand, on round numbers around the anterior commissure, and a scanner's is not.
+
+// Its axes are the world's, in any order and direction.
+bool is_axis_aligned(const Grid& grid);
+
+// It has round numbers, and the size and centre of MNI's or Talairach's box.
+bool is_template_grid(const Grid& grid);
+
+// It has round numbers and cubic voxels, and lies within that box.
+bool is_cut_from_template(const Grid& grid);
+
+// The voxels of one lie on the other's, though either may reach further or be stored otherwise.
+bool shares_voxels(const Grid& a, const Grid& b);
+
+}  // namespace boldloop
