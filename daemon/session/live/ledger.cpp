@@ -48,12 +48,16 @@ Ledger::Ledger(const Study& study, Post post) : settings_(study.settings) {
   const Assignments effective = all_settings(settings_);
   opening.mutable_settings()->insert(effective.begin(), effective.end());
   record(std::move(first));
+  if (file_ && session_id_.empty()) session_id_ = fmt::to_string(history_.began_unix_time_s);
 }
 
 void Ledger::open(const Study& study, Post post) {
   const Path& folder = settings_.session.folder;
   file_ = std::make_shared<JournalFile>(folder, JournalFile::Access::kAppend);
-  for (const auto& entry : file_->scan()) history_.apply(entry);
+  for (const auto& entry : file_->scan()) {
+    history_.apply(entry);
+    if (session_id_.empty()) session_id_ = fmt::to_string(history_.began_unix_time_s);
+  }
   forget_old_runs();
   was_resumed_ = history_.opening.day() > 0;
   // Later, the export folder may hold another person's scans.
@@ -102,6 +106,7 @@ void Ledger::append(pb::Record record, std::string payload) {
   if (onlooker_) onlooker_(entry, shared);
   if (entry->record.has_run_begin()) forget_old_runs();
   if (writer_) writer_->append(std::move(entry));
+  end_run_if_over();
 }
 
 void Ledger::forget_old_runs() {
@@ -120,14 +125,57 @@ void Ledger::when_recorded(std::function<void()> done) {
   }
 }
 
+void Ledger::open_sinks(Sinks sinks) {
+  sinks_ = std::move(sinks);
+  if (history_.runs.empty()) return;
+  introduce_run();
+  end_run_if_over();
+}
+
+void Ledger::begin_run(int discard_volumes) {
+  discard_volumes_ = discard_volumes;
+  introduce_run();
+}
+
+void Ledger::introduce_run() {
+  const RunHistory& run = history_.runs.back();
+  RunOutset outset{session_id_,      run.number,       run.begin.type(),
+                   run.begin.tr_s(), discard_volumes_, {}};
+  for (const Entry* entry : run.volumes())
+    outset.earlier.push_back(as_published(entry->record.volume().prediction()));
+  for (const auto& sink : sinks_) sink->begin_run(outset);
+}
+
+void Ledger::end_run() {
+  for (const auto& sink : sinks_) sink->end_run();
+}
+
+void Ledger::end_run_if_over() {
+  const RunHistory* run = history_.run();
+  if (run == nullptr || !run->close) return;
+  const int expected = run->expected_count(settings_);
+  if (run->is_stopped || run->is_excluded || (expected > 0 && run->volume_count >= expected))
+    end_run();
+}
+
+void Ledger::leave_run() {
+  const RunHistory* run = history_.run();
+  // Silence is the only end that a run of unknown length has.
+  if (!file_ || (run != nullptr && run->close && run->expected_count(settings_) == 0)) end_run();
+}
+
+pb::Prediction Ledger::as_published(pb::Prediction prediction) const {
+  if (history_.is_blind()) conceal(prediction);
+  return prediction;
+}
+
 void Ledger::send(const pb::Feedback& message) {
   for (const auto& sink : sinks_) sink->publish(message);
 }
 
 void Ledger::publish(const pb::Prediction& prediction) {
   pb::Feedback message;
-  *message.mutable_prediction() = prediction;
-  if (history_.is_blind()) conceal(*message.mutable_prediction());
+  *message.mutable_prediction() = as_published(prediction);
   send(message);
 }
 

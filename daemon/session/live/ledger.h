@@ -19,7 +19,7 @@ class Ledger {
   // Reads what the study's folder holds already, and refuses to go on with another study's.
   Ledger(const Study& study, Post post);
 
-  void open_sinks(Sinks sinks) { sinks_ = std::move(sinks); }
+  void open_sinks(Sinks sinks);
 
   void show_records_to(Onlooker onlooker) { onlooker_ = std::move(onlooker); }
 
@@ -27,6 +27,12 @@ class Ledger {
   void when_recorded(std::function<void()> done);
   // Records any jump of the wall clock.
   void watch_clock();
+
+  // Tell the sinks of the latest run's ends. An end that the history shows is told unasked.
+  void begin_run(int discard_volumes);
+  void end_run();
+  // Before the daemon stops: ends the run unless a restart is likely to go on with it.
+  void leave_run();
 
   // Each leaves out what blinding forbids. Only predictions are left to the caller to record.
   void publish(const pb::Prediction& prediction);
@@ -51,12 +57,17 @@ class Ledger {
   void open(const Study& study, Post post);
   void append(pb::Record record, std::string payload);
   void forget_old_runs();
+  void introduce_run();
+  void end_run_if_over();
+  [[nodiscard]] pb::Prediction as_published(pb::Prediction prediction) const;
   void send(const pb::Feedback& message);
   void report_disk(const std::string& problem);
 
   Settings settings_;
   History history_;
   Sinks sinks_;
+  int discard_volumes_ = 0;  // Of the latest run.
+  std::string session_id_;
   Onlooker onlooker_;
   bool was_resumed_ = false, follows_crash_ = false, has_unwritten_ = false;
   pb::Notice last_notice_;

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "base/bytes.h"
+#include "plugins/sinks/counting_sink.h"
 #include "plugins/transport/udp_sender.h"
 
 namespace boldloop {
@@ -51,22 +52,18 @@ class AfniStream : public std::enable_shared_from_this<AfniStream> {
   bool is_busy_ = true;  // Connecting, writing or broken.
 };
 
-class AfniSink final : public Sink {
+class AfniSink final : public CountingSink {
  public:
   AfniSink(const Address& address, const SinkContext& context)
-      : loop_(&context.loop),
-        url_(address.url()),
+      : CountingSink(address.url(), context),
+        loop_(&context.loop),
         endpoint_(resolve(address, context.loop), address.port) {}
 
-  void publish(const pb::Feedback& message) override {
-    if (message.has_summary() && stream_) std::exchange(stream_, nullptr)->send("\xDE\xAD\xDE\xAD");
-    if (message.has_prediction()) send(message.prediction());
-  }
-  [[nodiscard]] std::string url() const override { return url_; }
-
  private:
-  void send(const pb::Prediction& prediction) {
-    if (!stream_) begin_run();
+  void prepare(const RunOutset& /*run*/) override { close(); }
+
+  void send(const pb::Prediction& prediction) override {
+    if (!stream_) open();
     // The greeting counts the regions, which a session's first volumes may not have yet.
     if (!has_greeted_ && prediction.motion().empty()) {
       ++early_count_;
@@ -78,9 +75,15 @@ class AfniSink final : public Sink {
     stream_->send(record_);
   }
 
-  void begin_run() {
+  void close() override {
+    if (!stream_) return;
+    if (!has_greeted_) greet(0);
+    std::exchange(stream_, nullptr)->send("\xDE\xAD\xDE\xAD");
+  }
+
+  void open() {
     stream_ = std::make_shared<AfniStream>(*loop_);
-    stream_->connect(endpoint_, url_);
+    stream_->connect(endpoint_, url());
     has_greeted_ = false;
     early_count_ = 0;
   }
@@ -110,7 +113,6 @@ class AfniSink final : public Sink {
   }
 
   boost::asio::io_context* loop_;
-  std::string url_;
   boost::asio::ip::tcp::endpoint endpoint_;
   std::shared_ptr<AfniStream> stream_;
   bool has_greeted_ = false;
