@@ -50,6 +50,7 @@ LiveRun::LiveRun(const Study& study, Ledger& ledger, Modeller& modeller)
       run_id_(run().begin.run_id()),
       may_be_renamed_(run().answered_count > 0) {
   make_decoder();
+  ledger.begin_run(decoder_->settings().run.discard_volumes);
   const auto volumes = run().volumes();
   for (const Entry* entry : volumes) {
     const pb::VolumeRecord& volume = entry->record.volume();
@@ -221,6 +222,7 @@ void LiveRun::pass_time(Clock::time_point now) {
 void LiveRun::finish(int volume_count) {
   sequencer_.finish(volume_count);
   close();
+  ledger_->end_run();
 }
 
 void LiveRun::close() {

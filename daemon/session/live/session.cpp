@@ -176,6 +176,7 @@ void Session::end_run(int volume_count) {
 }
 
 void Session::pause() {
+  ledger_.leave_run();
   if (live_) live_->close();
   pb::ControlRequest shutdown;
   shutdown.set_action("shutdown");
