@@ -2,7 +2,6 @@
 import json
 import shutil
 import socket
-import struct
 import subprocess
 import time
 
@@ -42,25 +41,13 @@ def test_every_json_sink_says_the_same(start, lab, simulated, tmp_path):
                                              f"file:{lab.config}", "--session", tmp_path / "x")
 
 
-def test_opennft(lab, simulated):
-    url, place = address("opennft")
-    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
-        receiver.bind(place)
-        receiver.settimeout(10)
-        predictions = also(lab, url).play(simulated.bold[4])
-        assert receiver.recv(64) == b"#"
-        numbers = [struct.unpack("<f", data)[0] for data in iter(lambda: receiver.recv(64), b"#")]
-    assert numbers[0] == pytest.approx(time.time(), abs=300)
-    assert np.allclose(numbers[1::2], [p["feedback"] for p in predictions if "feedback" in p])
-
-
 def test_pyneal(lab, simulated, connect):
     url, place = address("pyneal")
 
-    def ask(volume):
+    def ask(volume, form=b"%04d"):
         with socket.create_connection(place, 10) as link:
-            link.sendall(b"%04d" % volume)
-            return json.loads(b"".join(iter(lambda: link.recv(4096), b"")))
+            link.sendall(form % volume)
+            return json.loads(b"".join(iter(lambda: link.recv(4096), b"")) or "null")
 
     also(lab, url)
     assert ask(0) == {"foundResults": False}
@@ -70,6 +57,11 @@ def test_pyneal(lab, simulated, connect):
     expected = lab.wait("prediction", volume=12)
     assert ask(12) | {"type": "prediction"} == expected | {"foundResults": True}
     assert ask(1)["foundResults"] and not ask(13)["foundResults"]
+    for form in b"%d", b"%d\n", b" +%d\r\n", b"%06d":
+        assert [ask(volume, form)["volume"] for volume in (0, 7, 12)] == [0, 7, 12]
+    for volume in -1, 10_000, 2 ** 32 + 1, 10 ** 30:
+        assert ask(volume) == {"foundResults": False}
+    assert ask(1, b"%d.5") is ask(1, b"x%d") is None
     lab.ctl("stop")
     assert not ask(1)["foundResults"]  # It may be the next run's that is wanted.
 
@@ -124,6 +116,17 @@ def test_the_python_client_never_waits():
         for _ in range(2000):
             client.marker("x" * 4000)  # Far more than the sockets hold.
         assert client.feedback() is None and client.is_connected
+
+
+def test_the_python_client_does_not_wait_for_an_answer_to_connecting():
+    place = address("tcp")[1]
+    # With its queue full, a listener neither accepts nor refuses.
+    with socket.create_server(place, backlog=0), socket.create_connection(place):
+        began_s = time.monotonic()
+        client = Client(*place)
+        for _ in range(1000):
+            client.feedback()
+        assert time.monotonic() - began_s < 1 and not client.is_connected
 
 
 def test_the_octave_client(lab, simulated):

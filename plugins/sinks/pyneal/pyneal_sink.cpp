@@ -2,33 +2,34 @@
 
 #include <spdlog/spdlog.h>
 
+#include <charconv>
+
 #include "base/error.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "plugins/transport/tcp_server.h"
 
 namespace boldloop {
 namespace {
+
+// Absent for a number that no volume has.
+std::optional<unsigned> requested_volume(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  const char* const end = std::to_address(text.end());
+  int number = -1;  // One that is too large leaves it so.
+  if (text.empty() || std::from_chars(std::to_address(text.begin()), end, number).ptr != end)
+    throw InputError("a request is not a volume's number. Send an integer, such as 7 or 0007.");
+  return number >= 0 && number < kMaxRunVolumes ? std::optional<unsigned>(number) : std::nullopt;
+}
 
 class VolumeQuery final : public StreamParser {
  public:
   explicit VolumeQuery(const SinkContext& context) : context_(&context) {}
 
   std::size_t take(std::string_view bytes, std::string& reply) override {
-    constexpr std::size_t kDigits = 4;
-    if (bytes.size() < kDigits) return 0;
-    const std::string digits(bytes.substr(0, kDigits));
-    if (digits.find_first_not_of("0123456789") != std::string::npos)
-      throw InputError("a request is not a volume's number. Send four digits, such as 0007.");
-    pb::ControlRequest request;
-    request.set_action("status");
-    // A script that waits for the next run's first volumes must not be given the last run's.
-    const pb::RunSummary run = context_->ask(request).status().run();
-    constexpr unsigned kLateVolumes = 5;
-    request.set_action("result");
-    request.set_volume(std::stoi(digits));
-    const bool is_current =
-        run.outcome() == "running" || request.volume() + kLateVolumes >= run.volumes();
-    const pb::ControlReply answer = is_current ? context_->ask(request) : pb::ControlReply();
+    // Nothing ends a request, so it is whatever comes at once, as it is for Pyneal.
+    const auto volume = requested_volume(trim(bytes));
+    const pb::ControlReply answer = volume ? look_up(*volume) : pb::ControlReply();
     reply = answer.has_result()
                 ? R"({"foundResults":true,)" + to_json(answer.result()).substr(1) + "\n"
                 : R"({"foundResults":false})"
@@ -40,6 +41,18 @@ class VolumeQuery final : public StreamParser {
   [[nodiscard]] bool is_done() const override { return is_done_; }
 
  private:
+  [[nodiscard]] pb::ControlReply look_up(unsigned volume) const {
+    pb::ControlRequest request;
+    request.set_action("status");
+    // A script that waits for the next run's first volumes must not be given the last run's.
+    const pb::RunSummary run = context_->ask(request).status().run();
+    constexpr unsigned kLateVolumes = 5;
+    if (run.outcome() != "running" && volume + kLateVolumes < run.volumes()) return {};
+    request.set_action("result");
+    request.set_volume(volume);
+    return context_->ask(request);
+  }
+
   const SinkContext* context_;
   bool is_done_ = false;
 };
