@@ -29,15 +29,32 @@ class FieldTripBuffer {
       return to_bytes(is_big_endian, like_.grid.voxel_count(), count_, 0,
                       static_cast<float>(1 / tr_s_), type_code_, 0);
     }
-    if (kind != kPut && kind != kPutQuietly && kind != kFlush) return std::nullopt;
-    if (subject == kHeader) listener_->on_run_end(std::exchange(run_id_, ""), 0);
-    if (kind != kFlush && subject == kHeader) put_header(payload);
-    if (kind != kFlush && subject == kData) put_data(payload, is_big_endian);
+    if (kind == kFlush) return flush(subject) ? std::optional("") : std::nullopt;
+    if (kind != kPut && kind != kPutQuietly) return std::nullopt;
+    if (subject == kHeader) put_header(payload);
+    if (subject == kData) put_data(payload, is_big_endian);
     return "";
   }
 
  private:
+  void begin_run() {
+    count_ = 0;
+    run_id_ = "fieldtrip-" + random_id();
+  }
+
+  void end_run() { listener_->on_run_end(std::exchange(run_id_, ""), 0); }
+
+  // Flushing the data keeps the header, and the next sample is number 0 again.
+  bool flush(unsigned subject) {
+    using namespace fieldtrip;
+    if (run_id_.empty() || subject < kHeader || subject > kEvents) return false;
+    if (subject != kEvents) end_run();
+    if (subject == kData) begin_run();
+    return true;
+  }
+
   void put_header(ByteReader& payload) {
+    end_run();
     const auto channel_count = payload.read<std::uint32_t>();
     payload.take(8);
     const auto rate_hz = payload.read<float>();
@@ -51,8 +68,7 @@ class FieldTripBuffer {
       if (std::cmp_not_equal(header.info.grid.voxel_count(), channel_count)) break;
       like_ = header.volume;
       tr_s_ = rate_hz > 0 ? std::round(1e5 / rate_hz) / 1e5 : header.info.tr_s;
-      count_ = 0;
-      run_id_ = "fieldtrip-" + random_id();
+      begin_run();
       return;
     }
     throw InputError(
