@@ -11,8 +11,9 @@ import pytest
 import zmq
 
 from dicoms import slice_files, write_all
-from harness import assert_same_results
-from peers import free_url
+from harness import assert_same_results, boldloop, decode, save_like, settings
+from peers import free_url, tcp
+from sessions import Lab
 from wires import (connect, fieldtrip_data, fieldtrip_header, fieldtrip_request, murfi_header,
                    pyneal_header, send)
 
@@ -101,6 +102,15 @@ def test_afni_never_runs_what_the_stream_names(room, tmp_path):
     assert room.listener.notice("TCP") and not (tmp_path / "ran").exists()
 
 
+def ask_fieldtrip(port, request, order="<"):
+    with connect(port) as connection:
+        connection.sendall(request)
+        reply = connection.makefile("rb")
+        version, answer, size = struct.unpack(order + "HHI", reply.read(8))
+        assert version == 1
+        return answer, reply.read(size)
+
+
 @pytest.mark.parametrize("order", "<>")
 def test_fieldtrip(room, scan, order):
     voxels, affine = scan
@@ -108,12 +118,7 @@ def test_fieldtrip(room, scan, order):
     room.serve()
 
     def ask(request):
-        with connect(port) as connection:
-            connection.sendall(request)
-            reply = connection.makefile("rb")
-            version, answer, size = struct.unpack(order + "HHI", reply.read(8))
-            assert version == 1
-            return answer, reply.read(size)
+        return ask_fieldtrip(port, request, order)
 
     def put_data(block):
         return ask(fieldtrip_data(block, order))[0]
@@ -127,6 +132,29 @@ def test_fieldtrip(room, scan, order):
     assert answer == 0x204
     assert struct.unpack(order + "3If2I", header) == (channels, COUNT, 0, 0.5, 6, 0)
     assert_decoded(room)
+
+
+def test_fieldtrips_flushes(room, scan):
+    voxels, affine = scan
+    port = room.use("fieldtrip")
+    room.serve()
+    header, data, events = (fieldtrip_request(command) for command in (0x301, 0x302, 0x303))
+
+    def answers(*requests):
+        return [ask_fieldtrip(port, request)[0] for request in requests]
+
+    def sample_count():
+        return struct.unpack_from("<2I", ask_fieldtrip(port, fieldtrip_request(0x201))[1])[1]
+
+    assert answers(header, data, events) == [0x305] * 3
+    answers(fieldtrip_header(voxels.shape[:3], affine), fieldtrip_data(voxels[..., :5]))
+    assert answers(events) == [0x304] and sample_count() == 5
+    assert answers(data) == [0x304] and sample_count() == 0
+    assert len(room.listener.run()[0]) == 5
+    assert answers(fieldtrip_data(voxels), header, fieldtrip_data(voxels)) == [0x104, 0x304, 0x105]
+    predictions, _, summary = room.listener.run()
+    assert_same_results(predictions, room.offline()[:COUNT])
+    assert summary["run"] == 2
 
 
 @pytest.mark.parametrize("is_mosaic", [False, True])
@@ -166,6 +194,82 @@ def test_pyneal(room, scan, tr):
             sender.send(np.ascontiguousarray(voxels[..., t], "f8"))
             assert sender.recv_string() == f"received volIdx {t}"
     assert_decoded(room, 1e-4)
+
+
+def send_as_pyneal(lab, image):
+    """Returns the last reply."""
+    turned = nib.as_closest_canonical(image)
+    voxels = np.asarray(turned.dataobj)
+    with zmq.Context() as context, context.socket(zmq.PAIR) as sender:
+        sender.linger, sender.rcvtimeo = 0, 30_000
+        sender.connect(tcp(lab.source))
+        for t in range(voxels.shape[3]):
+            sender.send(pyneal_header(voxels.shape[:3], turned.affine, t, voxels.dtype.name),
+                        zmq.SNDMORE)
+            sender.send(np.ascontiguousarray(voxels[..., t]))
+            reply = sender.recv_string()
+    return reply
+
+
+@pytest.fixture
+def pyneal_lab(start, tmp_path):
+    lab = Lab(start, tmp_path)
+    lab.configure(session_source=lab.source.replace("zmq", "pyneal"),
+                  session_runs=[{"type": "training", "events": "markers", "volumes": 2}])
+    return lab
+
+
+@pytest.mark.parametrize("axes, shape, voxel_mm, dtype, has_times", [
+    ("LAS", (20, 20, 9), (3, 3, 4), "f8", True),
+    ("PSR", (20, 16, 9), (3, 3, 4), "u2", False),  # Only the spacing tells.
+    ("LSA", (20, 20, 9), (3, 3, 3), "f4", False),  # Only the matrix does.
+    ("PSR", (20, 16, 9), (3, 3, 3), "u1", True),  # Only the number of times does.
+    ("LPS", (20, 16, 16), (3, 3, 3), "i2", False),  # Nothing does.
+])
+def test_pyneals_slices_return_to_the_third_axis(pyneal_lab, tmp_path, axes, shape, voxel_mm, dtype,
+                                                 has_times):
+    lab, affine = pyneal_lab, np.eye(4)
+    affine[:3, :3] = 0
+    for axis, (world, sign) in enumerate(nib.orientations.axcodes2ornt(axes)):
+        affine[int(world), axis] = sign * voxel_mm[axis]
+    voxels = np.random.default_rng(0).integers(100, 200, (*shape, 2)).astype(dtype)
+    image = nib.Nifti1Image(voxels, affine)
+    lab.configure(run_slice_times_s=[k / 10 for k in range(shape[2] * has_times)])
+    assert send_as_pyneal(lab.serve(), image) == "received volIdx 1"
+    lab.ctl("include")
+    lab.stop()
+    boldloop("export", lab.folder, "-o", tmp_path / "bids")
+    exported = nib.load(next((tmp_path / "bids").glob("sub-*/**/*_bold.nii.gz")))
+    assert nib.aff2axcodes(exported.affine)[2] == axes[2]
+    ours, theirs = map(nib.as_closest_canonical, (exported, image))
+    assert np.allclose(ours.affine, theirs.affine) and np.array_equal(ours.dataobj, theirs.dataobj)
+
+
+def test_pyneals_cube_is_refused_where_its_slices_matter(pyneal_lab):
+    pyneal_lab.configure(run_slice_times_s=[k / 10 for k in range(12)])
+    cube = nib.Nifti1Image(np.ones((12, 12, 12, 1)), np.diag([3, 3, 3, 1]))
+    assert "along which axis" in send_as_pyneal(pyneal_lab.serve(), cube)
+
+
+def test_slice_timing_and_a_dark_slice_through_pyneal(start, simulated, tmp_path):
+    times_s = [k / 14 for k in [*range(0, 28, 2), *range(1, 28, 2)]]
+    given = settings(f"run.slice_times_s={times_s}")
+    simulated.train(tmp_path / "model", *given, *settings("preprocess.slice_timing=true"),
+                    runs=slice(2))
+
+    def darken(voxels):
+        voxels[:, :, 14, 15] //= 2
+        return voxels[..., :20]
+
+    bold = save_like(simulated.bold[4], tmp_path / "bold.nii", darken)
+    lab = Lab(start, tmp_path, session_model=tmp_path / "model", run_slice_times_s=times_s,
+              session_events=simulated.events[4])
+    lab.configure(session_source=lab.source.replace("zmq", "pyneal"))
+    send_as_pyneal(lab.serve(), nib.load(bold))
+    lab.wait("prediction", volume=19)
+    rows = decode(tmp_path / "model", simulated.bold[4], simulated.events[4], *given)
+    assert_same_results(lab.messages("prediction")[:15], rows[:15], 1e-4)
+    assert lab.messages("prediction", volume=15, status="artifact")
 
 
 @pytest.mark.parametrize("options", [[], ["--propose-implicit"], ["--propose-lossless"]])

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "base/error.h"
+#include "plugins/sources/pyneal/axes.h"
 #include "plugins/sources/pyneal/pyneal_source.h"
 #include "plugins/transport/zmq_socket.h"
 
@@ -21,20 +22,17 @@ class PynealSender final : public Sender {
   void send(int index, const PackedVolume& stored) override {
     if (stored.is_missing()) return;
     const PackedVolume volume = as_short_or_float(stored);
-    // Its last axis runs fastest, so the axes are listed in reverse and the voxels stay as they
-    // are.
-    Eigen::Matrix4d affine = volume.grid.to_world.matrix();
-    affine.col(0).swap(affine.col(2));
+    const Eigen::Matrix4d affine = volume.grid.to_world.matrix();
     std::vector<std::string> rows;
     for (const auto& row : affine.rowwise())
       rows.push_back(fmt::format("[{}, {}, {}, {}]", row[0], row[1], row[2], row[3]));
-    const Eigen::Array3i shape = volume.grid.size.reverse();
     const std::string header = fmt::format(
         R"({{"volIdx": {}, "dtype": "{}", "shape": [{}], "affine": "[{}]", "TR": "{}"}})", index,
-        volume.type == VoxelType::kInt16 ? "int16" : "float32", fmt::join(shape, ", "),
+        volume.type == VoxelType::kInt16 ? "int16" : "float32", fmt::join(volume.grid.size, ", "),
         fmt::join(rows, ", "), options_.run.tr_s);
     zmq_.socket.send(zmq::buffer(header), zmq::send_flags::sndmore);
-    zmq_.socket.send(zmq::buffer(volume.bytes));
+    // Its last axis runs fastest.
+    zmq_.socket.send(zmq::buffer(pyneal::permuted(volume, pyneal::kReversed).bytes));
     if (!await_reply().starts_with("received"))
       throw InputError("the daemon refused volume {}. See its log.", index);
   }

@@ -1,13 +1,14 @@
 #include "plugins/sources/pyneal/pyneal_source.h"
 
 #include <google/protobuf/struct.pb.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-
+#include "plugins/sources/pyneal/axes.h"
 #include "plugins/transport/zmq_server.h"
 
 namespace boldloop {
@@ -66,6 +67,7 @@ class PynealSource final : public Source {
  public:
   PynealSource(const std::string& url, const SourceContext& context)
       : listener_(&context.listener),
+        slice_count_(static_cast<int>(context.settings.run.slice_times_s.size())),
         server_(zmq::socket_type::pair, parse_address(url, "pyneal"), kMaxMessageBytes,
                 context.loop, [this](const auto& request) { take(request); }) {}
 
@@ -82,6 +84,7 @@ class PynealSource final : public Source {
     // The sender waits for an answer, whatever became of the volume.
     try {
       Arrival arrival = pyneal_arrival(first, request.frames[1].to_string());
+      put_slices_last(arrival);
       const int index = arrival.index;
       arrival.run_id = run_id_;
       arrival.time = request.time;
@@ -93,7 +96,21 @@ class PynealSource final : public Source {
     }
   }
 
+  void put_slices_last(Arrival& arrival) const {
+    const int axis =
+        pyneal::slice_axis(pyneal::permuted(arrival.volume.grid, pyneal::kReversed), slice_count_);
+    // Of the axes as they come, which is from Pyneal's last to its first.
+    constexpr std::array<pyneal::AxisOrder, 3> kOrders{{{1, 0, 2}, {2, 0, 1}, {2, 1, 0}}};
+    arrival.volume = pyneal::permuted(arrival.volume, kOrders.at(axis));
+    if (axis == 2 || slice_count_ == 0 || arrival.index > 0) return;
+    spdlog::warn(
+        "Pyneal stores these slices from {}, whatever the scanner's order. Check that "
+        "run.slice_times_s lists them so.",
+        axis == 0 ? "left to right" : "back to front");
+  }
+
   SourceListener* listener_;
+  int slice_count_;  // 0 if no times are given.
   std::string run_id_ = "pyneal-" + random_id();
   ZmqServer server_;
 };
