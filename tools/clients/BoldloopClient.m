@@ -8,8 +8,8 @@ classdef BoldloopClient < handle
   %     if ~isempty(value), draw(value); end
   %   end
   %
-  % Only connecting can wait. If the daemon goes away, the client tries again once a second, and
-  % then sends the run's triggers and markers again.
+  % Only connecting can wait. If the daemon goes away, the client tries again once a second, or
+  % less often where a try is slow, and then sends the run's triggers and markers again.
 
   properties (SetAccess = private)
     latest = []  % The newest message that carried feedback, with reward, volume and the rest.
@@ -21,6 +21,7 @@ classdef BoldloopClient < handle
     clock
     link = []
     triedAt
+    retryS = 1
     token
     startS = []
     triggerCount = 0
@@ -90,7 +91,7 @@ classdef BoldloopClient < handle
 
     function messages = poll(self)
       % A cell of every message that has come since this or feedback was last called.
-      if toc(self.triedAt) > 1, self.connect(); end
+      if toc(self.triedAt) > self.retryS, self.connect(); end
       messages = {};
       try
         count = self.link.NumBytesAvailable;
@@ -133,11 +134,19 @@ classdef BoldloopClient < handle
     end
 
     function connect(self)
-      self.triedAt = tic;
+      began = tic;
       self.send(char(10));  % Only a write shows that the daemon has gone.
-      if ~isempty(self.link), return; end
+      if isempty(self.link), self.openLink(); end
+      % Windows takes seconds to refuse a connection, and most of the time must be left to frames.
+      self.retryS = min(max(1, 5 * toc(began)), 10);
+      self.triedAt = tic;
+    end
+
+    function openLink(self)
+      options = {'ConnectTimeout', 1};  % The least that MATLAB takes. Octave has no such option.
+      if exist('OCTAVE_VERSION', 'builtin'), options = {}; end
       try
-        self.link = tcpclient(self.host, self.port);
+        self.link = tcpclient(self.host, self.port, options{:});
         self.received = '';
         self.send([self.said char(10)]);
       catch
