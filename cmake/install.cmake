@@ -6,7 +6,8 @@ add_custom_command(TARGET boldloop POST_BUILD VERBATIM COMMAND
 install(TARGETS boldloop)
 install(FILES ${PROJECT_BINARY_DIR}/boldloop.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME boldloop)
-install(FILES packaging/boldloop@.service DESTINATION lib/systemd/user)
+install(CODE "set(bindir [[${CMAKE_INSTALL_BINDIR}]])")
+install(SCRIPT packaging/install_service.cmake)
 
 # Laid out as in the source, so that the manual's links hold.
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
@@ -22,6 +23,9 @@ install(TARGETS plugin EXPORT boldloopConfig)
 install(EXPORT boldloopConfig NAMESPACE boldloop:: DESTINATION ${CMAKE_INSTALL_DATADIR}/cmake/boldloop)
 
 set(CPACK_GENERATOR DEB)
+# So that the service sees the prefix that it will have, and not the folder in which it is packed.
+set(CPACK_SET_DESTDIR ON)
+set(CPACK_INSTALL_PREFIX /usr)
 set(CPACK_PACKAGE_CONTACT "The boldloop contributors")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "real-time fMRI decoding for neurofeedback")
 set(CPACK_PACKAGE_DESCRIPTION "A research tool, not a medical device.")

@@ -1,4 +1,4 @@
-"""The Debian package, unpacked outside the checkout."""
+"""The Debian package, unpacked outside the checkout, and an installation in a home folder."""
 import os
 import re
 import shutil
@@ -28,6 +28,23 @@ def test_the_demo_runs(prefix, tmp_path):
     output = run(prefix / "bin" / "boldloop", "demo", "--size", "32x32x20", "--speed", "1000",
                  cwd=tmp_path)
     assert "Watch it at http://127.0.0.1" in output and "All: 312 volumes" in output
+
+
+def test_the_packages_service_names_its_program(prefix):
+    unit, = prefix.rglob("*.service")
+    assert unit == prefix / "lib/systemd/user/boldloop@.service"
+    assert '\nExecStart="/usr/bin/boldloop" serve' in unit.read_text()
+
+
+def test_systemd_finds_the_service_and_its_program_under_home(tmp_path):
+    home = tmp_path / "a 100%home"
+    run("cmake", "--install", ROOT / "build", "--prefix", f"{home.name}/.local", cwd=tmp_path)
+    verify = ["systemd-analyze", "--user", "--man=no", "verify", "boldloop@study.service"]
+    environment = {"PATH": os.defpath, "HOME": home, "XDG_RUNTIME_DIR": tmp_path}
+    run(*verify, env=environment)
+    (home / ".local/bin/boldloop").unlink()
+    assert "not executable" in subprocess.run(verify, env=environment, capture_output=True,
+                                              text=True).stderr
 
 
 def test_the_manuals_links_hold(prefix):
