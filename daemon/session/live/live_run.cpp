@@ -52,6 +52,7 @@ LiveRun::LiveRun(const Study& study, Ledger& ledger, Modeller& modeller)
       may_be_renamed_(run().answered_count > 0) {
   make_decoder();
   if (decoder_->decoder() == nullptr) finder_.emplace(study.settings);
+  ledger.begin_run(decoder_->settings().run.discard_volumes);
   const auto volumes = run().volumes();
   for (const Entry* entry : volumes) {
     const pb::VolumeRecord& volume = entry->record.volume();
@@ -250,6 +251,7 @@ void LiveRun::pass_time(Clock::time_point now) {
 void LiveRun::finish(int volume_count) {
   sequencer_.finish(volume_count);
   close();
+  ledger_->end_run();
 }
 
 void LiveRun::close() {
