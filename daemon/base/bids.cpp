@@ -1,7 +1,6 @@
 #include "base/bids.h"
 
 #include <fmt/ranges.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
@@ -186,12 +185,7 @@ std::vector<Path> find_bids_runs(const BidsQuery& query) {
   if (query.task.empty()) require_one(home, passed_tasks, "tasks", "--task");
   require_one(home, sessions, "sessions", "--session");
   require_one(home, echoes, "echoes", "scanner.echo");
-  std::vector<Path> chosen = one_version_each(runs);
-  if (chosen.size() < runs.size()) {
-    spdlog::info("{}: took the plain version of each run, and left out {} others; --filter chooses",
-                 home.string(), runs.size() - chosen.size());
-  }
-  return chosen;
+  return one_version_each(runs);
 }
 
 }  // namespace boldloop

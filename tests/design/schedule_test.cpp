@@ -29,6 +29,43 @@ RC_GTEST_PROP(Schedule, FollowsTheLabellingRule, ()) {
   }
 }
 
+RC_GTEST_PROP(Schedule, LabelsABlocksPicturesAsTheBlock, ()) {
+  const std::vector<std::string> classes{"a", "b"};
+  Events blocks, pictures;
+  double time_s = 10;
+  for (int block = *rc::gen::inRange(1, 6); block > 0; --block) {
+    const std::string name = *rc::gen::elementOf(classes);
+    blocks.list.push_back({time_s, 0, name});
+    for (int picture = *rc::gen::inRange(1, 12); picture > 0; --picture) {
+      pictures.list.push_back({time_s, *rc::gen::inRange(1, 16) / 8.0, name});
+      blocks.list.back().duration_s =
+          time_s + pictures.list.back().duration_s - blocks.list.back().onset_s;
+      pictures.list.push_back({time_s + 0.0625, 0, "response"});
+      time_s += pictures.list.end()[-2].duration_s + (*rc::gen::inRange(0, 40) / 8.0);
+    }
+    time_s += 8;
+  }
+  const double tr_s = *rc::gen::element(0.5, 2.0, 2.5);
+  const Schedule whole(blocks, classes, tr_s, {4, 5}), joined(pictures, classes, tr_s, {4, 5});
+  for (int k = 0; k * tr_s < time_s + 10; ++k) {
+    RC_ASSERT(joined.at(k).class_index == whole.at(k).class_index);
+    RC_ASSERT(joined.at(k).is_rest == whole.at(k).is_rest);
+  }
+  RC_ASSERT(joined.count_lost_trials(0, 1000) ==
+            std::pair(0, static_cast<int>(blocks.list.size())));
+}
+
+TEST(Schedule, KeepsOtherClassesApartWithNoRestInAShortGap) {
+  const std::vector<std::string> classes{"a", "b"};
+  const Schedule schedule({"", {{2, 1, "a"}, {4, 1, "b"}, {6, 1, "a"}, {12, 1, "a"}}}, classes, 1,
+                          {0, 5});
+  std::string labels;
+  for (int k = 0; k < 14; ++k)
+    labels +=
+        schedule.at(k).is_rest ? '.' : std::string_view("-ab")[schedule.at(k).class_index + 1];
+  EXPECT_EQ(labels, "..a-b-a.....a.");
+}
+
 TEST(Schedule, KnowsWhenRestCannotCarryABaseline) {
   const std::vector<std::string> classes{"a"};
   const auto has_rest = [&](const std::vector<Event>& list) {

@@ -44,6 +44,11 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def cases(data):
+    return data / "cases"
+
+
+@pytest.fixture(scope="session")
 def decnef(data):
     return Session(data / "decnef")
 

@@ -38,6 +38,10 @@ def decode(model, bold, events=None, *options):
     return read_tsv(result.stdout)
 
 
+def train(*arguments):
+    return json.loads(boldloop("train", *arguments, "--json").stdout)
+
+
 def rendered(page):
     """The page's main element, once its scripts have run without a complaint."""
     browser = subprocess.run(
@@ -92,8 +96,7 @@ class Session:
         return ["--bold", *self.bold[runs], "--events", *self.events[runs]]
 
     def train(self, model, *options, runs=slice(-1)):
-        return json.loads(boldloop("train", *self.inputs(runs), "-o", model, "--json",
-                                   *options).stdout)
+        return train(*self.inputs(runs), "-o", model, *options)
 
 
 class Process:

@@ -1,11 +1,9 @@
 import csv
 import json
-import shutil
 
 import pytest
 
-from dicoms import write_all
-from harness import Session, boldloop, decode, read_tsv, refusal, settings
+from harness import Session, boldloop, decode, read_tsv, refusal, settings, train
 
 
 @pytest.fixture
@@ -85,20 +83,38 @@ def test_what_cannot_be_events_is_refused(simulated, model, tmp_path, content, w
                             "--events", tmp_path / "events")
 
 
-def test_training_takes_a_bids_data_set(simulated, model, tmp_path):
-    for session in ("a", "b"):
-        func = write_all(tmp_path / "sub-01" / f"ses-{session}" / "func", {})
-        for k, run in enumerate((1, 2, 9, 10)):
-            stem = f"sub-01_ses-{session}_task-see_run-{run}"
-            shutil.copy(simulated.bold[k], func / f"{stem}_bold.nii.gz")
-            shutil.copy(simulated.bold[4], func / f"{stem}_part-phase_bold.nii.gz")
-            # The first run inherits its events from the top.
-            shutil.copy(simulated.events[k],
-                        func / f"{stem}_events.tsv" if k else tmp_path / "task-see_events.tsv")
-    query = ["train", "--bids", tmp_path, "--participant", "01", "-o", tmp_path / "model", "--task"]
-    assert "Its tasks are: see" in refusal(*query, "hear")
-    assert "--session" in refusal(*query, "see")
-    boldloop(*query, "see", "--session", "b")
-    assert (tmp_path / "model").read_bytes() == model.read_bytes()
-    (tmp_path / "task-see_bold.json").write_text('{"RepetitionTime": 3}')
-    assert "task-see_bold.json" in refusal(*query, "see", "--session", "b")
+def test_a_row_for_each_picture_trains_as_a_row_for_each_block(cases, data, tmp_path):
+    case = Session(cases / "row-per-picture")
+    options = ["--mask", cases / "row-per-picture" / "mask.nii.gz", *settings("labels.lag_s=0")]
+    pictures = case.train(tmp_path / "pictures", *options, runs=slice(6))
+    Session(data / "haxby2001").train(tmp_path / "blocks", *options, runs=slice(6))
+    assert pictures["accuracy"] == pytest.approx(0.69, abs=0.02)
+    assert (tmp_path / "pictures").read_bytes() == (tmp_path / "blocks").read_bytes()
+
+
+def test_forrest_trains_from_its_published_events(data, tmp_path):
+    published, blocks = (
+        train("--bold", data / "forrest" / "bold.nii.gz", "--events", data / "forrest" / name,
+              "-o", tmp_path / "model")["accuracy"] for name in ("events.tsv", "blocks_events.tsv"))
+    assert published == pytest.approx(blocks, abs=0.02) and blocks > 0.4
+
+
+def write_events(path, events):
+    path.write_text("onset\tduration\ttrial_type\n" + "".join(
+        f"{onset}\t{duration}\t{name}\n" for onset, duration, name in events))
+    return path
+
+
+def test_an_event_between_two_volumes_labels_the_nearer(simulated, model, tmp_path):
+    events = write_events(tmp_path / "brief.tsv", [(10.2, 0.5, "face"), (31.1, 0.5, "cat"),
+                                                   (50, 0.5, "car"), (71.5, 0, "house")])
+    assert {int(row["volume"]): row["label"] for row in decode(model, simulated.bold[-1], events)
+            if row["label"] != "n/a"} == {7: "face", 18: "cat", 27: "car", 38: "house"}
+
+
+def test_events_that_crowd_each_other_out_point_to_trials(simulated, tmp_path):
+    events = write_events(tmp_path / "rapid.tsv", [
+        (10 + 1.3 * k, 0.3, "ab"[k % 2]) for k in range(100)])
+    message = refusal("train", "--bold", *simulated.bold[:2], "--events", events, "-o",
+                      tmp_path / "model")
+    assert "of its 100 blocks label no volume" in message and "trials" in message

@@ -58,7 +58,8 @@ def test_the_classifiers_kinds(play, simulated, model, kind):
 
 @pytest.mark.parametrize("kind", ["region", "difference", "correlation"])
 def test_the_regions_kinds_need_no_classifier(play, simulated, regions, tmp_path, kind):
-    predictions = play(session_model="", feedback_kind=kind, feedback_regions=regions,
+    predictions = play(session_model="", feedback_kind=kind,
+                       feedback_regions=regions[1:] if kind == "region" else regions,
                        feedback_window_s=20)[0]
     images = []
     for options in ([], ["--clean", "--events", simulated.events[4]]):

@@ -14,8 +14,8 @@ namespace {
 
 using TextLines = std::vector<TextLine>;
 
-// Without comments, and without a title above. A line that ends like a row is a row, so that a
-// faulty one shows.
+// Without comments, and without a title above. A line that begins or ends like a row is a row, so
+// that a faulty one shows.
 TextLines rows_of_numbers(const std::string& text, const EventsFile& file) {
   static const std::regex row_end(R"([ \t;,][\d.,]{1,30}[ \t;,]{1,30}[-\d.,]{1,30}$)");
   constexpr std::size_t kMaxTitleLines = 3, kEndBytes = 100;
@@ -26,8 +26,7 @@ TextLines rows_of_numbers(const std::string& text, const EventsFile& file) {
     line = trim(line.substr(0, line.find('#')));
     const bool is_title =
         rows.empty() && !line.empty() &&
-        line.find_first_not_of("0123456789eE.,;:*+-\" \t") != std::string::npos &&
-        numbers_on(line).size() != 3 &&
+        spaced(line).find_first_of("0123456789.*+-") > spaced(line).find_first_not_of(' ') &&
         !std::regex_search(line.substr(line.size() - std::min(line.size(), kEndBytes)), row_end);
     if (is_title && ++title_count > kMaxTitleLines) return {};
     if (is_title || line.empty()) {

@@ -78,7 +78,7 @@ std::optional<EventLog> presentation_log(const std::string& text, const EventsFi
     if (kind == "pulse") pulses_s.push_back(*units / kUnitsPerSecond);
     log.marks.push_back({row.cells[*code], *units / kUnitsPerSecond, false});
   }
-  spdlog::info("{}: is a Presentation log, whose {} pulses and {} other inputs are no events",
+  spdlog::info("{}: is a Presentation log; its pulses ({}) and other inputs ({}) are no events",
                file.path.string(), pulses_s.size(), log.marks.size() - pulses_s.size());
   if (pulses_s.empty()) return log;
   log.marks.push_back({std::string(kPulse), pulses_s.front(), true});

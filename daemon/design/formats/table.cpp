@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <regex>
@@ -78,6 +79,7 @@ class RowReader {
       untimed_.push_back(row.line);
     } else {
       about(fmt::format("line {}", row.line), [&] { add(onset, duration, name); });
+      if (name.empty()) unnamed_.push_back(row.line);
     }
   }
 
@@ -91,6 +93,10 @@ class RowReader {
     report_left_out(source, comments_, "as comments");
     report_left_out(source, others_, "with neither an onset nor a name");
     report_left_out(source, untimed_, "where the onset or duration is n/a or empty");
+    if (!unnamed_.empty()) {
+      spdlog::warn("{}: has no name on {}, whose time counts as neither a class nor rest.", source,
+                   name_lines(unnamed_));
+    }
     return std::move(events_);
   }
 
@@ -120,7 +126,7 @@ class RowReader {
   bool is_log_;
   std::size_t onset_, duration_, name_;
   std::vector<Event> events_;
-  std::vector<int> errors_, comments_, others_, untimed_;
+  std::vector<int> errors_, comments_, others_, untimed_, unnamed_;
   int header_again_ = 0;  // Its line, until the next event.
 };
 

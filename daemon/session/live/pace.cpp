@@ -33,8 +33,9 @@ void Pace::add(int number, double time_s) {
     return ((mark(to).time_s - mark(from).time_s) / (mark(to).number - mark(from).number)) - tr_s_;
   };
   const double whole_s = excess_s(0, kQuarters), step_s = tr_s_ + whole_s;
-  keeps_to_tr_ =
-      std::abs(whole_s) * (number - mark(0).number) < std::max(kLeastDriftSeconds, tr_s_);
+  // Less once it has strayed, so that jitter does not turn the verdict to and fro.
+  const double most_s = std::max(kLeastDriftSeconds, tr_s_) / (stray_step_s_ ? 2 : 1);
+  keeps_to_tr_ = std::abs(whole_s) * (number - mark(0).number) < most_s;
   bool is_even = step_s >= std::min(kFastestScanSeconds, kFastestShareOfTr * tr_s_);
   for (std::size_t i = 0; i < kQuarters; ++i)
     is_even = is_even && std::abs(excess_s(i, i + 1) - whole_s) < kEvenShare * std::abs(whole_s);

@@ -1,0 +1,62 @@
+#include "session/live/pace.h"
+
+#include "tests/support.h"
+
+namespace boldloop {
+namespace {
+
+using PaceVerdict = PaceWatch::Verdict;
+
+// The verdict after each of 300 volumes.
+std::vector<PaceVerdict> verdicts_on(double tr_s, const std::function<double(int)>& arrival_s,
+                                     std::optional<double> first_acquired_s = std::nullopt) {
+  PaceWatch watch(tr_s);
+  std::vector<PaceVerdict> verdicts;
+  for (int k = 0; k < 300; ++k) {
+    Arrival arrival{
+        .run_id = "", .index = k, .volume = {}, .time = Clock::time_point() + from_s(arrival_s(k))};
+    if (first_acquired_s) arrival.acquired_s = std::fmod(*first_acquired_s + (k * tr_s), 86'400);
+    watch.add(arrival, {});
+    verdicts.push_back(watch.verdict());
+  }
+  return verdicts;
+}
+
+double share_up_to(double most) { return most * *rc::gen::inRange(0, 1000) / 1000; }
+
+}  // namespace
+
+RC_GTEST_PROP(Pace, TakesNoJitterStallOrBurstForAWrongTr, ()) {
+  const double tr_s = *rc::gen::element(0.4, 0.8, 2.0, 3.0), pause_s = share_up_to(40);
+  const int stall = *rc::gen::inRange(0, 300);
+  const bool catches_up = *rc::gen::arbitrary<bool>();
+  double last_s = 0;
+  const auto verdicts = verdicts_on(tr_s, [&](int k) {
+    const double due_s = (k * tr_s) + share_up_to(1);
+    const double held_s = catches_up ? (stall * tr_s) + pause_s : due_s + pause_s;
+    return last_s = std::max({last_s + 0.01, due_s, k < stall ? 0 : held_s});
+  });
+  RC_ASSERT(std::ranges::count(verdicts, PaceVerdict::kSound) == 300);
+}
+
+RC_GTEST_PROP(Pace, FindsAWrongTrBeforeTheLabelsHaveDriftedFar, ()) {
+  const double step_s = *rc::gen::element(0.5, 1.0, 1.9, 2.033, 2.5, 4.0);
+  const auto verdicts = verdicts_on(2, [&](int k) { return (k * step_s) + share_up_to(0.1); });
+  const auto first = std::ranges::find(verdicts, PaceVerdict::kWrong);
+  RC_ASSERT(static_cast<double>(first - verdicts.begin()) <=
+            std::max(9.0, 3 / std::abs(step_s - 2)));
+  RC_ASSERT(std::count(first, verdicts.end(), PaceVerdict::kSound) == 0);
+}
+
+TEST(Pace, TrustsTheScannersClockEvenOverMidnight) {
+  EXPECT_EQ(verdicts_on(2, [](int k) { return k * 1.0; }, 86'390).back(), PaceVerdict::kOdd);
+  EXPECT_EQ(verdicts_on(2, [](int k) { return k * 2.2; }, 86'390).back(), PaceVerdict::kBehind);
+}
+
+TEST(Pace, GoesOnOnceABacklogHasCleared) {
+  const auto verdicts = verdicts_on(2, [](int k) { return std::max(30 + (k * 0.5), k * 2.0); });
+  EXPECT_EQ(verdicts[15], PaceVerdict::kWrong);
+  EXPECT_EQ(std::count(verdicts.begin() + 30, verdicts.end(), PaceVerdict::kSound), 270);
+}
+
+}  // namespace boldloop
