@@ -82,7 +82,7 @@ class FileSetRun final : public RunReader {
     const auto volume = volumes_.extract(next_index_++);
     volume_ = {.grid = info.grid, .bytes = {}};
     if (!volume) return volume_;
-    for (Piece& piece : volume.mapped()) piece = with_voxels(piece);
+    for (Piece& piece : volume.mapped()) *piece.mutable_image() = load_image(piece);
     volume_ = about(info.name, [&] { return build_volume(std::move(volume.mapped())); });
     return volume_;
   }
@@ -218,7 +218,7 @@ class FileSetRun final : public RunReader {
   }
 
   // A file's pieces are kept until each has been used, so that no file is read twice.
-  Piece with_voxels(const Piece& header) {
+  pb::Volume load_image(const Piece& header) {
     const Path& path = files_[header.file()];
     if (!loaded_.contains(header.file())) {
       loaded_[header.file()] = about(info.name + ": " + safe_name(path),
@@ -230,9 +230,9 @@ class FileSetRun final : public RunReader {
       throw InputError("{}: {} changed while it was read. Wait for the export to end.", info.name,
                        safe_name(path));
     }
-    Piece piece = std::move(pieces[header.ordinal()]);
+    pb::Volume image = std::move(*pieces[header.ordinal()].mutable_image());
     if (--uses_left_[header.file()] == 0) loaded_.erase(header.file());
-    return piece;
+    return image;
   }
 
   std::vector<Path> files_;

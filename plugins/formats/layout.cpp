@@ -44,6 +44,7 @@ void Visits::add(const Piece& piece) {
   auto& numbers = numbers_[slice_of(piece)];
   numbers.emplace(piece.acquisition(), piece.instance());
   most_ = std::max(most_, numbers.size());
+  positions_mm_.insert(piece.position_mm());
 }
 
 int Visits::stride() const {
@@ -57,6 +58,12 @@ int Visits::stride() const {
   return least;
 }
 
+// Echoes may share a slice's instance number, or each have their own.
+bool Visits::has_gaps() const {
+  const std::size_t step = stride();
+  return step > position_count() && step != numbers_.size();
+}
+
 std::function<int(const Piece&)> Visits::learn_numbering() const {
   int lowest = std::numeric_limits<int>::max();
   for (const auto& [slice, numbers] : numbers_) {
@@ -66,7 +73,7 @@ std::function<int(const Piece&)> Visits::learn_numbering() const {
     lowest = std::min(lowest, std::ranges::min(numbers | std::views::values));
   }
   const int step = stride() > 0 ? stride() : std::numeric_limits<int>::max();
-  if (std::cmp_less(step, numbers_.size())) {  // Instances run through time first.
+  if (std::cmp_less(step, position_count())) {  // Instances run through time first.
     return [numbers = numbers_, step](const Piece& piece) {
       const auto slice = numbers.find(slice_of(piece));
       return slice == numbers.end() ? -1
@@ -86,8 +93,7 @@ Layout::Layout(Pieces& pieces, int echo) {
   for (Piece& piece : pieces) {
     number_echo(piece);
     echoes.insert(echo_of(piece));
-    // Echoes that had no numbers may share their instance numbers too.
-    if (echo_ranks_.empty() || piece.echo() == 1) visits.add(piece);
+    visits.add(piece);
   }
   if (echoes.size() > kMaxEchoes)
     throw InputError("has over {} echo times, so it is not a run.", kMaxEchoes);
@@ -124,15 +130,11 @@ void Layout::find_numbering(const Pieces& pieces, const Visits& visits) {
   };
   if (visits.most() <= 1) return;
 
-  std::set<double> positions;
   std::set<unsigned> indices;
-  for (const Piece& piece : pieces) {
-    positions.insert(piece.position_mm());
-    indices.insert(piece.image().index());
-  }
+  for (const Piece& piece : pieces) indices.insert(piece.image().index());
   const bool is_miscounted =
       first.numbering() == Piece::COUNTED &&
-      (indices.size() == 1 || std::cmp_not_equal(positions.size(), first.slice_count()));
+      (indices.size() == 1 || std::cmp_not_equal(visits.position_count(), first.slice_count()));
   // Slices come again under one number, and nothing else says that the number is meant.
   const bool is_stuck = first.numbering() == Piece::SCANNER && indices.size() == 1 &&
                         first.is_slice() && first.slice_count() == 0 &&
@@ -153,8 +155,11 @@ void Layout::count_slices(const Pieces& pieces, const Visits& visits) {
   // A header that says more means that slices were lost, unless their numbers leave no room for
   // any. Then it counts the whole series.
   const std::size_t stride = visits.stride();
-  if (slice_count == 1 || (stride != slice_count && stride != slice_count * echoes.size()))
-    slice_count = std::max<std::size_t>(slice_count, std::max(0, pieces.front().slice_count()));
+  const bool has_no_room =
+      slice_count > 1 && (stride == slice_count || stride == slice_count * echoes.size());
+  if (const int stated = pieces.front().slice_count();
+      !has_no_room && std::cmp_greater(stated, slice_count))
+    slice_count = stated;
 }
 
 }  // namespace boldloop

@@ -15,13 +15,17 @@ class Visits {
 
   // Of the slice that has come most often.
   [[nodiscard]] std::size_t most() const { return most_; }
+  [[nodiscard]] std::size_t position_count() const { return positions_mm_.size(); }
   // The least that an instance number rises when a slice comes again; 0 if it never does.
   [[nodiscard]] int stride() const;
+  // Whether the numbers leave room for slices or volumes that have not come.
+  [[nodiscard]] bool has_gaps() const;
   // For slices that do not name their volume: how the numbers change when a slice comes again.
   [[nodiscard]] std::function<int(const Piece&)> learn_numbering() const;
 
  private:
   std::map<SliceKey, std::set<std::pair<int, int>>> numbers_;
+  std::set<double> positions_mm_;
   std::size_t most_ = 0;
 };
 

@@ -34,6 +34,7 @@ class Series {
   void add(Piece piece);
 
   [[nodiscard]] Doubts doubts() const;
+  [[nodiscard]] bool has_gaps() const { return visits_.has_gaps(); }
   void settle();
   [[nodiscard]] bool is_settled() const { return layout_.has_value(); }
 

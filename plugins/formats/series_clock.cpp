@@ -105,14 +105,14 @@ double SeriesClock::tr_s() const {
   return *judged_s;
 }
 
-void SeriesClock::check(int index, double tr_s) const {
+void SeriesClock::check(int index, double stated_s) const {
   if (!problem_.empty()) throw InputError("{}", problem_);
   const Ticks& clock = ticks();
   if (!clock.advances()) return;
   // All the ticks are weighed only when their number has doubled, so that a volume's cost is flat.
-  if (!clock.keeps_to(tr_s, index) ||
-      (std::has_single_bit(clock.times_s().size()) && judge(tr_s, Piece::STATED) != tr_s))
-    refuse(tr_s);
+  if (!clock.keeps_to(stated_s, index) ||
+      (std::has_single_bit(clock.times_s().size()) && judge(stated_s, Piece::STATED) != stated_s))
+    refuse(stated_s);
 }
 
 std::string SeriesClock::remark(double tr_s) const {

@@ -27,7 +27,7 @@ class SeriesClock {
   [[nodiscard]] double tr_s() const;
 
   // For a live run, which cannot change its TR: refuses a volume that contradicts it.
-  void check(int index, double tr_s) const;
+  void check(int index, double stated_s) const;
 
   // A warning if this TR is not the header's, or if a difference too small to refuse has added up
   // to half a TR; otherwise empty.

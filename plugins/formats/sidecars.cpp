@@ -64,7 +64,8 @@ double volume_timing_tr_s(const SidecarFields& fields, int volume_count) {
     fields.refuse(key, fmt::format("lists {} times for {} volumes", times_s.size(), volume_count));
   if (std::abs(times_s[0]) > kSameTimeSeconds)
     fields.refuse(key, fmt::format("starts at {:g} s, and not at 0", times_s[0]));
-  const double tr_s = std::round(1e6 * times_s.back() / (std::ssize(times_s) - 1.0)) / 1e6;
+  const double tr_s =
+      std::round(1e6 * times_s.back() / static_cast<double>(times_s.size() - 1)) / 1e6;
   for (int i = 0; const double time_s : times_s) {
     if (std::abs(time_s - (i * tr_s)) > 0.02 * std::abs(tr_s)) {
       fields.refuse(key, fmt::format("is uneven: it puts volume {} (from 0) at {:g} s, where one "

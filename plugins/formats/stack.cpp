@@ -85,6 +85,10 @@ std::vector<double> slice_times_s(const Pieces& pieces, double tr_s) {
   for (double& time : times) time = near_in_the_day(time, any_s);
   const auto [first, last] = std::ranges::minmax(times);
   if (!(last > first && last - first < tr_s)) return {};
+  // A clock that was cut to whole seconds puts many slices at each.
+  if (pieces.front().is_slice() && static_cast<double>(times.size()) > last - first + 1 &&
+      std::ranges::all_of(times, [](double time) { return time == std::floor(time); }))
+    return {};
   // A whole volume's list counts from the start already.
   const double start_s = !pieces.front().is_slice() && first >= 0 && last < tr_s ? 0 : first;
   for (double& time : times) time = std::round((time - start_s) * 1e6) / 1e6;

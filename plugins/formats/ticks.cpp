@@ -29,7 +29,7 @@ void Ticks::add(int index, double time_s) {
 bool Ticks::keeps_to(double tr_s, int index) const {
   const auto tick = times_s_.find(index);
   if (tick == times_s_.end() || times_s_.size() == 1) return true;
-  const double slack_s = std::max({0.99 * step_s(), kJitterSeconds, kJitterTrs * tr_s});
+  const double slack_s = std::max({step_s(), kJitterSeconds, kJitterTrs * tr_s});
   const auto is_in_step_with = [&](auto other) {
     const double expected_s = (index - other->first) * tr_s;
     return std::abs(tick->second - other->second - expected_s) <=

@@ -16,7 +16,7 @@ using std::chrono_literals::operator""s;
 constexpr std::size_t kMaxOpenSeries = 8;
 constexpr std::size_t kMaxRememberedNotices = 1000;
 
-// How long a series' first volume waits for what may still come. Later volumes never wait.
+// How long a series' first volume waits for what may still come.
 constexpr auto kWaitForSiblings = 100ms;     // Further echoes and slices.
 constexpr auto kWaitForFirstFile = 500ms;    // A file numbered 0.
 constexpr auto kWaitForTwin = 1s;            // The wanted half of a MoCo pair.
@@ -25,6 +25,10 @@ constexpr auto kWaitForTr = 35s;
 constexpr auto kTwinWindow = 10s;
 // After this, even the same first volume begins a new run, as when a simulator is run twice.
 constexpr auto kPauseBetweenRuns = 5s;
+
+Clock::time_point came_time(const Piece& piece) {
+  return Clock::time_point(Clock::duration(piece.came_time()));
+}
 
 }  // namespace
 
@@ -51,14 +55,20 @@ void Intake::post(Pieces pieces, Clock::time_point time, const std::stop_token& 
   });
 }
 
-Intake::Entry& Intake::entry_for(const Piece& piece, Clock::time_point time) {
-  auto found =
-      std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.series.owns(piece); });
-  if (found == entries_.end()) {
-    found = std::ranges::find_if(entries_, [&](const Entry& entry) {
-      return time - entry.last_time < kWaitForTr && entry.series.is_continued_by(piece);
-    });
-  }
+std::list<Intake::Entry>::iterator Intake::owner_of(const Piece& piece) {
+  return std::ranges::find_if(entries_, [&](const Entry& each) { return each.series.owns(piece); });
+}
+
+std::list<Intake::Entry>::iterator Intake::continued_by(const Piece& piece) {
+  return std::ranges::find_if(entries_, [&](const Entry& each) {
+    return came_time(piece) - each.last_time < kWaitForTr && each.series.is_continued_by(piece);
+  });
+}
+
+Intake::Entry& Intake::entry_for(const Piece& piece) {
+  const Clock::time_point time = came_time(piece);
+  auto found = owner_of(piece);
+  if (found == entries_.end()) found = continued_by(piece);
   if (found != entries_.end() &&
       !found->series.is_restarted_by(piece, time - found->last_time > kPauseBetweenRuns))
     return *found;
@@ -78,11 +88,20 @@ void Intake::add(Piece piece, Clock::time_point time) {
     notify("ignored", fmt::format("{}: {}.", series_name(piece), piece.skip_reason()));
     return;
   }
-  Entry& entry = entry_for(piece, time);
-  entry.last_time = time;
+  piece.set_came_time(time.time_since_epoch().count());
+  if (owner_of(piece) != entries_.end() || continued_by(piece) == entries_.end()) {
+    admit(std::move(piece));
+    return;
+  }
+  newcomers_.emplace_back(Clock::now() + kWaitForSiblings, std::move(piece));
+  review_soon();
+}
+
+void Intake::admit(Piece piece) {
+  Entry& entry = entry_for(piece);
+  entry.last_time = came_time(piece);
   if (entry.is_ignored) return;
   const bool is_of_first_volume = piece.image().index() == entry.series.identity().image().index();
-  piece.set_came_time(time.time_since_epoch().count());
   try {
     entry.series.add(std::move(piece));
   } catch (const InputError& error) {
@@ -113,10 +132,13 @@ bool Intake::is_ripe(const Entry& entry, Clock::time_point now) const {
       return false;
   }
   const Series::Doubts doubts = entry.series.doubts();
-  // A slice that comes again shows that the first volume is whole.
+  // A slice that comes again shows that the first volume is whole. Files that come in a burst and
+  // out of order would teach a wrong numbering, so their gaps get time to fill.
+  constexpr int kEnoughVolumes = 10;
   const bool has_gone_round =
-      doubts.volumes_begun > 2 ||
-      (doubts.volumes_begun == 2 && now - entry.last_time >= kWaitForSiblings);
+      (doubts.volumes_begun > 1 && now - entry.last_time >= kWaitForSiblings) ||
+      doubts.volumes_begun > kEnoughVolumes ||
+      (doubts.volumes_begun > 2 && !entry.series.has_gaps());
   return (!doubts.slice_count || has_gone_round) &&
          (!doubts.echo_count || age >= kWaitForListedEcho) &&
          (!doubts.first_number || age >= kWaitForFirstFile);
@@ -194,12 +216,15 @@ void Intake::review_soon() {
   timer_.async_wait([this](boost::system::error_code error) {
     if (error) return;
     is_timer_set_ = false;
+    for (; !newcomers_.empty() && newcomers_.front().first <= Clock::now(); newcomers_.pop_front())
+      admit(std::move(newcomers_.front().second));
+    if (!newcomers_.empty()) review_soon();
     review();
   });
 }
 
 // The first volumes fix the run's TR, and each later one must keep to it.
-double Intake::run_tr_s(Entry& entry, int index) {
+double Intake::run_tr_s(Entry& entry, int index) const {
   if (context_.settings.run.tr_s > 0) return context_.settings.run.tr_s;
   try {
     if (entry.tr_problem.empty() && entry.tr_s == 0) {
@@ -235,12 +260,11 @@ void Intake::release(Entry& entry, bool may_wait) {
   }
   const Piece& identity = entry.series.identity();
   for (auto& [index, pieces] : std::exchange(entry.held, {})) {
-    const auto came_time = std::ranges::max(pieces | std::views::transform(&Piece::came_time));
     Arrival arrival{
         .run_id = entry.run_id,
         .index = index,
         .volume = {},
-        .time = Clock::time_point(Clock::duration(came_time)),
+        .time = std::ranges::max(pieces | std::views::transform(came_time)),
         .expected_count = static_cast<int>(
             std::min<unsigned>(pieces.front().image().expected_count(), kMaxRunVolumes)),
         .origin = (identity.vendor().empty() ? "" : identity.vendor() + " ") + identity.format(),

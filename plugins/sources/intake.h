@@ -40,13 +40,16 @@ class Intake {
     bool is_ignored = false;
   };
 
-  Entry& entry_for(const Piece& piece, Clock::time_point time);
+  std::list<Entry>::iterator owner_of(const Piece& piece);
+  std::list<Entry>::iterator continued_by(const Piece& piece);
+  void admit(Piece piece);
+  Entry& entry_for(const Piece& piece);
   [[nodiscard]] bool is_unwanted_half(const Entry& entry) const;
   [[nodiscard]] bool is_ripe(const Entry& entry, Clock::time_point now) const;
   [[nodiscard]] bool has_twin(const Entry& entry) const;
   [[nodiscard]] const Entry* later_series(const Entry& entry) const;
   void settle(Entry& entry);
-  double run_tr_s(Entry& entry, int index);
+  double run_tr_s(Entry& entry, int index) const;
   void deliver(Entry& entry);
   void release(Entry& entry, bool may_wait);
   void review();
@@ -56,6 +59,8 @@ class Intake {
   boost::asio::steady_timer timer_;
   bool is_timer_set_ = false;
   std::list<Entry> entries_;  // The newest first.
+  // Under a new identifier, they seem to go on with a series, but may yet prove to be another.
+  std::list<std::pair<Clock::time_point, Piece>> newcomers_;
   int restart_count_ = 0;
   std::set<std::string> said_;
   std::counting_semaphore<> room_{256};
