@@ -7,8 +7,9 @@ import zmq
 from peers import SANITIZER, tcp
 
 
-pytest.register_assert_rewrite("harness", "sessions")
+pytest.register_assert_rewrite("harness", "scans", "sessions")
 from harness import Process, Room, Session, boldloop  # noqa: E402
+from scans import Export  # noqa: E402
 
 
 def pytest_generate_tests(metafunc):
@@ -108,3 +109,16 @@ def connect():
 @pytest.fixture
 def room(start, model, simulated):
     return Room(start, model, simulated.bold[-1], simulated.events[-1])
+
+
+@pytest.fixture
+def watch(start, tmp_path):
+    context, exports = zmq.Context(), []
+
+    def open_export(*options, **source):
+        exports.append(Export(start, tmp_path / f"export{len(exports)}", context, *options,
+                              **source))
+        return exports[-1]
+
+    yield open_export
+    context.destroy(linger=0)

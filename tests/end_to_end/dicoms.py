@@ -1,5 +1,7 @@
 """DICOM series written with pydicom, in the styles of several vendors."""
+import gzip
 import io
+import struct
 
 import nibabel as nib
 import numpy as np
@@ -30,8 +32,58 @@ def write_all(folder, files):
     return folder
 
 
-def slice_files(run, style, count=None, scale=1, **attributes):
-    """A file for each slice. The names say nothing of their order."""
+def small_run(path, volumes=6, slices=4, seed=0):
+    voxels = np.random.default_rng(seed).integers(100, 2000, (8, 6, slices, volumes), "i2")
+    nib.save(nib.Nifti1Image(voxels, np.diag([-3.0, -3, 4, 1])), path)
+    return path
+
+
+def time_of_day(time_s, decimals=6):
+    seconds = round(time_s, 6) % 86_400
+    text = f"{seconds // 3600:02.0f}{seconds // 60 % 60:02.0f}{seconds % 60:09.6f}"
+    return text[:7 + decimals].rstrip(".")
+
+
+def ge_protocol(**fields):
+    text = "".join(f'\n{key} "{value}"' for key, value in fields.items()) + "\n"
+    while len(block := gzip.compress(text.encode())) % 2:  # dcm2niix cannot take DICOM's padding.
+        text += str(len(text))
+    return "OB", struct.pack("<I", len(block)) + block
+
+
+def set_all(dataset, attributes):
+    """By keyword, or by tag with a pair of type and value. None removes one."""
+    for key, value in attributes.items():
+        if value is None:
+            dataset.pop(key, None)
+        elif isinstance(key, int):
+            dataset.add_new(key, *value)
+        else:
+            setattr(dataset, key, value)
+
+
+def enhanced_file(files):
+    """The slice files as the frames of one, in their order."""
+    frames = [pydicom.dcmread(io.BytesIO(content)) for content in files]
+    groups = {"PlanePositionSequence": ["ImagePositionPatient"],
+              "PlaneOrientationSequence": ["ImageOrientationPatient"],
+              "FrameContentSequence": ["TemporalPositionIndex", "FrameAcquisitionDateTime"],
+              "MREchoSequence": ["EffectiveEchoTime"], 0x2005140f: [0x200510a0]}
+    items = [Dataset() for _ in frames]
+    for item, frame in zip(items, frames):
+        for sequence, keys in groups.items():
+            group = Dataset()
+            for key in filter(frame.__contains__, keys):
+                group.add(frame.pop(key))
+            item.add_new(sequence, "SQ", [group])
+    set_all(frames[0], {"SOPClassUID": f"{MRImageStorage}.1", "NumberOfFrames": len(frames),
+                        "PerFrameFunctionalGroupsSequence": items,
+                        "PixelData": b"".join(frame.PixelData for frame in frames)})
+    return as_bytes(frames[0])
+
+
+def slice_files(run, style, count=None, scale=1, each=lambda t, z: {}, **attributes):
+    """A file for each slice. The names say nothing of their order. `each` gives more attributes."""
     image = nib.load(run)
     voxels = np.asarray(image.dataobj)[..., :count]
     slices, volumes = voxels.shape[2:]
@@ -64,11 +116,13 @@ def slice_files(run, style, count=None, scale=1, **attributes):
             "xa-small-numbers": {**xa, "SeriesNumber": 5 + t, "AcquisitionNumber": t + 1},
             "siemens": {"Manufacturer": "SIEMENS", "AcquisitionNumber": t + 1},
             "temporal": {"Manufacturer": "Canon", "TemporalPositionIdentifier": t + 1},
+            "philips": {"Manufacturer": "Philips", "TemporalPositionIdentifier": t + 1,
+                        0x20011018: pydicom.DataElement(0x20011018, "SL", slices)},
             "acquisition": {"Manufacturer": "UIH", "AcquisitionNumber": t + 1,
                             "InstanceNumber": z + 1},
             "instance": {"Manufacturer": "Other"},
             "time-first": {"Manufacturer": "Other", "InstanceNumber": z * volumes + t + 1},
         }[style])
-        dataset.update(attributes)
+        set_all(dataset, {**attributes, **each(t, z)})
         files[dataset.SOPInstanceUID[-20:]] = as_bytes(dataset)
     return files

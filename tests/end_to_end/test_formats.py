@@ -13,24 +13,10 @@ import pytest
 from dicoms import PATIENT, changed, slice_files, write_all
 from harness import boldloop, decode, refusal, settings
 from peers import BINARY
+from scans import assert_same_image, convert
 
 CASES = sorted(Path(os.environ.get("BOLDLOOP_TEST_DATA", "none"), "formats").glob("*/in"))
 NOMINAL_AFFINES = {"analyze_pairs", "philips_parrec_realtime_export"}
-
-
-def convert(run, folder, *options):
-    boldloop("convert", run, "-o", folder / "out.nii", *options)
-    return nib.load(folder / "out.nii", mmap=False), json.loads((folder / "out.json").read_text())
-
-
-def assert_same_image(image, expected):
-    """Returns the flips and swaps that take the first one's axes to the second one's."""
-    turn = nib.orientations.ornt_transform(nib.io_orientation(image.affine),
-                                           nib.io_orientation(expected.affine))
-    image = image.as_reoriented(turn)
-    assert np.allclose(image.affine, expected.affine, atol=0.02)
-    assert np.allclose(image.get_fdata(), expected.get_fdata(), rtol=1e-5)
-    return turn
 
 
 @pytest.mark.parametrize("case", [path.parent for path in CASES], ids=lambda case: case.name)

@@ -15,7 +15,7 @@ import pydicom
 
 import wires
 from daemon import boldloop
-from dicoms import slice_files
+from dicoms import ge_protocol, slice_files
 from peers import BINARY, ROOT, free_url, schema, volume_messages
 
 HOME, RELEASED = ROOT / "build" / "fuzz", ROOT / "tests" / "released"
@@ -44,10 +44,13 @@ def dicom_seeds():
     siemens = {0x00080008: b"ORIGINAL\\M\\MOSAIC", 0x00291010: csa, 0x00080032: b"120000.5",
                0x00291020: b"\nsSliceArray.lSize = 4\nlContrasts = 1\nlRepetitions = 2\n"}
     philips = {0x00080070: b"Philips", 0x20011018: b"\4\0\0\0", 0x2005100e: b"\0\0\0@"}
+    ge = {0x0025101b: ge_protocol(IOPT="FMRI", NOSLC=4, MBACCEL=2)[1], 0x00181020: b"DV28.0_R02",
+          0x00181060: b"100", 0x001910a9: b"2", 0x0019109c: b"epi_pepolar", 0x001910b3: b"1"}
     styles = [(style, {}) for style in ("ge", "xa", "temporal", "instance", "time-first")]
     return [parts(*[elements(each, changes) for each in
                     slice_files(HOME / "run.nii", style, 2).values()])
-            for style, changes in [*styles, ("siemens", siemens), ("temporal", philips)]]
+            for style, changes in [*styles, ("siemens", siemens), ("temporal", philips),
+                                   ("ge", ge)]]
 
 
 def small_model(name):
@@ -105,8 +108,10 @@ def make_seeds():
     return {
         "nifti": [parts(image.to_bytes(), '{"RepetitionTime": 2, "SliceTiming": [0, 1, 0, 1]}'),
                   parts(gzip.compress(image.to_bytes()), "{}"),
+                  parts(image.to_bytes(), '{"VolumeTiming": [0, 2, 4], "DelayTime": 1}'),
                   parts(nib.Nifti2Image(VOXELS, AFFINE).to_bytes(), "{}")],
         "analyze": [parts((HOME / "pair.hdr").read_bytes(), voxels)],
+        "mgh": [nib.MGHImage(VOXELS, AFFINE).to_bytes()],
         "brik": [parts(head, voxels)],
         "parrec": [parts(par, voxels)],
         "dicom": dicom_seeds(),
