@@ -42,7 +42,7 @@ std::vector<Key> keys_of(Settings& s) {
       {"labels.rest", &s.labels.rest, kModel,
        "Event names that mean rest, as a gap between events does."},
       {"labels.shortest_rest_s", &s.labels.shortest_rest_s, kModel,
-       "A shorter gap is no rest, and joins events of one name; 0 takes events to the letter.", 0, 60},
+       "A shorter gap between brief events is no rest; 0 takes events to the letter.", 0, 60},
       {"labels.lag_s", &s.labels.lag_s, kModel,
        "Haemodynamic lag: an event labels the volumes this much later; \"auto\" estimates it.", 0, 30},
       {"preprocess.slice_timing", &s.preprocess.slice_timing, kTraining,

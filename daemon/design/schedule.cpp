@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <optional>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -30,25 +30,36 @@ int first_volume_from(double time_s, double tr_s) {
   return static_cast<int>(std::clamp<double>(volume, 0, kMaxRunVolumes));
 }
 
+// Between pictures, the response has not gone down in so short a time. Between longer events, even
+// a few seconds were meant as a break.
+bool is_short_gap(const Event& before, const Event& after, double shortest_rest_s) {
+  constexpr double kShareBesideLongEvents = 0.2;
+  const bool are_brief = std::max(before.duration_s, after.duration_s) < shortest_rest_s;
+  return after.onset_s - end_s(before) + kRoundingSeconds <
+         (are_brief ? 1 : kShareBesideLongEvents) * shortest_rest_s;
+}
+
 // The pictures of one block become one event. Another class between two of them keeps them apart,
 // but a response or cue does not.
-std::vector<Trial> joined_into_blocks(std::vector<Trial> trials, double shortest_rest_s) {
-  std::ranges::stable_sort(trials, {}, [](const Trial& trial) { return trial.event.onset_s; });
+std::vector<Trial> joined_into_blocks(const std::vector<Trial>& trials, double shortest_rest_s) {
+  struct Last {
+    const Event* event = nullptr;
+    std::size_t block = 0;
+  } of_any, of_a_class;
   std::vector<Trial> blocks;
-  std::optional<std::size_t> last_of_a_class;
-  for (Trial& trial : trials) {
-    const bool is_class = trial.class_index != kNoClass;
-    const std::size_t place =
-        is_class ? last_of_a_class.value_or(blocks.size()) : blocks.size() - 1;
-    Event* const last = place < blocks.size() ? &blocks[place].event : nullptr;
+  for (const Trial& trial : trials) {
     const Event& next = trial.event;
-    if (last != nullptr && last->name == next.name &&
-        next.onset_s - end_s(*last) < shortest_rest_s - kRoundingSeconds) {
-      last->duration_s = std::max(last->duration_s, end_s(next) - last->onset_s);
-      continue;
+    Last& last = trial.class_index == kNoClass ? of_any : of_a_class;
+    if (last.event != nullptr && last.event->name == next.name &&
+        is_short_gap(*last.event, next, shortest_rest_s)) {
+      Event& block = blocks[last.block].event;
+      block.duration_s = std::max(block.duration_s, end_s(next) - block.onset_s);
+    } else {
+      last.block = blocks.size();
+      blocks.push_back(trial);
     }
-    if (is_class) last_of_a_class = blocks.size();
-    blocks.push_back(std::move(trial));
+    last.event = &next;
+    of_any = last;
   }
   return blocks;
 }
@@ -84,11 +95,16 @@ Schedule::Schedule(const Events& events, std::span<const std::string> classes, d
         "\"trials\".",
         events.source);
   }
-  if (labelling.shortest_rest_s > 0)
-    trials_ = joined_into_blocks(std::move(trials_), labelling.shortest_rest_s);
   rest_ = {class_of(std::string(kRestName)), true};
+  if (labelling.shortest_rest_s == 0) {
+    label_volumes(events.source, labelling, !classes.empty());
+    return;
+  }
+  std::ranges::stable_sort(trials_, {}, [](const Trial& trial) { return trial.event.onset_s; });
+  const std::vector<Trial> pieces =
+      std::exchange(trials_, joined_into_blocks(trials_, labelling.shortest_rest_s));
   label_volumes(events.source, labelling, !classes.empty());
-  shorten_rests(labelling);
+  shorten_rests(pieces, labelling);
 }
 
 // Each event begins and ends once, so long and overlapping events cost no more than short ones.
@@ -136,14 +152,13 @@ void Schedule::label_volumes(const std::string& source, const Labelling& labelli
   }
 }
 
-// The response has not gone down in so short a gap.
-void Schedule::shorten_rests(const Labelling& labelling) {
-  if (labelling.shortest_rest_s == 0) return;
-  double busy_until_s = end_s(trials_.front().event);
-  for (const Trial& trial : trials_) {
-    const Event gap{busy_until_s, trial.event.onset_s - busy_until_s, {}};
-    busy_until_s = std::max(busy_until_s, end_s(trial.event));
-    if (gap.duration_s >= labelling.shortest_rest_s - kRoundingSeconds) continue;
+void Schedule::shorten_rests(const std::vector<Trial>& pieces, const Labelling& labelling) {
+  const Event* last_to_end = &pieces.front().event;
+  for (const auto& [next, class_index] : pieces) {
+    const Event& before = *last_to_end;
+    if (end_s(next) > end_s(before)) last_to_end = &next;
+    if (!is_short_gap(before, next, labelling.shortest_rest_s)) continue;
+    const Event gap{end_s(before), next.onset_s - end_s(before), {}};
     const auto [first, end] = volumes_of(gap, tr_s_, labelling.lag_s);
     for (int volume = first; volume < end && volume < std::ssize(labels_); ++volume) {
       if (labels_[volume].is_rest) labels_[volume] = {};

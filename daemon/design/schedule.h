@@ -59,7 +59,7 @@ class Schedule {
 
  private:
   void label_volumes(const std::string& source, const Labelling& labelling, bool has_classes);
-  void shorten_rests(const Labelling& labelling);
+  void shorten_rests(const std::vector<Trial>& pieces, const Labelling& labelling);
   void label_trials(double lag_s);
 
   std::vector<Trial> trials_;

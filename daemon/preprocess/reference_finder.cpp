@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include "base/error.h"
-#include "base/statistics.h"
 #include "preprocess/artifacts.h"
 
 namespace boldloop {
@@ -12,22 +11,15 @@ namespace {
 // A fault that lasts this long is not of the run's start.
 constexpr int kMostUnsoundVolumes = 10;
 
-// The tissue's median, which neither a movement nor the edge of the view changes.
-double sound_level(const PackedVolume& packed, const Settings& settings) {
-  constexpr int kStride = 3;
+Eigen::ArrayXf sound_voxels(const PackedVolume& packed, const Settings& settings) {
+  Volume volume = unpacked(packed);
   PaddedVolume padded;
-  padded.assign(packed);
+  padded.assign(volume);
   if (const auto slice = find_dark_slice(padded, settings.artifact.slice_drop))
     throw InputError("slice {} has dropped out", *slice);
-  const Volume volume = unpacked(packed);
-  const float mean = volume.voxels.isFinite().select(volume.voxels, 0).mean();
-  std::vector<float> tissue;
-  for (int i = 0; i < volume.voxels.size(); i += kStride) {
-    if (volume.voxels[i] >= mean) tissue.push_back(volume.voxels[i]);
-  }
-  const double level = quantile(std::move(tissue), 0.5);
-  if (!(level > 0)) throw InputError("it is blank");
-  return level;
+  volume.voxels = volume.voxels.isFinite().select(volume.voxels, 0);
+  if (!(volume.voxels > 0).any()) throw InputError("it is blank");
+  return std::move(volume.voxels);
 }
 
 [[noreturn]] void refuse_start(const std::string& problem) {
@@ -42,7 +34,7 @@ double sound_level(const PackedVolume& packed, const Settings& settings) {
 
 std::optional<Reference> ReferenceFinder::offer(const PackedVolume& volume) {
   try {
-    if (!settling_.begins_anew(sound_level(volume, settings_)) && has_found_) return std::nullopt;
+    if (!settling_.begins_anew(sound_voxels(volume, settings_)) && has_found_) return std::nullopt;
     Reference reference = make_reference(volume, settings_);
     has_found_ = true;
     problem_.clear();

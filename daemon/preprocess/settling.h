@@ -1,5 +1,7 @@
 #pragma once
 
+#include <Eigen/Core>
+
 #include "base/settings.h"
 
 namespace boldloop {
@@ -8,30 +10,20 @@ namespace boldloop {
 // only when a later volume is darker, and then the run begins anew.
 class Settling {
  public:
-  explicit Settling(const Settings& settings) : share_(settings.artifact.unsteady_share) {}
+  // It allocates nothing for volumes of `point_count` values.
+  explicit Settling(const Settings& settings, Eigen::Index point_count = 0)
+      : share_(static_cast<float>(settings.artifact.unsteady_share)), first_(point_count) {}
 
-  // Takes each sound volume's brightness. True if those before it are to be forgotten.
-  bool begins_anew(double level) {
-    if (is_over()) return false;
-    // A lone dark volume is no steady state either.
-    const bool is_unlike =
-        steady_count_ > 0 &&
-        (level < (1 - share_) * level_ || (steady_count_ == 1 && level > (1 + share_) * level_));
-    if (is_unlike) steady_count_ = 0;
-    if (steady_count_++ == 0) level_ = level;
-    ++count_;
-    return is_unlike;
-  }
+  // Takes each sound volume at the same points. True if those before it are to be forgotten.
+  bool begins_anew(const Eigen::Ref<const Eigen::ArrayXf>& values);
 
-  [[nodiscard]] bool is_over() const {
-    return share_ == 0 || steady_count_ == kSteadyVolumes || count_ == kMostVolumes;
-  }
+  [[nodiscard]] bool is_over() const;
 
  private:
-  static constexpr int kSteadyVolumes = 6, kMostVolumes = 30;
+  [[nodiscard]] bool is_unlike_first(const Eigen::Ref<const Eigen::ArrayXf>& values) const;
 
-  double share_;
-  double level_ = 0;  // Of the first steady volume.
+  float share_;
+  Eigen::ArrayXf first_;  // Of the steady volumes.
   int count_ = 0, steady_count_ = 0;
 };
 

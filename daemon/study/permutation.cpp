@@ -157,8 +157,11 @@ pb::PermutationTest permutation_test(const Samples& samples, const Settings& set
   constexpr std::size_t kTrialsInBlock = 3;
   const std::vector<int> trials = unit_starts(samples, settings, false),
                          blocks = unit_starts(samples, settings, true);
+  // Stimuli that the schedule has joined are one trial of many volumes.
+  const std::size_t part_count =
+      trials == blocks && !is_by_trial(settings) ? samples.info.size() : trials.size() - 1;
   const bool are_blocks = settings.permute.unit == "auto"
-                              ? trials.size() - 1 >= kTrialsInBlock * (blocks.size() - 1)
+                              ? part_count >= kTrialsInBlock * (blocks.size() - 1)
                               : settings.permute.unit == "blocks";
   const std::vector<int>& starts = are_blocks ? blocks : trials;
   const Folds folds = study_folds(samples, settings);

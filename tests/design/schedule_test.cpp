@@ -66,6 +66,13 @@ TEST(Schedule, KeepsOtherClassesApartWithNoRestInAShortGap) {
   EXPECT_EQ(labels, "..a-b-a.....a.");
 }
 
+TEST(Schedule, KeepsABreakBetweenLongEvents) {
+  const Schedule schedule({"", {{0, 6, "a"}, {6.5, 5.5, "a"}, {15, 6, "a"}}}, {}, 1, {0, 5});
+  EXPECT_EQ(schedule.trials().size(), 2);
+  EXPECT_FALSE(schedule.at(6).is_rest);
+  EXPECT_TRUE(schedule.at(12).is_rest);
+}
+
 TEST(Schedule, KnowsWhenRestCannotCarryABaseline) {
   const std::vector<std::string> classes{"a"};
   const auto has_rest = [&](const std::vector<Event>& list) {

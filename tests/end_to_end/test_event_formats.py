@@ -89,10 +89,12 @@ def test_each_of_afnis_rows_is_a_run(simulated, model, tmp_path):
 
 def test_no_row_is_left_out_without_a_word(tmp_path):
     table = write(tmp_path / "events.tsv", "trial_type\tonset\tduration\n#1\t12\t24\n# old\t1\t2\n"
-                  "face\tn/a\t1\nn/a\tn/a\tn/a\nface\t40\tNaN\n\t60\t2\n")
+                  "face\tn/a\t1\nn/a\tn/a\tn/a\nface\t40\tNaN\n\t60\t2\n"
+                  "Total\t113\t29\n")
     result = boldloop("inspect", "--events", table)
     assert events_in(result.stdout) == [(12, 24, "#1"), (60, 2, "")]
-    for words in ("line 3, as comments", "lines 4 and 6, where", "line 5, with", "name on line 7"):
+    for words in ("line 3, as comments", "lines 4 and 6, where", "line 5, with", "name on line 7",
+                  "line 8, as a row of totals"):
         assert words in result.stderr
     assert "line 2, where the weight is 0" in boldloop(
         "inspect", "--events", write(tmp_path / "face.txt", "12 24 1\n48 24 0\n")).stderr
@@ -178,6 +180,8 @@ def test_presentations_pulses_are_held_against_the_run(simulated, model, tmp_pat
     presentation_log(path, events, range(-6, 156, 2))
     assert "81 pulses for 78 volumes" in refusal(*command)
     assert decode(model, bold, path, *settings("session.unsaved_triggers=3")) == clean
+    presentation_log(path, events, range(0, 156, 2), "Puls")
+    assert "line 5: its Event Type" in refusal(*command)
     presentation_log(path, events, range(0, 156, 2), "Response")
     assert "has no scanner pulse" in refusal(*command)
     assert decode(model, bold, path, *settings('events.start_at="99"')) == clean

@@ -59,7 +59,7 @@ def test_the_classifiers_kinds(play, simulated, model, kind):
 @pytest.mark.parametrize("kind", ["region", "difference", "correlation"])
 def test_the_regions_kinds_need_no_classifier(play, simulated, regions, tmp_path, kind):
     predictions = play(session_model="", feedback_kind=kind,
-                       feedback_regions=regions[1:] if kind == "region" else regions,
+                       feedback_regions=regions[:1] if kind == "region" else regions,
                        feedback_window_s=20)[0]
     images = []
     for options in ([], ["--clean", "--events", simulated.events[4]]):
@@ -72,7 +72,8 @@ def test_the_regions_kinds_need_no_classifier(play, simulated, regions, tmp_path
     expected = {"region": first, "difference": first - second, "correlation": [np.nan] * 9 + [
         np.corrcoef(first[k - 10:k], second[k - 10:k])[0, 1] for k in range(10, len(first) + 1)]}
     assert np.allclose(column(predictions, "signal")[ok], expected[kind], atol=0.02, equal_nan=True)
-    assert np.allclose([p["regions"][1] for p in predictions], images[0][BOXES[1]].mean((0, 1, 2)))
+    assert np.allclose([p["regions"][-1] for p in predictions],
+                       images[0][BOXES[kind != "region"]].mean((0, 1, 2)))
     assert predictions[-1]["feedback_lag_s"] == (9 if kind == "correlation" else 0)
 
 

@@ -85,6 +85,7 @@ def test_markers_outlive_the_daemon(start, connect, simulated, model, tmp_path):
     lab.client.trigger(0)
     for k, block in enumerate(blocks):
         if k == 2:
+            lab.wait("prediction", volume=39)
             lab.kill()
         lab.client.marker(block["trial_type"], 24, float(block["onset"]))
         (lab.serve if k == 2 else lab.sync)()

@@ -14,13 +14,12 @@ namespace {
 
 using TextLines = std::vector<TextLine>;
 
-// Without comments, and without a title above. A line that begins or ends like a row is a row, so
-// that a faulty one shows.
-TextLines rows_of_numbers(const std::string& text, const EventsFile& file) {
+// Without comments, and without a title above, whose lines go to `others`. A line that begins or
+// ends like a row is a row, so that a faulty one shows.
+TextLines rows_of_numbers(const std::string& text, std::vector<int>& others) {
   static const std::regex row_end(R"([ \t;,][\d.,]{1,30}[ \t;,]{1,30}[-\d.,]{1,30}$)");
   constexpr std::size_t kMaxTitleLines = 3, kEndBytes = 100;
   TextLines rows;
-  std::vector<int> others;
   std::size_t title_count = 0;
   for (auto& [number, line] : lines_with_text(text)) {
     line = trim(line.substr(0, line.find('#')));
@@ -35,7 +34,6 @@ TextLines rows_of_numbers(const std::string& text, const EventsFile& file) {
       rows.push_back({number, line});
     }
   }
-  if (!rows.empty()) report_left_out(file.path, others, "as a title or comment");
   return rows;
 }
 
@@ -112,11 +110,13 @@ ClassTimes afni_times(const TextLines& rows, const std::string& name, const Even
 std::string_view format_of(const TextLines& rows, const Path& path) {
   bool has_three = false, all_three = true, all_rise = true, has_fsl_weight = false;
   for (const TextLine& line : rows) {
-    if (line.text.find_first_of("*:") != std::string::npos) return "afni";
+    const bool is_bare =
+        line.text.find_first_not_of("0123456789eE.,;:*+-\" \t") == std::string::npos;
+    if (is_bare && line.text.find_first_of("*:") != std::string::npos) return "afni";
     const auto row = numbers_on(line.text);
     has_three = has_three || row.size() == 3;
     all_three = all_three && row.size() == 3;
-    all_rise = all_rise && !row.empty() && std::ranges::is_sorted(row);
+    all_rise = all_rise && is_bare && !row.empty() && std::ranges::is_sorted(row);
     has_fsl_weight = has_fsl_weight || (row.size() == 3 && std::abs(row[2]) <= 1);
   }
   if (has_fsl_weight) return "fsl";
@@ -131,12 +131,14 @@ std::string_view format_of(const TextLines& rows, const Path& path) {
 }  // namespace
 
 std::optional<ClassTimes> parse_class_times(const std::string& text, const EventsFile& file) {
-  const TextLines rows = rows_of_numbers(text, file);
+  std::vector<int> others;
+  const TextLines rows = rows_of_numbers(text, others);
   if (rows.empty()) return std::nullopt;
   const std::string& given = file.settings->events.format;
   const std::string_view format = given == "auto" ? format_of(rows, file.path) : given;
   const std::string name = trim(file.path.stem().string());
   if (format.empty()) return std::nullopt;
+  report_left_out(file.path, others, "as a title or comment");
   if (format == "afni") return afni_times(rows, name, file);
   refuse_part(file);
   return fsl_times(rows, name, file);

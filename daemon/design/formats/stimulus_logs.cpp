@@ -67,11 +67,21 @@ std::optional<EventLog> presentation_log(const std::string& text, const EventsFi
   if (log.format.name_column == usual.events.name_column) log.format.name_column = "Code";
   static const std::set<std::string> inputs{"pulse",  "response", "port input", "pause",
                                             "resume", "quit",     "text input"};
+  static const std::set<std::string> stimuli{"picture", "sound",          "video",      "nothing",
+                                             "manual",  "force feedback", "event type", ""};
   std::vector<double> pulses_s;
   for (TableRow& row : table->rows) {
     const std::string kind = fold_case(row.cells[*type]);
     const auto units = parse_number(row.cells[*time]);
-    if (!units || !inputs.contains(kind)) {
+    if (!inputs.contains(kind) && !stimuli.contains(kind)) {
+      throw InputError(
+          "line {}: its Event Type is none of Presentation's, so it may be a pulse or a stimulus. "
+          "Give the log as it was written.",
+          row.line);
+    }
+    if (inputs.contains(kind) && !units)
+      throw InputError("line {}: its Time is not a plain number. Correct it.", row.line);
+    if (!units || stimuli.contains(kind)) {
       log.table.rows.push_back(std::move(row));
       continue;
     }

@@ -26,6 +26,20 @@ bool is_spreadsheet_error(const std::string& cell) {
   return cell.size() < 32 && cell.find_first_of("#E") == 0 && std::regex_match(cell, form);
 }
 
+// The last row, if it alone has a word that a spreadsheet's sums stand beside.
+bool ends_in_totals(const Table& table) {
+  static const std::set<std::string> words{"total", "totals", "totaal", "totale", "sum",
+                                           "summe", "somme",  "suma",   "gesamt"};
+  if (table.rows.size() < 2) return false;
+  for (std::size_t column = 0; const std::string& cell : table.rows.back().cells) {
+    const auto has_it = [&](const TableRow& row) { return row.cells[column] == cell; };
+    if (words.contains(fold_case(cell)) && std::ranges::count_if(table.rows, has_it) == 1)
+      return true;
+    ++column;
+  }
+  return false;
+}
+
 std::size_t required_column(const Table& table, const std::string& name, std::string_view key) {
   constexpr std::size_t kMostNamed = 30;
   if (const auto column = table.column(name)) return *column;
@@ -146,8 +160,12 @@ void refuse_tiny_times(const std::vector<Event>& events, double units_per_s) {
 }  // namespace
 
 std::optional<Events> parse_event_table(const std::string& text, const EventsFile& file) {
-  const auto log = find_event_log(text, file);
+  auto log = find_event_log(text, file);
   if (!log) return std::nullopt;
+  if (ends_in_totals(log->table)) {
+    report_left_out(file.path, {log->table.rows.back().line}, "as a row of totals");
+    log->table.rows.pop_back();
+  }
   RowReader reader(*log);
   for (const TableRow& row : log->table.rows) reader.read(row);
   Events events{{}, reader.finish(file.path)};
