@@ -187,6 +187,8 @@ def test_a_released_session_still_opens_whole(start, tmp_path):
     assert [run["summary"]["outcome"] for run in report["runs"]] == [
         "excluded", "complete", "complete"]
     assert Lab(start, tmp_path, session_previous="old").serve().ctl("status")["classes"]
+    assert "All 6 volumes" in boldloop("verify", ROOT / "tests" / "released"
+                                       / "journal-1-unsteady").stdout
 
 
 def test_the_sender_sends_again_on_every_new_connection(start, simulated):

@@ -138,11 +138,22 @@ def test_the_listed_defaults_are_the_programs():
 
 
 @pytest.mark.parametrize("name", ["format-1-linear", "format-1-rbf-pca", "format-2-linear",
-                                  "format-2-rbf-pca", "format-3-glm", "format-3-trials"])
+                                  "format-2-rbf-pca", "format-3-glm", "format-3-trials",
+                                  "format-4-pictures"])
 def test_a_released_model_still_gives_its_results(name):
     folder = ROOT / "tests" / "released"
-    schedules = [folder / "trials.tsv"] if "trials" in name else [folder / "events.tsv", None]
+    own = folder / f"{name.split('-')[-1]}.tsv"
+    schedules = [own] if own.exists() else [folder / "events.tsv", None]
     rows = [row for events in schedules
             for row in decode(folder / f"{name}.model", folder / "bold.nii.gz", events)]
     expected = read_tsv((folder / f"{name}.tsv").read_text())
     assert np.allclose(probabilities(rows), probabilities(expected), atol=0.005)
+
+
+def test_an_older_model_takes_events_to_the_letter(tmp_path):
+    folder = ROOT / "tests" / "released"
+    (tmp_path / "events.tsv").write_text("onset\tduration\ttrial_type\n4\t1\tcat\n8\t1\tcat\n")
+    labels = ["".join(row["label"][0] for row in decode(
+        folder / f"format-{name}.model", folder / "bold.nii.gz", tmp_path / "events.tsv")[3:8])
+        for name in ("3-glm", "4-pictures")]
+    assert labels == ["ncncn", "ncccn"]
