@@ -139,7 +139,7 @@ def test_damaged_files_never_stop_the_daemon(siemens, export):
         for _ in range(k % 20):
             damaged[rng.randrange(132, min(len(damaged), 4000))] = rng.randrange(256)
         write_all(export, {f"bad{k}": damaged})
-    siemens.listener.notice("bad149")
+    siemens.listener.notice("bad")  # Any one: so many notices are thinned out.
     write_all(export, {path.name: path.read_bytes() for path in siemens.files[:9]})
     assert_same_results(siemens.listener.predictions(9)[0], siemens.offline()[:9])
 
