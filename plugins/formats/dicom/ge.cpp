@@ -56,7 +56,7 @@ void read_ge_times(const Tags& tags, const std::optional<GeProtocol>& protocol, 
   if (protocol && (protocol->is_real_time || protocol->band_count > 1 || !timer_s)) {
     const auto place = static_cast<int>(tags.binary<std::uint32_t>(tag::kPlaceInStack) & 0xffff);
     const int slice = ((place > 0 ? place : piece.instance()) - 1) % protocol->slice_count;
-    const auto phase = ge_slice_phase(*protocol, tags, slice);
+    const auto phase = ge_slice_phase(*protocol, slice);
     slice_time_s = phase ? std::optional(*phase * image.tr_s()) : std::nullopt;
   }
   piece.clear_slice_times_s();  // Its acquisition time is the series' start.

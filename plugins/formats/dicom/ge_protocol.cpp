@@ -23,7 +23,6 @@ int ge_count(std::string_view block, std::string_view key) {
   return static_cast<int>(std::clamp(parse_number(ge_value(block, key)).value_or(0), 0.0, 1e4));
 }
 
-// {27, 0, 3} for RX27.0_R03_1831.a.
 std::optional<std::array<int, 3>> ge_release(const Tags& tags) {
   static const std::regex form(R"([A-Z]{2}(\d\d)\.(\d)_(?:R(\d\d))?)");
   const std::string software = tags.text(tag::kSoftware).substr(0, 256);
@@ -32,9 +31,7 @@ std::optional<std::array<int, 3>> ge_release(const Tags& tags) {
   return std::array{std::stoi(parts[1]), std::stoi(parts[2]), std::stoi("0" + parts.str(3))};
 }
 
-}  // namespace
-
-std::optional<GeProtocol> read_ge_protocol(const Tags& tags) {
+std::optional<GeProtocol> parse_ge_protocol(const Tags& tags) {
   constexpr std::size_t kLengthBytes = 4, kMaxBlockBytes = 1 << 20;
   const std::string_view bytes = tags.bytes(tag::kGeProtocol);
   if (bytes.size() <= kLengthBytes) return std::nullopt;
@@ -56,17 +53,29 @@ std::optional<GeProtocol> read_ge_protocol(const Tags& tags) {
   protocol.is_interleaved = !protocol.is_real_time || ge_value(*block, "SLICEORDER") != "0";
   protocol.slice_count = ge_count(*block, "NOSLC");
   protocol.band_count = std::max({1, ge_count(*block, "MBACCEL"), tags.integer(tag::kGeBandCount)});
+  protocol.release = ge_release(tags);
   return protocol;
 }
 
-std::optional<double> ge_slice_phase(const GeProtocol& protocol, const Tags& tags, int slice) {
+}  // namespace
+
+std::optional<GeProtocol> read_ge_protocol(const Tags& tags) {
+  // Every slice of a series repeats these, so they are unpacked once.
+  thread_local std::pair<std::string, std::optional<GeProtocol>> last;
+  std::string source = fmt::format("{}\n{}\n{}", tags.bytes(tag::kGeProtocol),
+                                   tags.bytes(tag::kSoftware), tags.bytes(tag::kGeBandCount));
+  if (source != last.first) last = {std::move(source), parse_ge_protocol(tags)};
+  return last.second;
+}
+
+std::optional<double> ge_slice_phase(const GeProtocol& protocol, int slice) {
   if ((!protocol.is_real_time && !protocol.is_multiphase) || protocol.has_listed_delays ||
       slice < 0)
     return std::nullopt;
   int shot_count = (protocol.slice_count + protocol.band_count - 1) / protocol.band_count;
   int shot = slice % shot_count;
   if (protocol.band_count > 1) {
-    const auto release = ge_release(tags);
+    const auto& release = protocol.release;
     if (!release || release->front() < 26) return std::nullopt;
     // With an even count, the last shot would lie beside the next volume's first. Early releases
     // avoid that by one more shot, and later ones by swapping the last two.

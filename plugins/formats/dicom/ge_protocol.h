@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "plugins/formats/dicom/tags.h"
@@ -14,6 +15,7 @@ struct GeProtocol {
   double delay_s = 0;  // Between a multiphase series' volumes.
   bool is_interleaved = true;
   int slice_count = 0, band_count = 1;
+  std::optional<std::array<int, 3>> release;  // Of the software: {27, 0, 3} for RX27.0_R03.
 };
 
 // Nothing if the block was removed, or cannot be read.
@@ -21,6 +23,6 @@ std::optional<GeProtocol> read_ge_protocol(const Tags& tags);
 
 // When a slice is excited, as a share of the header's TR. `slice` counts from 0 in the order of the
 // prescription. Nothing for sequences and releases whose order is not known.
-std::optional<double> ge_slice_phase(const GeProtocol& protocol, const Tags& tags, int slice);
+std::optional<double> ge_slice_phase(const GeProtocol& protocol, int slice);
 
 }  // namespace boldloop
