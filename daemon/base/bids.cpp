@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
-#include <cstring>
 #include <map>
 #include <ranges>
 #include <set>
@@ -19,7 +18,8 @@ using Entities = std::map<std::string, std::string>;
 // Indices are numbers, so run-01 is run-1.
 Entities::value_type entity_of(const std::string& part) {
   const auto dash = part.find_first_of("-=");
-  std::string key = part.substr(0, dash), label = part.substr(dash + 1);
+  const std::string key = part.substr(0, dash);
+  std::string label = part.substr(dash + 1);
   if ((key == "run" || key == "echo" || key == "res") && !label.empty() &&
       boost::all(label, boost::is_digit()))
     label.erase(0, std::min(label.find_first_not_of('0'), label.size() - 1));
@@ -58,6 +58,18 @@ bool passes(Entities entities, const std::vector<std::string>& filters) {
     has_match[key] |= entities[key] == label || (entities[key].empty() && label == "none");
   }
   return std::ranges::all_of(has_match, [](const auto& each) { return each.second; });
+}
+
+std::string bare(const std::string& label, std::string_view prefix) {
+  return label.starts_with(prefix) ? label.substr(prefix.size()) : label;
+}
+
+bool is_wanted(Entities entities, const BidsQuery& query) {
+  return (query.task.empty() || entities["task"] == bare(query.task, "task-")) &&
+         (entities["part"].empty() || entities["part"] == "mag") &&
+         (query.session.empty() || entities["ses"] == bare(query.session, "ses-")) &&
+         (query.echo == 0 || entities["echo"].empty() ||
+          entities["echo"] == std::to_string(query.echo));
 }
 
 // Takes out the entities that tell versions of one scan apart, and gives them as a filter.
@@ -142,10 +154,7 @@ Path find_bids_anat(const Path& run) {
 }
 
 std::vector<Path> find_bids_runs(const BidsQuery& query) {
-  const auto label = [](const std::string& text, const char* prefix) {
-    return text.starts_with(prefix) ? text.substr(std::strlen(prefix)) : text;
-  };
-  const std::string participant = label(query.participant, "sub-");
+  const std::string participant = bare(query.participant, "sub-");
   const Path home = Path(query.root) / ("sub-" + participant);
   if (std::error_code ignored; !is_directory(home, ignored)) {
     throw InputError("{}: does not exist. Give --participant as it is spelt after sub-.",
@@ -165,13 +174,7 @@ std::vector<Path> find_bids_runs(const BidsQuery& query) {
     tasks.insert(entities["task"]);
     if (!passes(entities, query.filters)) continue;
     passed_tasks.insert(entities["task"]);
-    const bool is_wanted =
-        (query.task.empty() || entities["task"] == label(query.task, "task-")) &&
-        (entities["part"].empty() || entities["part"] == "mag") &&
-        (query.session.empty() || entities["ses"] == label(query.session, "ses-")) &&
-        (query.echo == 0 || entities["echo"].empty() ||
-         entities["echo"] == std::to_string(query.echo));
-    if (!is_wanted) continue;
+    if (!is_wanted(entities, query)) continue;
     sessions.insert(entities["ses"]);
     echoes.insert(entities["echo"]);
     runs.insert(path);

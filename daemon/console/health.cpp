@@ -84,10 +84,12 @@ class Judge {
     if (status.state() == "training") return finding(kIdle, "Training");
     if (!watch_->training_failure.empty() && !is_running_)
       return finding(kAlarm, "Training failed", watch_->training_failure);
-    if (lately({Status::kStale}) != nullptr)
+    if (const pb::Prediction* volume = lately({Status::kStale}))
       return finding(kAlarm, "Feedback late",
-                     "Results over a TR late are withheld. Unless it is catching up after a pause, "
-                     "stop other work on this machine.");
+                     !volume->detail().empty()
+                         ? fmt::format("At volume {}, {}", volume->volume(), volume->detail())
+                         : "Results over a TR late are withheld. Unless it is catching up after a "
+                           "pause, stop other work on this machine.");
     if (const pb::Prediction* volume =
             lately({Status::kUnaligned, Status::kOutOfView, Status::kBadValues, Status::kRejected,
                     Status::kNoModel})) {

@@ -63,7 +63,8 @@ Reference find_reference(RunReader& run, const Settings& settings, std::vector<P
       best = std::move(reference);
       chosen = index;
     }
-    if (++index == run.info.volume_count || finder.is_done() ||
+    ++index;
+    if (index == run.info.volume_count || finder.is_done() ||
         (best && index - first >= kMostVolumesRead))
       break;
   }

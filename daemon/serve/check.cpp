@@ -8,6 +8,7 @@
 #include "base/statistics.h"
 #include "plugins/registry/registry.h"
 #include "plugins/transport/asio.h"
+#include "session/live/pace.h"
 #include "volume/mask.h"
 
 namespace boldloop {
@@ -70,6 +71,16 @@ std::string check_pace(const Sampler& sampler, double tr_s) {
           "volumes come every {:.2f} s, slower than the TR of {:g} s, so feedback would fall "
           "behind. Check the reconstruction, the network and the TR.",
           interval_s, tr_s);
+    }
+    // The first volume is often late, which shortens a few volumes' mean step.
+    const Arrival& before = std::next(sampler.volumes.rbegin())->second;
+    const double step_s = to_ms(last.time - before.time) / 1000 / (last.index - before.index);
+    if (kSlowShare * std::max(interval_s, step_s) < tr_s && !last.is_off_pace && !last.acquired_s &&
+        could_be_a_scanners_pace(step_s, tr_s)) {
+      throw InputError(
+          "volumes come every {:.2f} s, faster than the TR of {:g} s, so labels would be wrong. "
+          "Correct the scanner's protocol, or run.tr_s.",
+          step_s, tr_s);
     }
     text += fmt::format("; one every {:.2f} s", interval_s);
   }

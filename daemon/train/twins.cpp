@@ -26,8 +26,9 @@ Eigen::MatrixXf standardised_steps(Eigen::MatrixXf steps) {
 }
 
 // Slides the middle of the shorter run along the longer.
-bool are_twins(const Eigen::MatrixXf& shorter, const Eigen::MatrixXf& longer) {
-  if (shorter.cols() > longer.cols()) return are_twins(longer, shorter);
+bool are_twins(const Eigen::MatrixXf& a, const Eigen::MatrixXf& b) {
+  const auto& [shorter, longer] =
+      std::ranges::minmax(a, b, {}, [](const auto& run) { return run.cols(); });
   const Eigen::Index count = std::min(kProbeVolumes, shorter.cols() / 2);
   if (count < kFewestProbeVolumes) return false;
   const Eigen::MatrixXf correlations =

@@ -241,10 +241,10 @@ def test_a_workbook_as_excel_writes_it(tmp_path):
                                       'Target="words.xml"/></Relationships>',
         "xl/words.xml": "<sst>" + "".join(f"<si><t>{word}</t></si>" for word in HEADER)
                         + "<si><r><t>fa</t></r><r><t>ce</t></r><rPh><t>x</t></rPh></si></sst>",
-        "xl/s/1.xml": '<worksheet><sheetData><row>' + "".join(
-            f'<c t="s"><v>{k}</v></c>' for k in range(3)) + '</row><row r="3"><c r="A3"><f>2*6</f>'
-            '<v>12</v></c><c><v>2.4E1</v></c><c r="C3" t="s"><v>3</v></c></row></sheetData>'
-            '</worksheet>'}
+        "xl/s/1.xml": '<worksheet><sheetData><row>'
+                      + "".join(f'<c t="s"><v>{k}</v></c>' for k in range(3))
+                      + '</row><row r="3"><c r="A3"><f>2*6</f><v>12</v></c><c><v>2.4E1</v></c>'
+                        '<c r="C3" t="s"><v>3</v></c></row></sheetData></worksheet>'}
     for name, content in ("events.xlsx", parts), ("other.zip", {"a.txt": ""}), (
             "bomb.xlsx", {**parts, "xl/s/1.xml": " " * (300 << 20)}):
         with zipfile.ZipFile(tmp_path / name, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:

@@ -46,7 +46,8 @@ def test_a_templates_mask_is_known_whatever_its_header_says(head, cases, data, t
     pines = nib.load(data / "templates" / "pines_weights.nii.gz")
     grey = nib.load(data / "templates" / "mni152_2009a_gm.nii.gz")
     images = {"as is": amygdala, "FSL's": resample_from_to(amygdala, pines, order=0),
-              "coarse": amygdala.slicer[::3, ::3, ::3], "cut": amygdala.slicer[50:85, 110:135, 35:70],
+              "coarse": amygdala.slicer[::3, ::3, ::3],
+              "cut": amygdala.slicer[50:85, 110:135, 35:70],
               "grey": nib.Nifti1Image((grey.get_fdata() > 0.5).astype("u1"), grey.affine)}
     for name, image in images.items():
         mask = save(tmp_path / "mask.nii", image.get_fdata(), image.affine)

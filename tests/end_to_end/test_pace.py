@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from harness import boldloop
-from peers import volume_messages
+from peers import free_url, volume_messages
 from sessions import Lab, write_box
 
 
@@ -51,6 +51,18 @@ def test_an_export_that_falls_behind_earns_no_feedback(scan):
 
 def test_the_check_can_be_turned_off(scan):
     assert set(scan(2, 0, 1.5, serve_check_pace=False)[1][1:]) == {"ok"}
+
+
+def test_the_rehearsal_finds_it_too(start, connect, simulated):
+    source = free_url()
+    check = start("check", "--source", source, "--control", free_url(), "--volumes", 3)
+    check.wait_for("start a short scan")
+    scanner = connect(source)
+    for message in volume_messages(simulated.bold[0], "run")[:3]:
+        time.sleep(0.5)
+        scanner.send(message.SerializeToString())
+    check.wait_for("faster than the TR of 2 s")
+    assert check.status() == 2
 
 
 def test_a_replay_says_that_it_is_one(start, simulated, model, tmp_path):

@@ -112,7 +112,8 @@ def make_seeds():
         "dicom": dicom_seeds(),
         "events": [(RELEASED / "events.tsv").read_bytes(), b"title\n0 12 1\n24,5 12 1\n",
                    b"12*1,2:24 48:6 *\n",
-                   b"Event Type\tCode\tTime\tTTime\tDuration\nPulse\t9\t1\nPicture\ta\t90000\t0\t9\n",
+                   b"Event Type\tCode\tTime\tTTime\tDuration\n"
+                   b"Pulse\t9\t1\nPicture\ta\t90000\t0\t9\n",
                    b"Level: 2\n*** LogFrame Start ***\nonset: 9000\nduration: 1\ntrial_type: a\n",
                    'Onset;duration;trial_type\n1,5;2;"a"\nn/a;1;b'.encode("utf-16"),
                    b"ResolutionOfTime: Volumes\nNrOfConditions: 1\na\n2\n1 4\n9 12\nColor: 1 2 3",

@@ -99,18 +99,16 @@ std::optional<EventLog> presentation_log(const std::string& text, const EventsFi
   return log;
 }
 
-// E-Prime's own text is frames of "name: value". A frame follows those that ran inside it, and its
-// values hold for them too. So each innermost one makes a row, as in E-DataAid's export.
-std::optional<Table> eprime_frames(const std::string& text) {
-  if (!boost::icontains(text, "*** LogFrame Start ***")) return std::nullopt;
-  struct Frame {
-    int line;
-    double level;
-    std::map<std::size_t, std::string> values;  // By column.
-  };
-  Table table{{1, {}}, {}};
+struct LogFrame {
+  int line;
+  double level;
+  std::map<std::size_t, std::string> values;  // By column.
+};
+
+// E-Prime's own text is frames of "name: value". Each name is added to `names` when it first comes.
+std::vector<LogFrame> frames_in(const std::string& text, std::vector<std::string>& names) {
   std::map<std::string, std::size_t> columns;
-  std::vector<Frame> frames;
+  std::vector<LogFrame> frames;
   double level = 0;
   bool is_inside = false;
   for (const auto& [number, line] : lines_with_text(text)) {
@@ -119,20 +117,29 @@ std::optional<Table> eprime_frames(const std::string& text) {
     if (line.starts_with("***")) {
       is_inside = boost::icontains(line, "LogFrame Start");
       if (is_inside) frames.push_back({number, level, {}});
-    } else if (!is_inside) {
-      if (boost::iequals(name, "Level")) level = parse_number(value).value_or(0);
-    } else {
+    } else if (is_inside) {
       const auto [column, is_new] = columns.emplace(name, columns.size());
-      if (is_new) table.header.cells.push_back(name);
+      if (is_new) names.push_back(name);
       frames.back().values[column->second] = value;
+    } else if (boost::iequals(name, "Level")) {
+      level = parse_number(value).value_or(0);
     }
   }
-  check_cell_count(frames.size() * columns.size());
+  return frames;
+}
+
+// A frame follows those that ran inside it, and its values hold for them too. So each innermost one
+// makes a row, as in E-DataAid's export.
+std::optional<Table> eprime_frames(const std::string& text) {
+  if (!boost::icontains(text, "*** LogFrame Start ***")) return std::nullopt;
+  Table table{{1, {}}, {}};
+  const std::vector<LogFrame> frames = frames_in(text, table.header.cells);
+  const std::vector<std::string> blanks(table.header.cells.size());
+  check_cell_count(frames.size() * blanks.size());
   std::vector<std::pair<double, TableRow>> around;  // By level, from the outermost.
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
     while (!around.empty() && around.back().first >= frame->level) around.pop_back();
-    TableRow row{frame->line, around.empty() ? std::vector<std::string>(columns.size())
-                                             : around.back().second.cells};
+    TableRow row{frame->line, around.empty() ? blanks : around.back().second.cells};
     for (const auto& [column, value] : frame->values) row.cells[column] = value;
     if (frame + 1 == frames.rend() || (frame + 1)->level <= frame->level) table.rows.push_back(row);
     around.emplace_back(frame->level, std::move(row));

@@ -136,13 +136,14 @@ void LiveRun::watch_pace(const Arrival& arrival) {
 }
 
 void LiveRun::seek_reference(const Arrival& arrival) {
-  if (!finder_ || run().is_stopped || arrival.index < study_->settings.run.discard_volumes) return;
+  if (!finder_ || finder_->is_done() || run().is_stopped ||
+      arrival.index < study_->settings.run.discard_volumes)
+    return;
   try {
     if (auto reference = finder_->offer(arrival.volume)) {
       modeller_->take_reference(std::move(*reference), arrival.index);
       make_decoder();
     }
-    if (finder_->is_done()) finder_.reset();
   } catch (const InputError& error) {
     if (std::exchange(last_reference_problem_, error.what()).empty())
       ledger_->notify(name_of(Status::kNoModel),
@@ -174,10 +175,12 @@ void LiveRun::answer(Arrival& arrival) {
   prediction = decoder_->answer(arrival.index, arrival.volume,
                                 ruling ? std::optional(ruling->status) : std::nullopt, stopwatch);
   if (ruling) prediction.set_detail(ruling->detail);
+  const bool is_behind = pace_.verdict() == PaceWatch::Verdict::kBehind;
   if (prediction.status() == name_of(Status::kOk) &&
-      (stopwatch.total_ms() > 1000 * run().begin.tr_s() ||
-       pace_.verdict() == PaceWatch::Verdict::kBehind))
+      (is_behind || stopwatch.total_ms() > 1000 * run().begin.tr_s())) {
     mark_stale(prediction);
+    if (is_behind) prediction.set_detail(pace_.detail());
+  }
   set_latency(stopwatch, prediction);
   ledger_->publish(prediction);
 

@@ -68,7 +68,7 @@ class LiveRun {
   StimulusWatch stimulus_watch_;
   PaceWatch pace_;
   std::set<PaceWatch::Verdict> told_of_pace_;
-  std::optional<ReferenceFinder> finder_;  // While the run may yet give the session its reference.
+  std::optional<ReferenceFinder> finder_;  // If the run began with no model.
   std::string run_id_;
   bool may_be_renamed_;  // A restart gives some protocols' runs a new name.
   std::optional<std::size_t> first_volume_hash_;

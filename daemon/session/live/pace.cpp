@@ -15,10 +15,13 @@ constexpr std::size_t kQuarters = 4, kFewestMarks = 2 + (2 * kQuarters);
 constexpr double kLeastDriftSeconds = 2;
 // How far a quarter's drift may differ from the whole's.
 constexpr double kEvenShare = 0.35;
-// No scanner is this fast when its header is three times slower, so it is a stored run, or a test.
-constexpr double kFastestScanSeconds = 0.3, kFastestShareOfTr = 1.0 / 3;
 
 }  // namespace
+
+bool could_be_a_scanners_pace(double step_s, double tr_s) {
+  constexpr double kFastestSeconds = 0.3, kFastestShareOfTr = 1.0 / 3;
+  return step_s >= std::min(kFastestSeconds, kFastestShareOfTr * tr_s);
+}
 
 bool Pace::is_known() const { return marks_.size() >= kFewestMarks; }
 
@@ -36,7 +39,7 @@ void Pace::add(int number, double time_s) {
   // Less once it has strayed, so that jitter does not turn the verdict to and fro.
   const double most_s = std::max(kLeastDriftSeconds, tr_s_) / (stray_step_s_ ? 2 : 1);
   keeps_to_tr_ = std::abs(whole_s) * (number - mark(0).number) < most_s;
-  bool is_even = step_s >= std::min(kFastestScanSeconds, kFastestShareOfTr * tr_s_);
+  bool is_even = could_be_a_scanners_pace(step_s, tr_s_);
   for (std::size_t i = 0; i < kQuarters; ++i)
     is_even = is_even && std::abs(excess_s(i, i + 1) - whole_s) < kEvenShare * std::abs(whole_s);
   // What hurried and then kept to the TR was a backlog.

@@ -8,6 +8,10 @@
 
 namespace boldloop {
 
+// No scanner is very fast while its header is several times slower. That is a stored run, or a
+// test.
+bool could_be_a_scanners_pace(double step_s, double tr_s);
+
 // The pace of something that should come once in each TR. A stall or a burst is no pace: only a
 // drift that goes on evenly counts.
 class Pace {
