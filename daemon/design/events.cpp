@@ -54,7 +54,6 @@ Events read_events_file(const EventsFile& file, bool is_one_of_many, std::string
   const std::string text = events ? "" : read_text(file.path);
   if (!events) {
     if (is_one_of_many && trim(text).empty()) return {};
-    if (trim(text).empty()) throw InputError("is empty, with no header or events. Save it again.");
     events = parse_opennft_events(text, file);
     if (!events) events = parse_brainvoyager_events(text, file);
     if (!events) events = parse_event_table(text, file);
@@ -63,6 +62,7 @@ Events read_events_file(const EventsFile& file, bool is_one_of_many, std::string
   if (events && is_one_of_many)
     throw InputError("holds a whole run's events. Give one such file for each run.");
   if (events) return *events;
+  if (trim(text).empty()) throw InputError("is empty, with no header or events. Save it again.");
   const auto times = parse_class_times(text, file);
   if (!times) {
     throw InputError(

@@ -167,6 +167,7 @@ void run_checks(CheckPlan& plan, const Settings& settings, const OnFinding& on_f
                          describe(last.volume.grid)));
   double tr_s = 0;
   if (try_check(on_finding, "TR", [&] {
+        if (!last.tr_problem.empty()) throw InputError("{}", last.tr_problem);
         return fmt::format("{:g} s", tr_s = checked_tr_s(last.tr_s, settings.run.tr_s));
       })) {
     try_check(on_finding, "delay", [&] { return check_pace(sampler, tr_s); });

@@ -18,6 +18,12 @@ class Forwarder final : public SourceListener {
       : url_(std::move(url)), settings_(std::move(settings)) {}
 
   void on_volume(Arrival arrival) override {
+    // No protocol could pass the doubt on.
+    if (!arrival.tr_problem.empty()) {
+      spdlog::warn("volume {} of {} is not forwarded: {}", arrival.index, arrival.run_id,
+                   arrival.tr_problem);
+      return;
+    }
     if (runs_.empty() || runs_.back().id != arrival.run_id) {
       spdlog::info("forwarding {}", arrival.run_id);
       const double tr_s = settings_.run.tr_s > 0 ? settings_.run.tr_s : arrival.tr_s;

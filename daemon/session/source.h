@@ -24,6 +24,8 @@ struct Arrival {
   std::optional<double> acquired_s = std::nullopt;  // Since midnight, on the scanner's clock.
   bool is_off_pace = false;                         // The sender says that it is a replay.
   Acknowledge acknowledge = [](std::string_view, std::string_view) {};
+  // Why tr_s cannot be trusted, with the remedy. Such a volume is recorded, but not decoded.
+  std::string tr_problem{};  // NOLINT(readability-redundant-member-init): likewise.
 };
 
 // Sources call these on the event loop's thread, with volumes in any order and any number of times.

@@ -11,6 +11,10 @@ namespace boldloop {
 
 inline constexpr int kMaxRunVolumes = 100'000;
 
+// The share by which a clock may run away from a TR and still agree with it. Siemens' volumes can
+// come 0.4% slower than their header says, and converters keep the header's value.
+inline constexpr double kTrToleranceShare = 0.005;
+
 // What a file's header says of its coordinates.
 enum class StatedSpace : std::uint8_t {
   kAny,  // As most say, whichever space they are in.

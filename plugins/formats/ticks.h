@@ -4,11 +4,9 @@
 #include <string>
 #include <vector>
 
-namespace boldloop {
+#include "volume/run.h"
 
-// The share by which a clock may run away from a TR and still agree with it. Siemens' volumes can
-// come 0.4% slower than their header says, and converters keep the header's value.
-inline constexpr double kTrToleranceShare = 0.005;
+namespace boldloop {
 
 // When a series' volumes began, by one clock.
 class Ticks {

@@ -272,10 +272,9 @@ void Intake::release(Entry& entry, bool may_wait) {
     try {
       arrival.tr_s = run_tr_s(entry, index);
     } catch (const InputError& error) {
-      // For each volume, so that the run's own alarm does not hide its cause.
-      notify("mismatch",
-             fmt::format("volume {} of {}: {}", index, entry.series.name(), error.what()));
-      continue;
+      arrival.tr_s = entry.tr_s > 0 ? entry.tr_s : identity.image().tr_s();
+      arrival.tr_problem = error.what();
+      notify("mismatch", fmt::format("{}: {}", entry.series.name(), error.what()));
     }
     try {
       arrival.volume = build_volume(std::move(pieces));

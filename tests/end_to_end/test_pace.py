@@ -32,13 +32,13 @@ def scan(start, connect, simulated, tmp_path):
 
 
 @pytest.mark.parametrize("tr_s, step_s, trigger_step_s, words", [
-    (2, 0.4, None, "volumes come every 0.4"), (0.1, 0.4, None, "volumes come every 0.4"),
+    (2, 0.4, None, "volumes come every 0."), (0.1, 0.4, None, "volumes come every 0."),
     (2, 0, 1.5, "triggers come every 1.5 s")])
 def test_a_tr_that_nothing_bears_out_stops_the_run(scan, tr_s, step_s, trigger_step_s, words):
     lab, statuses = scan(tr_s, step_s, trigger_step_s)
     assert set(statuses[11:]) == {"mismatch"} and lab.outcomes() == [(0, "aborted")]
     (notice,) = lab.messages("notice", status="pace")
-    assert words[:-1] in notice["detail"] and f"its TR is {tr_s} s" in notice["detail"]
+    assert words in notice["detail"] and f"its TR is {tr_s} s" in notice["detail"]
     lab.stop()
     assert "All 16 volumes" in boldloop("verify", lab.folder).stdout
 

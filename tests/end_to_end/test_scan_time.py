@@ -173,9 +173,9 @@ def test_the_daemon_decodes_by_the_clock_and_names_a_contradiction(room, tmp_pat
     write_all(export, dict(files[:28]))
     room.listener.predictions(1)
     write_all(export, dict(files[28:]))
-    notice = room.listener.notice("volume 4 of series 6")
-    assert notice["status"] == "mismatch"
-    assert "2 s" in notice["detail"] and "3 s" in notice["detail"]
+    later, notices = room.listener.predictions(4)
+    assert [each["status"] for each in later + notices[-1:]] == ["mismatch"] * 5
+    assert "2 s" in later[-1]["detail"] and "3 s" in later[-1]["detail"]
 
 
 def test_a_dicom_node_takes_the_clock_too(cases, watch, tmp_path):

@@ -53,6 +53,12 @@ TEST(Pace, TrustsTheScannersClockEvenOverMidnight) {
   EXPECT_EQ(verdicts_on(2, [](int k) { return k * 2.2; }, 86'390).back(), PaceVerdict::kBehind);
 }
 
+TEST(Pace, OnlyTellsOfAScannerThatRunsALittleSlow) {
+  const auto verdicts = verdicts_on(1.97, [](int k) { return k * 1.9775; });
+  EXPECT_EQ(verdicts.back(), PaceVerdict::kOdd);
+  EXPECT_THAT(verdicts, testing::Not(testing::Contains(PaceVerdict::kWrong)));
+}
+
 TEST(Pace, GoesOnOnceABacklogHasCleared) {
   const auto verdicts = verdicts_on(2, [](int k) { return std::max(30 + (k * 0.5), k * 2.0); });
   EXPECT_EQ(verdicts[15], PaceVerdict::kWrong);

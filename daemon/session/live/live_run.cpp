@@ -85,6 +85,7 @@ bool LiveRun::owns(const Arrival& arrival) const {
 }
 
 std::string LiveRun::find_mismatch(const Arrival& arrival) const {
+  if (!arrival.tr_problem.empty()) return arrival.tr_problem;
   try {
     const double tr_s = checked_tr_s(arrival.tr_s, study_->settings.run.tr_s);
     if (const Decoder* decoder = decoder_->decoder())

@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "volume/run.h"
+
 namespace boldloop {
 namespace {
 
@@ -70,6 +72,8 @@ void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& trigger
       volumes_.keeps_to_tr() || triggers_.keeps_to_tr() || clock_.keeps_to_tr();
   if (!volumes_.is_known() || (!volume_step_s && !triggers_.stray_step_s())) {
     verdict_ = Verdict::kSound;
+  } else if (is_slight()) {
+    verdict_ = Verdict::kOdd;
   } else if (!is_borne_out && !arrival.is_off_pace) {
     verdict_ = Verdict::kWrong;
   } else {
@@ -77,12 +81,21 @@ void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& trigger
   }
 }
 
+double PaceWatch::stray_step_s() const {
+  return volumes_.stray_step_s().value_or(triggers_.stray_step_s().value_or(tr_s_));
+}
+
+bool PaceWatch::is_slight() const {
+  return std::abs(stray_step_s() - tr_s_) <= kTrToleranceShare * tr_s_;
+}
+
 std::string PaceWatch::detail() const {
   if (verdict_ == Verdict::kSound) return "";
   const auto volume_step_s = volumes_.stray_step_s();
-  const std::string facts = fmt::format(
-      "its {} come every {:.3g} s, but its TR is {:g} s", volume_step_s ? "volumes" : "triggers",
-      volume_step_s.value_or(triggers_.stray_step_s().value_or(0)), tr_s_);
+  const std::string facts =
+      fmt::format("its {} come every {:.4g} s, but its TR is {:g} s",
+                  volume_step_s ? "volumes" : "triggers", stray_step_s(), tr_s_);
+  if (is_slight()) return facts + ". Labels are drifting, so give that pace in run.tr_s next time.";
   if (verdict_ == Verdict::kWrong) {
     return facts +
            ", so its labels would be wrong. Correct the scanner's protocol or run.tr_s, and scan "

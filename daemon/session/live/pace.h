@@ -44,7 +44,7 @@ class PaceWatch {
  public:
   enum class Verdict : std::uint8_t {
     kSound,
-    kOdd,     // Something is off its pace, but the TR is right.
+    kOdd,     // Something is off its pace, but the TR is right, or nearly.
     kBehind,  // The TR is right, and the volumes come ever later.
     kWrong,   // Nothing bears the TR out.
   };
@@ -59,6 +59,9 @@ class PaceWatch {
   [[nodiscard]] std::string detail() const;
 
  private:
+  [[nodiscard]] double stray_step_s() const;
+  [[nodiscard]] bool is_slight() const;
+
   double tr_s_;
   Pace volumes_, triggers_, clock_;
   std::optional<double> first_acquired_s_;
