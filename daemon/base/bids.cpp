@@ -48,6 +48,11 @@ void require_one(const Path& home, const std::set<std::string>& found, std::stri
                      fmt::join(found, ", "), option);
 }
 
+[[noreturn]] void refuse_namesakes(const Path& one, const Path& other) {
+  throw InputError("{}: names the same run as {}. Keep only one of them there.", one.string(),
+                   other.filename().string());
+}
+
 // A name needs one of the labels that are given for each entity.
 bool passes(Entities entities, const std::vector<std::string>& filters) {
   std::map<std::string, bool> has_match;
@@ -60,6 +65,22 @@ bool passes(Entities entities, const std::vector<std::string>& filters) {
   return std::ranges::all_of(has_match, [](const auto& each) { return each.second; });
 }
 
+// A misspelt part would otherwise only make the runs fewer.
+void check_filters(const Path& home, const std::vector<Path>& images, const BidsQuery& query) {
+  std::vector<std::string> filters = query.filters;
+  std::set<std::string> parts;
+  for (const Path& image : images) {
+    for (const auto& [key, label] : entities_of(image)) {
+      if (!key.empty() && key != "sub") parts.insert(key + '-' + label);
+    }
+    std::erase_if(filters,
+                  [&](const auto& filter) { return passes(entities_of(image), {filter}); });
+  }
+  if (images.empty() || filters.empty()) return;
+  throw InputError("{}: none of its runs has {}. Give --filter some of {}, joined by commas.",
+                   home.string(), filters.front(), fmt::join(parts, ", "));
+}
+
 std::string bare(const std::string& label, std::string_view prefix) {
   return label.starts_with(prefix) ? label.substr(prefix.size()) : label;
 }
@@ -70,6 +91,13 @@ bool is_wanted(Entities entities, const BidsQuery& query) {
          (query.session.empty() || entities["ses"] == bare(query.session, "ses-")) &&
          (query.echo == 0 || entities["echo"].empty() ||
           entities["echo"] == std::to_string(query.echo));
+}
+
+std::string conditions_of(const BidsQuery& query) {
+  return fmt::format("{}{}{}{}", query.task.empty() ? "" : " of task \"" + query.task + '"',
+                     query.session.empty() ? "" : " in that session",
+                     query.echo == 0 ? "" : fmt::format(" with scanner.echo = {}", query.echo),
+                     query.filters.empty() ? "" : " that pass --filter");
 }
 
 // Takes out the entities that tell versions of one scan apart, and gives them as a filter.
@@ -90,10 +118,7 @@ std::vector<Path> one_version_each(const std::set<Path>& paths) {
     const std::string version = take_version(entities), number = entities["run"];
     for (const char* key : {"", "part", "echo"}) entities.erase(key);
     const auto [twin, is_new] = runs[{number.size(), number, entities}].emplace(version, path);
-    if (!is_new) {
-      throw InputError("{}: names the same run as {}. Keep only one of them there.", path.string(),
-                       twin->second.filename().string());
-    }
+    if (!is_new) refuse_namesakes(path, twin->second);
   }
   std::vector<Path> chosen;
   for (const auto& [run, versions] : runs) {
@@ -127,6 +152,10 @@ std::vector<Path> inherited_files(const Path& image, std::string_view ending) {
   }
   std::ranges::reverse(found);
   std::ranges::stable_sort(found, {}, [](const Path& path) { return entities_of(path).size(); });
+  const auto twin = std::ranges::adjacent_find(found, [](const Path& a, const Path& b) {
+    return a.parent_path() == b.parent_path() && entities_of(a) == entities_of(b);
+  });
+  if (twin != found.end()) refuse_namesakes(twin[0], twin[1]);
   return found;
 }
 
@@ -164,13 +193,17 @@ std::vector<Path> find_bids_runs(const BidsQuery& query) {
   for (const Path& session : files_in(home))
     std::ranges::copy(files_in(session / "func"), std::back_inserter(candidates));
 
+  std::erase_if(candidates, [&](const Path& path) {
+    auto entities = entities_of(path);
+    return (entities[""] != "bold.nii" && entities[""] != "bold.nii.gz") ||
+           entities["sub"] != participant;
+  });
+  check_filters(home, candidates, query);
+
   std::set<std::string> tasks, passed_tasks, sessions, echoes;
   std::set<Path> runs;
   for (const Path& path : candidates) {
     auto entities = entities_of(path);
-    if ((entities[""] != "bold.nii" && entities[""] != "bold.nii.gz") ||
-        entities["sub"] != participant)
-      continue;
     tasks.insert(entities["task"]);
     if (!passes(entities, query.filters)) continue;
     passed_tasks.insert(entities["task"]);
@@ -180,9 +213,8 @@ std::vector<Path> find_bids_runs(const BidsQuery& query) {
     runs.insert(path);
   }
   if (runs.empty()) {
-    throw InputError("{}: has no BOLD runs of task \"{}\"{}{}. Its tasks are: {}.", home.string(),
-                     query.task, query.session.empty() ? "" : " in that session",
-                     query.filters.empty() ? "" : " that pass --filter",
+    throw InputError("{}: has no BOLD runs{}. Its tasks are: {}.", home.string(),
+                     conditions_of(query),
                      tasks.empty() ? "none" : fmt::to_string(fmt::join(tasks, ", ")));
   }
   if (query.task.empty()) require_one(home, passed_tasks, "tasks", "--task");

@@ -28,7 +28,7 @@ std::vector<Key> keys_of(Settings& s) {
       {"events.name_column", &s.events.name_column, kCommand,
        "The column that holds the class names."},
       {"events.time_unit", &s.events.time_unit, kCommand,
-       "The unit of a table's onsets and durations; \"auto\" is seconds, or E-Prime's own.", 0, 0,
+       "The unit of onsets and durations in a file that names none; \"auto\" is seconds, or E-Prime's own.", 0, 0,
        {"auto", "s", "ms", "volumes"}},
       {"events.duration_s", &s.events.duration_s, kCommand,
        "One duration for every event of a table, or of AFNI's or SPM's files; 0 takes theirs.", 0, 100'000},

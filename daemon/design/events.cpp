@@ -56,6 +56,7 @@ Events read_events_file(const EventsFile& file, bool is_one_of_many, std::string
     if (is_one_of_many && trim(text).empty()) return {};
     events = parse_opennft_events(text, file);
     if (!events) events = parse_brainvoyager_events(text, file);
+    if (events) refuse_start_keys(file);
     if (!events) events = parse_event_table(text, file);
     if (events) refuse_part(file);
   }
@@ -70,6 +71,7 @@ Events read_events_file(const EventsFile& file, bool is_one_of_many, std::string
         "Give a text table in UTF-8, or name its columns with events.onset_column and the like.",
         file.settings->events.onset_column);
   }
+  refuse_start_keys(file);
   if (!layout.empty() && layout != times->layout) {
     throw InputError("holds {}, but the files before it hold {}. Write them all alike.",
                      times->layout, layout);
@@ -112,6 +114,34 @@ void check_event(const Event& event) {
 double required_tr_s(const EventsFile& file, std::string_view why) {
   if (file.tr_s > 0) return file.tr_s;
   throw InputError("{}, so it needs a TR. State it with --set run.tr_s=SECONDS.", why);
+}
+
+double units_per_s(const EventsFile& file, double own) {
+  const std::string& unit = file.settings->events.time_unit;
+  if (unit == "volumes") return 1 / required_tr_s(file, "counts in volumes");
+  if (unit == "auto") return own;
+  return unit == "ms" ? 1000 : 1;
+}
+
+void refuse_tiny_times(const std::vector<Event>& events, double units_per_s) {
+  if (events.empty()) return;
+  const auto [first, last] = std::ranges::minmax(events, {}, &Event::onset_s);
+  const bool is_one_event = first.onset_s == last.onset_s;
+  if (first.onset_s < 0 || last.onset_s + (is_one_event ? last.duration_s : 0) >= 1 ||
+      (is_one_event && units_per_s == 1))
+    return;
+  throw InputError(
+      "every event comes within a second. Check events.time_unit, and write the times as plain "
+      "numbers, with no thousands separators or clock format.");
+}
+
+void refuse_start_keys(const EventsFile& file) {
+  const auto& format = file.settings->events;
+  if (format.start_s == 0 && (format.start_at.empty() || fold_case(format.start_at) == "none"))
+    return;
+  throw InputError(
+      "is in a format that says where its times count from, so events.start_s and events.start_at "
+      "do not apply. Leave them out, or give the events as a table.");
 }
 
 void refuse_part(const EventsFile& file) {

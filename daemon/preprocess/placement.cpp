@@ -53,6 +53,11 @@ std::string_view kind_of_map(const Volume& image) {
   }
   if (std::min(-low, high) > kRingingShare * std::max(-low, high))
     return "a signed map, with positive and negative values";
+  const auto sizes = image.voxels.abs();
+  if (3 * (sizes > 0 && sizes < kRingingShare * std::max(-low, high)).count() >
+          (sizes > 0).count() &&
+      !are_whole)
+    return "a map that is faint in many places, as of probabilities";
   return are_whole && labels.size() > 1 ? "an atlas or a map, with several labels or levels" : "";
 }
 
@@ -65,17 +70,24 @@ void refuse_if_map(const Volume& image) {
   }
 }
 
-// Analyze, and NIfTI with neither qform nor sform, say nothing of where they lie.
+// Analyze, and NIfTI with neither qform nor sform or with the unit matrix, say nothing of where
+// they lie.
 Volume positioned(const NamedImage& image, const Grid& run) {
   const Grid& own = image.volume.grid;
-  if (image.space != StatedSpace::kNone) return image.volume;
-  if ((own.size == run.size).all()) {
+  const bool has_runs_matrix = (own.size == run.size).all();
+  if (image.space != StatedSpace::kNone && !own.to_world.isApprox(Eigen::Affine3d::Identity())) {
+    if (!has_runs_matrix || !is_centred(own) || is_axis_aligned(run)) return image.volume;
+    throw InputError(
+        "has the run's matrix, but not its tilt and place, as if its position had been lost and "
+        "made up. Save it with the header of the image that it was drawn on.");
+  }
+  if (has_runs_matrix) {
     spdlog::info("{}: has no position, so it is laid on the run's voxels as they are stored",
                  image.name);
     return {run, image.volume.voxels};
   }
   // A run with no position has its grid made up by the same rule.
-  if (is_axis_aligned(run) && run.centre_mm().isZero(1e-3) && run.to_world(0, 0) < 0 &&
+  if (image.space == StatedSpace::kNone && is_centred(run) && run.to_world(0, 0) < 0 &&
       (own.size.cast<double>() * own.voxel_mm())
           .isApprox(run.size.cast<double>() * run.voxel_mm(), 0.02))
     return image.volume;
@@ -89,8 +101,12 @@ void check_space(const NamedImage& image, const Grid& own, const Grid& run) {
   // Runs that have been normalised take a template's masks as they are.
   if (shares_voxels(own, run) || is_template_grid(run)) return;
   refuse_if_template(image);
-  if (image.space != StatedSpace::kScanner && !is_axis_aligned(run) && is_cut_from_template(own))
-    refuse_template("its voxels lie on whole millimetres, square to the axes, unlike the run's");
+  // A scanner's numbers are never round, but those of a run with no real position say nothing.
+  if (is_centred(run) || !may_be_from_template(own)) return;
+  throw InputError(
+      "seems to be in a template's space, such as MNI, since its grid has a template's round "
+      "numbers. If so, name the region to boldloop roi, or register the mask to a run of this "
+      "session. If it is the participant's own, resample it to the run's grid.");
 }
 
 void check_scanned(const Volume& image, const Grid& run) {

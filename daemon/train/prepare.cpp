@@ -30,7 +30,8 @@ std::vector<std::string> choose_classes(const TrainingData& data) {
   }
   if (classes.size() < 2 || classes.size() > kMaxClasses) {
     throw InputError(
-        "{}: training needs 2 to {} classes, not {}. Choose them with --classes; \"rest\" can be "
+        "{}: training needs 2 to {} classes, not {}. Choose them with --classes or "
+        "session.classes; \"rest\" can be "
         "one.",
         events_sources(data.events), kMaxClasses, classes.size());
   }
@@ -55,7 +56,7 @@ void check_lost_events(const Schedule& schedule, const Events& events, int first
   if (10 * lost_count > count) {
     throw InputError(
         "{}. To decode events that come so close, set features.samples = \"trials\"; to leave out "
-        "cues and responses, give --classes.",
+        "cues and responses, give --classes or session.classes.",
         loss);
   }
   spdlog::warn("{}.", loss);
@@ -128,7 +129,8 @@ void require_every_class(const Eigen::ArrayXi& sizes, const Model& model,
   if (sizes.minCoeff(&smallest) > 0) return;
   throw InputError(
       "{}: the class \"{}\" has no volumes to train on. The events name {}. Check its spelling, "
-      "and that its events cover kept volumes after some rest, or leave it out with --classes.",
+      "and that its events cover kept volumes after some rest, or leave it out with --classes or "
+      "session.classes.",
       events_sources(events), model.classes[smallest], fmt::join(class_names(events), ", "));
 }
 

@@ -45,7 +45,6 @@ Grid grid_of(const nifti_image& image) {
 StatedSpace space_of(const nifti_image& image) {
   const int code = image.sform_code > 0 ? image.sform_code : image.qform_code;
   if (code <= 0) return StatedSpace::kNone;
-  if (code == NIFTI_XFORM_SCANNER_ANAT) return StatedSpace::kScanner;
   return code >= NIFTI_XFORM_TALAIRACH ? StatedSpace::kTemplate : StatedSpace::kAny;
 }
 

@@ -17,8 +17,7 @@ inline constexpr double kTrToleranceShare = 0.005;
 
 // What a file's header says of its coordinates.
 enum class StatedSpace : std::uint8_t {
-  kAny,  // As most say, whichever space they are in.
-  kScanner,
+  kAny,       // As most say, whichever space they are in.
   kNone,      // It has no position, so its grid is made up.
   kTemplate,  // MNI or Talairach.
 };

@@ -13,8 +13,11 @@ bool is_axis_aligned(const Grid& grid);
 // It has round numbers, and the size and centre of MNI's or Talairach's box.
 bool is_template_grid(const Grid& grid);
 
-// It has round numbers and cubic voxels, and lies within that box.
-bool is_cut_from_template(const Grid& grid);
+// It has round numbers and cubic voxels and lies within that box, or it is fsaverage's cube.
+bool may_be_from_template(const Grid& grid);
+
+// It is square to the axes around the origin, where programs put an image that has no position.
+bool is_centred(const Grid& grid);
 
 // The voxels of one lie on the other's, though either may reach further or be stored otherwise.
 bool shares_voxels(const Grid& a, const Grid& b);

@@ -52,6 +52,10 @@ def test_the_cases(cases):
 @pytest.mark.parametrize("files, keys", [
     (dict(face_1D="12:24 84:24\n", house_1D="48*0.5,2:24 120*-1,3:24 # late\n"), []),
     (dict(face_txt="84 12 *\n", house_txt="48\t120\n", cat_txt="*\n"), ["events.duration_s=24"]),
+    (dict(face_txt="12000 24000 1\n84000 24000 1\n", house_txt="48e3 24e3 1\n120e3 24e3 1\n"),
+     ["events.time_unit=ms"]),
+    (dict(face_1D="6:12 42:12\n", house_1D="24:12 60:12\n"),
+     ["events.time_unit=volumes", "run.tr_s=2"]),
     (dict(face_1D="12 24 1\n84 24 1\n", house_1D="48 24 1\n120 24 1\n"), []),
     (dict(face_txt="12 24 30\n84 24 90\n", house_txt="48 24 1\n120 24 1\n"), [])])
 def test_afnis_and_fsls_files_are_told_apart(tmp_path, files, keys):
@@ -104,6 +108,7 @@ def test_no_row_is_left_out_without_a_word(tmp_path):
     ("12\t#WERT!\tface\n48\t24\t#NV\n", "lines 2 and 3"),
     ("12\t24\tface\n\t24\thouse\n", "line 3: the onset"),
     ("48\t24\tface\nonset\tduration\ttrial_type\n12\t24\tface\n", "another run"),
+    ("12\t24\tface\n48\t24\thouse\n12.1\t24\tface\n", "line 4: the times begin anew"),
     ("0.000139\t24\tface\n0.000556\t24\thouse\n", "clock format")])
 def test_a_damaged_table_is_refused(tmp_path, rows, words):
     assert words in refused(write(tmp_path / "events.tsv", "\t".join(HEADER) + "\n" + rows))
@@ -135,7 +140,7 @@ LOG_KEYS = [f"{key.replace('_', '.', 1)}={value}" for key, value in LOG.items()]
 
 def test_a_logs_start_is_never_guessed(tmp_path):
     log = psychopy_log(tmp_path / "log.csv", BLOCKS, 20.25)
-    assert 'events.start_at = "wait.stopped"' in refused(log, *LOG_KEYS)
+    assert '"wait.stopped" at 20.25 s' in refused(log, *LOG_KEYS)
     assert read(log, *LOG_KEYS, "events.start_at=none")[0][0] == 32.25
     assert read(log, *LOG_KEYS, "events.start_at=wait.stopped", "session.unsaved_triggers=2",
                 "run.tr_s=1.5")[0][0] == 9
@@ -143,6 +148,27 @@ def test_a_logs_start_is_never_guessed(tmp_path):
     rows = write(tmp_path / "rows.tsv", "onset\tduration\ttrial_type\n7\tn/a\ttrigger\n"
                  "9\tn/a\ttrigger\n19\t24\tface\n")
     assert read(rows, "events.start_at=trigger") == BLOCKS[:1]
+
+
+def test_a_key_press_counts_from_when_its_component_started(tmp_path):
+    log = write(tmp_path / "log.csv", "kind,go.started,go.rt,image.started,length,first_rest\n"
+                ",3.1,7.2,,,10\nface,,,22.3,24,10\n")
+    assert '"go.started" at 3.1 s, "go.rt" at 10.3 s' in refused(log, *LOG_KEYS)
+    assert read(log, *LOG_KEYS, "events.start_at=go.rt") == BLOCKS[:1]
+
+
+def test_a_whole_number_is_not_taken_for_a_columns(simulated, model, tmp_path):
+    logs = [write(tmp_path / f"{k}.csv", "onset,duration,trial_type,run\n" + "".join(
+        f"{onset + 1},{length},{name},{k + 1}\n" for onset, length, name in events_in(
+            path.read_text()))) for k, path in enumerate(simulated.events[:4])]
+    train("--bold", *simulated.bold[:4], "--events", *logs, *settings("events.start_s=1"), "-o",
+          tmp_path / "model")
+    assert (tmp_path / "model").read_bytes() == model.read_bytes()
+
+
+def test_a_start_is_refused_where_it_would_be_ignored(tmp_path):
+    for path in write(tmp_path / "face.txt", "12 24 1\n"), conditions(tmp_path / "a.mat", BLOCKS):
+        assert "do not apply" in refused(path, "events.start_s=10")
 
 
 def test_a_sessions_runs_start_at_their_own(start, simulated, model, tmp_path):
@@ -180,6 +206,8 @@ def test_presentations_pulses_are_held_against_the_run(simulated, model, tmp_pat
     presentation_log(path, events, range(-6, 156, 2))
     assert "81 pulses for 78 volumes" in refusal(*command)
     assert decode(model, bold, path, *settings("session.unsaved_triggers=3")) == clean
+    presentation_log(path, events, [-5.3, *range(0, 150, 2)])
+    assert "comes 5.3 s before the next" in refusal(*command)
     presentation_log(path, events, range(0, 156, 2), "Puls")
     assert "line 5: its Event Type" in refusal(*command)
     presentation_log(path, events, range(0, 156, 2), "Response")

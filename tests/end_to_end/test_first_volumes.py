@@ -23,6 +23,16 @@ def dark_slice(voxels):
     return voxels
 
 
+def dark_band(voxels):
+    voxels[:, :, 8:14, 0] = voxels[:, :, 8:14, 0] * 0.6
+    return voxels
+
+
+def half_blank(voxels):
+    voxels[:, :, 17:, 0] = 0
+    return voxels
+
+
 def blank(voxels):
     voxels[..., 0] = 0
     return voxels
@@ -31,7 +41,8 @@ def blank(voxels):
 # With the number of volumes that each spoils.
 FAULTS = {"bright": (brighter(1.5), 1), "decaying": (brighter(1.6, 1.15, 1.04), 3),
           "level": (brighter(1.3, 1.3), 2), "dim": (brighter(0.7), 1),
-          "dark slice": (dark_slice, 2), "blank": (blank, 1)}
+          "dark slice": (dark_slice, 2), "dark band": (dark_band, 1),
+          "half blank": (half_blank, 1), "blank": (blank, 1)}
 
 
 @pytest.mark.parametrize("fault", FAULTS)

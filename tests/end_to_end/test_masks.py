@@ -2,7 +2,8 @@
 import nibabel as nib
 import numpy as np
 import pytest
-from nibabel.processing import resample_from_to, resample_to_output
+from nibabel.processing import conform, resample_from_to, resample_to_output
+from scipy.ndimage import gaussian_filter
 
 from harness import boldloop, refusal, save_like, settings
 from sessions import Lab, write_box
@@ -48,6 +49,9 @@ def test_a_templates_mask_is_known_whatever_its_header_says(head, cases, data, t
     images = {"as is": amygdala, "FSL's": resample_from_to(amygdala, pines, order=0),
               "coarse": amygdala.slicer[::3, ::3, ::3],
               "cut": amygdala.slicer[50:85, 110:135, 35:70],
+              "conformed": conform(amygdala, order=0),
+              "fsaverage's": resample_from_to(amygdala, ((256,) * 3, nib.affines.from_matvec(
+                  np.eye(3), [-128] * 3)), order=0),
               "grey": nib.Nifti1Image((grey.get_fdata() > 0.5).astype("u1"), grey.affine)}
     for name, image in images.items():
         mask = save(tmp_path / "mask.nii", image.get_fdata(), image.affine)
@@ -64,13 +68,17 @@ def test_the_participants_own_masks_are_taken_on_any_grid(head, cases, tmp_path)
     mislabelled = nib.Nifti1Image(inside.astype("u1"), right.affine)
     mislabelled.set_sform(right.affine, "mni")
     whole_mm = nib.affines.from_matvec(np.eye(3), [-110, -110, -70])
-    for image in (mislabelled, resample_to_output(right, 1, order=0),
+    for image in (mislabelled, conform(right, order=0), resample_to_output(right, 1, order=0),
                   resample_from_to(right, ((220, 220, 150), whole_mm), order=0)):
         nib.save(image, tmp_path / "mask.nii")
         assert (placed(head, tmp_path / "mask.nii") != inside).sum() < 20
 
 
-def test_a_mask_with_no_position_needs_the_runs_matrix(head, tmp_path):
+def test_a_mask_with_no_position_needs_the_runs_matrix(head, cases, tmp_path):
+    lost = nib.load(cases / "mask-without-position" / "roi.img")
+    inside = lost.get_fdata() > 0
+    assert np.array_equal(placed(head, save(tmp_path / "unit.nii", inside, np.eye(4))), inside)
+    assert "made up" in refusal(*head, "--mask", save(tmp_path / "made.nii", inside, lost.affine))
     nib.save(nib.AnalyzeImage(np.ones((64, 64, 30), "u1"), None), tmp_path / "roi.img")
     assert "has no position" in refusal(*head, "--mask", tmp_path / "roi.img")
 
@@ -107,10 +115,14 @@ def test_what_is_no_region_is_refused_before_the_scan(start, simulated, tmp_path
             (save_like(box, tmp_path / "t.nii", lambda v: v * random.normal(size=v.shape)),
              "signed map"),
             (save_like(box, tmp_path / "atlas.nii", lambda v: v.cumsum(0, "i2") * v), "an atlas"),
+            (save_like(box, tmp_path / "blur.nii", lambda v: gaussian_filter(v.astype("f4"), 1)),
+             "faint in many places"),
             (save_like(box, tmp_path / "empty.nii", lambda v: 0 * v), "is empty"),
             (save(tmp_path / "mni.nii", np.ones((91, 109, 91)), template), "template's space")]:
         lab.configure(feedback_regions=regions)
         assert words in lab.refusal()
+    lab.configure(feedback_kind="difference", feedback_regions=[box, box])
+    assert "one mask twice" in lab.refusal()
 
 
 def test_a_region_that_misses_the_head_gives_no_feedback(start, simulated, tmp_path):

@@ -16,7 +16,7 @@ TEST(Settling, BeginsAnewUntilTheBrightnessHolds) {
   EXPECT_EQ(beginnings({1.5F, 1.1F, 1.01F, 1, 1}), ".^^..");
   EXPECT_EQ(beginnings({1.045F, 1.03F, 1.015F, 1}), "..^.");
   EXPECT_EQ(beginnings({1, 1, 0.5F, 1, 1}), "..^^.");
-  EXPECT_EQ(beginnings({1, 1, 1.5F, 1, 1, 1, 0.5F}), ".......");
+  EXPECT_EQ(beginnings({1, 1, 1, 1.5F, 1, 1, 0.5F}), ".......");
 }
 
 }  // namespace boldloop

@@ -57,7 +57,7 @@ ClassTimes fsl_times(const TextLines& rows, const std::string& name, const Event
 }
 
 // Each word is ONSET*AMPLITUDES:DURATION, of which the onset is enough, or "*" for no event.
-std::vector<Event> afni_events(const std::string& row, const std::string& name, double duration_s) {
+std::vector<Event> afni_events(const std::string& row, const std::string& name) {
   // AFNI itself has commas only between amplitudes, which are of no use here.
   static const std::regex amplitudes(R"((\d)\*[-+.,eE\d]{1,100}(?=[: \t]|$))");
   const std::string times = std::regex_replace(row, amplitudes, "$1");
@@ -74,7 +74,7 @@ std::vector<Event> afni_events(const std::string& row, const std::string& name, 
       throw InputError("\"{:.40}\" is not a time. Write ONSET or ONSET:DURATION, in seconds.",
                        is_plain_text(word) ? word : "?");
     }
-    check_event(events.emplace_back(Event{*onset, duration_s > 0 ? duration_s : *duration, name}));
+    check_event(events.emplace_back(Event{*onset, *duration, name}));
   }
   return events;
 }
@@ -95,14 +95,13 @@ const TextLine& row_of_run(const TextLines& rows, const EventsFile& file) {
         "values of volumes. Give a row of onsets for each run.",
         count);
   throw InputError(
-      "has AFNI's rows for {} runs, not {}. Give every run at once, or choose a row as NAME#1.",
-      count, file.place.run_count);
+      "has AFNI's rows for {} runs, not {}. Choose each run's row, as NAME#1 and so on.", count,
+      file.place.run_count);
 }
 
 ClassTimes afni_times(const TextLines& rows, const std::string& name, const EventsFile& file) {
   const TextLine& row = row_of_run(rows, file);
-  return {about(fmt::format("line {}", row.number),
-                [&] { return afni_events(row.text, name, file.settings->events.duration_s); }),
+  return {about(fmt::format("line {}", row.number), [&] { return afni_events(row.text, name); }),
           fmt::format("AFNI's times for {} run{}", rows.size(), rows.size() == 1 ? "" : "s")};
 }
 
@@ -139,9 +138,15 @@ std::optional<ClassTimes> parse_class_times(const std::string& text, const Event
   const std::string name = trim(file.path.stem().string());
   if (format.empty()) return std::nullopt;
   report_left_out(file.path, others, "as a title or comment");
-  if (format == "afni") return afni_times(rows, name, file);
-  refuse_part(file);
-  return fsl_times(rows, name, file);
+  if (format == "fsl") refuse_part(file);
+  ClassTimes times = format == "fsl" ? fsl_times(rows, name, file) : afni_times(rows, name, file);
+  const double per_s = units_per_s(file, 1), duration_s = file.settings->events.duration_s;
+  for (Event& event : times.list) {
+    event.onset_s /= per_s;
+    event.duration_s = format == "afni" && duration_s > 0 ? duration_s : event.duration_s / per_s;
+  }
+  refuse_tiny_times(times.list, per_s);
+  return times;
 }
 
 }  // namespace boldloop

@@ -99,6 +99,7 @@ void check_spm_unit(const Events& events, const EventsFile& file) {
 
 Events spm_events(EventsFile file) {
   refuse_part(file);
+  refuse_start_keys(file);
   Settings settings = *file.settings;
   settings.events = {};
   settings.events.time_unit = file.settings->events.time_unit;

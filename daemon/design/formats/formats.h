@@ -21,6 +21,15 @@ void check_event(const Event& event);
 // Refuses to go on without one, saying what needs it.
 double required_tr_s(const EventsFile& file, std::string_view why);
 
+// By events.time_unit or, if that leaves it open, the format's own.
+double units_per_s(const EventsFile& file, double own);
+
+// Refuses events that all come within a second, as seconds do that were taken for milliseconds.
+void refuse_tiny_times(const std::vector<Event>& events, double units_per_s);
+
+// For formats that are no table or log.
+void refuse_start_keys(const EventsFile& file);
+
 // For formats that hold one run's events, of which no part can be chosen.
 void refuse_part(const EventsFile& file);
 

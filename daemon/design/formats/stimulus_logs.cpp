@@ -15,23 +15,23 @@ namespace {
 
 constexpr std::string_view kPulse = "Pulse";
 
-EventLog log_of(Table table, double own_units_per_s, const EventsFile& file) {
-  EventLog log{std::move(table), file.settings->events, own_units_per_s, {}};
-  if (log.format.time_unit == "s") log.units_per_s = 1;
-  if (log.format.time_unit == "ms") log.units_per_s = 1000;
-  if (log.format.time_unit == "volumes")
-    log.units_per_s = 1 / required_tr_s(file, "counts in volumes");
-  return log;
-}
-
 // They are the scanner's own count of the run, so they must fit it.
 void check_pulses(const std::vector<double>& times_s, const EventsFile& file) {
   constexpr double kFewestSlices = 8, kTolerance = 0.02;
-  if (file.place.volume_count == 0 || times_s.size() < 3) return;
+  if (times_s.size() < 3) return;
   std::vector<double> steps_s;
   for (std::size_t i = 1; i < times_s.size(); ++i) steps_s.push_back(times_s[i] - times_s[i - 1]);
   const double step_s = quantile(steps_s, 0.5);
-  if (step_s * kFewestSlices <= file.tr_s) return;  // Some scanners send one for each slice.
+  // The second may have been lost.
+  if (const double steps = steps_s.front() / step_s;
+      std::min(std::abs(steps - 1), std::abs(steps - 2)) > 5 * kTolerance) {
+    throw InputError(
+        "its first pulse, at {:g} s, comes {:g} s before the next, and the others {:g} s apart. If "
+        "it is a stray, delete its row; if not, set events.start_at = \"{}\".",
+        times_s.front(), steps_s.front(), step_s, kPulse);
+  }
+  // Some scanners send one for each slice.
+  if (file.place.volume_count == 0 || step_s * kFewestSlices <= file.tr_s) return;
   if (std::abs(step_s - file.tr_s) > kTolerance * file.tr_s) {
     throw InputError(
         "its pulses come every {:g} s, but the run's TR is {:g} s. Give this run's log, or correct "
@@ -161,7 +161,8 @@ std::optional<EventLog> find_event_log(const std::string& text, const EventsFile
   if (!table) return std::nullopt;
   const bool is_eprime = has_frames || boost::iends_with(onset_column, ".OnsetTime") ||
                          (table->column(kEprimeColumn) && !boost::iequals(onset_column, "onset"));
-  EventLog log = log_of(std::move(*table), is_eprime ? 1000 : 1, file);
+  EventLog log{
+      std::move(*table), file.settings->events, units_per_s(file, is_eprime ? 1000 : 1), {}};
   log.repeats_events = is_eprime;
   return log;
 }

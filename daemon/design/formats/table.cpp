@@ -81,7 +81,7 @@ class RowReader {
       return cell.empty() ? is_log_ : is_absent(cell);
     };
     if (cells == log_->table.header.cells) {
-      header_again_ = row.line;
+      has_header_again_ = true;
     } else if (std::ranges::count_if(cells, &std::string::empty) + 1 < std::ssize(cells) &&
                std::ranges::any_of(std::array{onset, duration, name}, is_spreadsheet_error)) {
       errors_.push_back(row.line);
@@ -119,6 +119,18 @@ class RowReader {
     return column_key(name) == column_key(log_->format.start_at);
   }
 
+  // Rows may come in any order. But after a second header, or when rising times go back to the
+  // first event, they are of another run.
+  void refuse_second_run(const Event& next) {
+    constexpr double kSameOnsetSeconds = 5;
+    const Event& first = events_.front();
+    const bool is_first_again = next.name == first.name &&
+                                std::abs(next.onset_s - first.onset_s) < kSameOnsetSeconds &&
+                                events_.back().onset_s > next.onset_s + (2 * kSameOnsetSeconds);
+    if (has_header_again_ || (std::exchange(are_rising_, false) && is_first_again))
+      throw InputError("the times begin anew, as if of another run. Give each a file of its own.");
+  }
+
   void add(const std::string& onset, const std::string& duration, const std::string& name) {
     Event event{time_in(onset, "onset") / log_->units_per_s, log_->format.duration_s,
                 fold_case(name) == "n/a" || name == "NULL" ? "" : name};
@@ -126,13 +138,8 @@ class RowReader {
       event.duration_s = time_in(duration, "duration") / log_->units_per_s;
     check_event({0, event.duration_s, event.name});
     const Event* const last = events_.empty() ? nullptr : &events_.back();
-    if (const int line = std::exchange(header_again_, 0);
-        line > 0 && last != nullptr && event.onset_s < last->onset_s) {
-      throw InputError(
-          "the times begin anew after the header on line {}, as if of another run. Give each run a "
-          "file of its own.",
-          line);
-    }
+    if (last != nullptr && event.onset_s < last->onset_s) refuse_second_run(event);
+    has_header_again_ = false;
     if (!(log_->repeats_events && last != nullptr && *last == event)) events_.push_back(event);
   }
 
@@ -141,21 +148,9 @@ class RowReader {
   std::size_t onset_, duration_, name_;
   std::vector<Event> events_;
   std::vector<int> errors_, comments_, others_, untimed_, unnamed_;
-  int header_again_ = 0;  // Its line, until the next event.
+  bool has_header_again_ = false;  // Since the last event.
+  bool are_rising_ = true;
 };
-
-// Seconds that are taken for milliseconds, or a spreadsheet's times of day, come out this small.
-void refuse_tiny_times(const std::vector<Event>& events, double units_per_s) {
-  if (events.empty()) return;
-  const auto [first, last] = std::ranges::minmax(events, {}, &Event::onset_s);
-  const bool is_one_event = first.onset_s == last.onset_s;
-  if (first.onset_s < 0 || last.onset_s + (is_one_event ? last.duration_s : 0) >= 1 ||
-      (is_one_event && units_per_s == 1))
-    return;
-  throw InputError(
-      "every event comes within a second. Check events.time_unit, and write the times as plain "
-      "numbers, with no thousands separators or clock format.");
-}
 
 }  // namespace
 

@@ -190,6 +190,9 @@ void Study::check_feedback(const std::vector<pb::Arm>& possible_arms) const {
   };
   for (const auto& [images, key] :
        {std::pair(&regions_, "feedback.regions"), {&control_regions_, "trial.control_regions"}}) {
+    if (kind.region_count == 2 && images->size() == 2 &&
+        images->front().name == images->back().name)
+      throw InputError("{} names one mask twice, so its signal is constant. Give two.", key);
     // Beside a classifier, regions are only watched.
     if (kind.region_count > 0 && images->size() > kind.region_count)
       throw InputError(
