@@ -24,6 +24,7 @@ struct Arrival {
   std::optional<double> acquired_s = std::nullopt;  // Since midnight, on the scanner's clock.
   bool is_off_pace = false;                         // The sender says that it is a replay.
   Acknowledge acknowledge = [](std::string_view, std::string_view) {};
+  double tr_doubt_s = 0;  // How far tr_s may be off, where it was measured on a rounded clock.
   // Why tr_s cannot be trusted, with the remedy. Such a volume is recorded, but not decoded.
   std::string tr_problem{};  // NOLINT(readability-redundant-member-init): likewise.
 };

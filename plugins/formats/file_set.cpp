@@ -210,9 +210,17 @@ class FileSetRun final : public RunReader {
       info.damage = fmt::format("volume {} (from 0) is missing or lacks slices. Export it again.",
                                 gap->index + 1);
     }
-    if (volumes.front().index > 0)
-      spdlog::warn("{}: the scanner's first {} volumes are not there.", info.name,
-                   volumes.front().index);
+    if (const int lost_count = volumes.front().index; lost_count > 0) {
+      spdlog::warn(
+          "{}: begins with the scanner's volume {} (from 0). train and decode count from volume 0 "
+          "all the same, but what convert and preprocess write begins that many TRs into the run.",
+          info.name, lost_count);
+    }
+    if (const int count = chosen.series.identity().image_count();
+        count > info.grid.size.z() && count % info.grid.size.z() != 0) {
+      spdlog::warn("{}: has {} slices, but its header counts {}. Check that all were copied.",
+                   info.name, info.grid.size.z(), count);
+    }
     if (info.damage.empty() && chosen.series.has_partial_volume())
       spdlog::warn("{}: left out a first or last volume that is not whole.", info.name);
   }

@@ -45,6 +45,7 @@ void SeriesClock::add(int index, const Pieces& volume) {
 
   const auto timer_s = start_of(volume, &Piece::has_timer_s, &Piece::timer_s);
   if (timer_s) timer_.add(index, *timer_s);
+  may_hide_delay_ = first.may_hide_delay() && volume_count_ > 1;
   const auto time_s = start_of(volume, &Piece::has_acquired_s, &Piece::acquired_s);
   if (!time_s) return;
   const auto& earlier = time_of_day_.times_s();
@@ -68,7 +69,9 @@ bool SeriesClock::can_tell(double silence_s) const {
   // 0.73. That takes a few volumes to show.
   const auto [tr_s, doubt_s, is_exact] = clock.line();
   const bool is_fine = clock.step_s() <= 0.001;
-  const bool is_round = is_multiple(tr_s, is_fine ? 0.005 : 0.05) || (is_fine && volume_count_ > 2);
+  const bool is_round = is_fine
+                            ? is_multiple(tr_s, 0.005) || volume_count_ > 2
+                            : is_multiple(tr_s, 0.05) && doubt_s / 2 <= kTrToleranceShare * tr_s;
   const bool is_stated = std::abs(tr_s - header_tr_s_) <= kTrToleranceShare * tr_s;
   return (is_exact && is_round && !is_coarse()) || is_stated || silence_s > 2 * tr_s;
 }
@@ -105,6 +108,10 @@ double SeriesClock::tr_s() const {
   return *judged_s;
 }
 
+double SeriesClock::doubt_s(double tr_s) const {
+  return tr_s != header_tr_s_ && ticks().advances() ? ticks().line().doubt_s : 0;
+}
+
 void SeriesClock::check(int index, double stated_s) const {
   if (!problem_.empty()) throw InputError("{}", problem_);
   const Ticks& clock = ticks();
@@ -124,6 +131,12 @@ std::string SeriesClock::remark(double tr_s) const {
                              header_tr_s_);
   }
   const Ticks& clock = ticks();
+  if (may_hide_delay_ && !clock.advances()) {
+    return fmt::format(
+        "it has neither GE's private fields nor a clock, so a delay between volumes would not show "
+        "in its TR of {:g} s. If the scan had one, state the true TR with --set run.tr_s=SECONDS.",
+        tr_s);
+  }
   if (!clock.advances() ||
       std::abs(clock.mean_step_s() - tr_s) * clock.span() <= (tr_s / 2) + clock.step_s())
     return "";

@@ -26,11 +26,14 @@ class SeriesClock {
   // sound; 0 if neither gives one. Otherwise it refuses, and names both.
   [[nodiscard]] double tr_s() const;
 
+  // How far that may be off, if it is the clock's.
+  [[nodiscard]] double doubt_s(double tr_s) const;
+
   // For a live run, which cannot change its TR: refuses a volume that contradicts it.
   void check(int index, double stated_s) const;
 
   // A warning if this TR is not the header's, or if a difference too small to refuse has added up
-  // to half a TR; otherwise empty.
+  // to half a TR, or if nothing could show a delay; otherwise empty.
   [[nodiscard]] std::string remark(double tr_s) const;
 
   // Since midnight. Nothing unless the clock has been seen to advance.
@@ -47,8 +50,8 @@ class SeriesClock {
   Piece::TrKind kind_ = Piece::STATED;
   std::string problem_;
   int volume_count_ = 0;
-  Ticks timer_{{0.01, 0.001, 0.0001}}, time_of_day_{{1, 0.01, 0.0025, 0.001, 0.0001}};
-  bool is_time_of_day_coarse_ = false;
+  Ticks timer_{{0.01, 0.001, 0.0001}}, time_of_day_{{60, 1, 0.01, 0.0025, 0.001, 0.0001}};
+  bool is_time_of_day_coarse_ = false, may_hide_delay_ = false;
   std::optional<double> timer_start_s_;  // Since midnight.
 };
 

@@ -229,6 +229,7 @@ double Intake::run_tr_s(Entry& entry, int index) const {
   try {
     if (entry.tr_problem.empty() && entry.tr_s == 0) {
       entry.tr_s = entry.clock.tr_s();
+      entry.tr_doubt_s = entry.clock.doubt_s(entry.tr_s);
     } else if (entry.tr_problem.empty()) {
       entry.clock.check(index, entry.tr_s);
     }
@@ -271,6 +272,7 @@ void Intake::release(Entry& entry, bool may_wait) {
         .acquired_s = entry.clock.acquired_s(index)};
     try {
       arrival.tr_s = run_tr_s(entry, index);
+      arrival.tr_doubt_s = entry.tr_doubt_s;
     } catch (const InputError& error) {
       arrival.tr_s = entry.tr_s > 0 ? entry.tr_s : identity.image().tr_s();
       arrival.tr_problem = error.what();

@@ -37,6 +37,7 @@ class Intake {
     double tr_s = 0;
     std::string tr_problem;  // Once the TR is contradicted, no more volumes go on.
     bool has_remarked = false;
+    double tr_doubt_s = 0;
     bool is_ignored = false;
   };
 

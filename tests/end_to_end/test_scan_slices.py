@@ -158,6 +158,13 @@ def test_an_anatomical_series_is_converted_but_is_no_run(run, watch, tmp_path, s
     assert convert(f"{folder}#2", tmp_path)[0].shape == (8, 6, 10)
 
 
+def test_a_half_copied_anatomical_series_says_so(tmp_path):
+    files = slice_files(small_run(tmp_path / "anat.nii", 1, 10), "ge", ScanningSequence="GR",
+                        MRAcquisitionType="3D", ImagesInAcquisition=10)
+    folder = write_all(tmp_path / "in", dict(list(files.items())[:7]))
+    assert "has 7 slices, but its header counts 10" in boldloop("inspect", folder).stderr
+
+
 def test_a_sessions_folder_serves_as_the_anatomy(tmp_path):
     head = nib.load("/usr/share/mricron/templates/ch2.nii.gz").slicer[::3, ::3, ::3]
     nib.save(nib.Nifti1Image(head.get_fdata().astype("i2")[..., None], head.affine),

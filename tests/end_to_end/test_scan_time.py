@@ -11,6 +11,7 @@ from dicoms import enhanced_file, ge_protocol, slice_files, small_run, time_of_d
 from harness import assert_same_results, boldloop, refusal, settings
 from peers import free_url
 from scans import assert_same_image, convert, files_in
+from sessions import Lab, write_box
 
 NOON, COUNT = 43_200.35, 12
 JITTER_S = np.random.default_rng(2).uniform(-0.02, 0.02, 400)
@@ -61,6 +62,7 @@ CLOCKS = {
     "agrees": (steps(2.0004), 6, 2), "constant": (steps(0), 6, 2),
     "jittery": (steps(2) + 4 * JITTER_S[:COUNT], 6, 2),
     "whole seconds": (steps(2.003, 200, 43_200.9), 0, 2),
+    "whole minutes": (steps(2, 100, 43_230) // 60 * 60, 0, 2),
     "midnight": (steps(2, start_s=86_391.5), 6, 2),
     "slower": (steps(2.35), 6, 2.35), "faster": (steps(1), 6, 1),
     "a little slower": (steps(2.033), 6, 2.033),
@@ -123,7 +125,8 @@ def test_a_whole_runs_par_file(watch, tmp_path, voxels, header_ms, tr_s):
 
 
 @pytest.mark.parametrize("tr_s, form, waits_for", [
-    (0.725, "g", 2), (0.725, ".2f", 5), (0.72, ".2f", 5), (2, ".2f", 2), (1.2364, "g", 3)])
+    (0.725, "g", 2), (0.725, ".2f", 5), (0.72, ".2f", 5), (0.645, ".2f", 5), (2, ".2f", 2),
+    (1.2364, "g", 3)])
 def test_real_time_par_files_keep_their_trs_digits(watch, tmp_path, voxels, tr_s, form, waits_for):
     pairs = [par_pair(voxels[..., t], [format(t * tr_s, form)], 1, t + 1) for t in range(COUNT)]
     export = watch()
@@ -217,6 +220,28 @@ def test_ges_delay_between_volumes(watch, tmp_path, protocol, tr_s):
     assert export.is_quiet() == (protocol is None)
     export.write(files[4:])
     export.assert_gives(nib.load(run).get_fdata(), tr_s)
+
+
+def test_a_ge_run_that_could_hide_a_delay_says_so(tmp_path):
+    files = slice_files(small_run(tmp_path / "run.nii"), "ge", AcquisitionTime="120000",
+                        each=lambda t, z: {0x0021104f: None})
+    assert "a delay between volumes would not show" in boldloop(
+        "inspect", write_all(tmp_path / "in", files)).stderr
+
+
+def test_a_rounded_clock_may_differ_from_the_models_tr_by_its_doubt(start, voxels, tmp_path):
+    head, export = voxels[..., 0], write_all(tmp_path / "export", {})
+    lab = Lab(start, tmp_path, session_source=f"folder:{export}", feedback_kind="region")
+    boldloop("convert", write_all(tmp_path / "one", par_pair(head, ["0"], 1)), "-o",
+             tmp_path / "one.nii")
+    lab.configure(feedback_regions=write_box(tmp_path / "box.nii", tmp_path / "one.nii",
+                                             np.s_[2:6, 2:4, 1:3]))
+    lab.serve()
+    for run, first_s in (1, 0), (2, 0.004):
+        for t in range(5):
+            write_all(export / str(run), par_pair(head, [f"{first_s + 0.753 * t:.2f}"], 1, t + 1))
+        assert lab.wait("summary", run=run)["statuses"] == {"warmup": 1, "ok": 4}
+    assert not lab.messages("notice", status="ignored")
 
 
 def assert_timed_as_dcm2niix(folder, tmp_path):

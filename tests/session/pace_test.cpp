@@ -48,6 +48,24 @@ RC_GTEST_PROP(Pace, FindsAWrongTrBeforeTheLabelsHaveDriftedFar, ()) {
   RC_ASSERT(std::count(first, verdicts.end(), PaceVerdict::kSound) == 0);
 }
 
+RC_GTEST_PROP(Pace, KeepsToItsVerdictThroughBatchesAndAStall, ()) {
+  const double step_s = *rc::gen::element(0.7, 1.3), pause_s = share_up_to(10);
+  const int batch = *rc::gen::inRange(1, 5), stall = *rc::gen::inRange(0, 300);
+  const auto verdicts = verdicts_on(1, [&](int k) {
+    const int last_of_batch = (k / batch * batch) + batch - 1;
+    return (last_of_batch * step_s) + (k * 1e-3) + (last_of_batch < stall ? 0 : pause_s);
+  });
+  RC_ASSERT(std::count(verdicts.begin() + 50, verdicts.end(), PaceVerdict::kWrong) == 250);
+}
+
+TEST(Pace, WithholdsWhatAPauseHasMadeLate) {
+  const auto caught_up = verdicts_on(
+      2, [](int k) { return k < 20 ? k * 2.0 : std::max(50 + (k * 0.01), k * 2.0); }, 0);
+  EXPECT_EQ(std::ranges::count(caught_up, PaceVerdict::kBehind), 5);
+  const auto left_late = verdicts_on(2, [](int k) { return (k * 2.0) + (k < 20 ? 0 : 10); }, 0);
+  EXPECT_EQ(std::ranges::count(left_late, PaceVerdict::kBehind), 280);
+}
+
 TEST(Pace, TrustsTheScannersClockEvenOverMidnight) {
   EXPECT_EQ(verdicts_on(2, [](int k) { return k * 1.0; }, 86'390).back(), PaceVerdict::kOdd);
   EXPECT_EQ(verdicts_on(2, [](int k) { return k * 2.2; }, 86'390).back(), PaceVerdict::kBehind);
@@ -62,7 +80,7 @@ TEST(Pace, OnlyTellsOfAScannerThatRunsALittleSlow) {
 TEST(Pace, GoesOnOnceABacklogHasCleared) {
   const auto verdicts = verdicts_on(2, [](int k) { return std::max(30 + (k * 0.5), k * 2.0); });
   EXPECT_EQ(verdicts[15], PaceVerdict::kWrong);
-  EXPECT_EQ(std::count(verdicts.begin() + 30, verdicts.end(), PaceVerdict::kSound), 270);
+  EXPECT_EQ(std::count(verdicts.begin() + 32, verdicts.end(), PaceVerdict::kSound), 268);
 }
 
 }  // namespace boldloop

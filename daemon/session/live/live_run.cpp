@@ -87,7 +87,8 @@ bool LiveRun::owns(const Arrival& arrival) const {
 std::string LiveRun::find_mismatch(const Arrival& arrival) const {
   if (!arrival.tr_problem.empty()) return arrival.tr_problem;
   try {
-    const double tr_s = checked_tr_s(arrival.tr_s, study_->settings.run.tr_s);
+    double tr_s = checked_tr_s(arrival.tr_s, study_->settings.run.tr_s);
+    if (std::abs(tr_s - run().begin.tr_s()) <= arrival.tr_doubt_s) tr_s = run().begin.tr_s();
     if (const Decoder* decoder = decoder_->decoder())
       decoder->check_protocol(arrival.volume.grid, tr_s);
     if (grid_ && !same_sampling(arrival.volume.grid, *grid_))

@@ -5,17 +5,19 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "volume/run.h"
 
 namespace boldloop {
 namespace {
 
-// The first is left out, since reconstruction is slow to start. The rest are judged in quarters.
-constexpr std::size_t kQuarters = 4, kFewestMarks = 2 + (2 * kQuarters);
+constexpr std::size_t kQuarters = 4, kFewestJudged = 1 + (2 * kQuarters);
+// An export may send this many at once. The last of a batch has waited least.
+constexpr std::size_t kLargestBatch = 8;
 // More than any export's jitter.
 constexpr double kLeastDriftSeconds = 2;
-// How far a quarter's drift may differ from the whole's.
+// How far one quarter's drift may differ from the others'.
 constexpr double kEvenShare = 0.35;
 
 }  // namespace
@@ -25,31 +27,69 @@ bool could_be_a_scanners_pace(double step_s, double tr_s) {
   return step_s >= std::min(kFastestSeconds, kFastestShareOfTr * tr_s);
 }
 
-bool Pace::is_known() const { return marks_.size() >= kFewestMarks; }
+bool Pace::is_known() const { return marks_.size() > kFewestJudged; }
 
 void Pace::add(int number, double time_s) {
   if (number <= last_number()) return;
-  marks_.push_back({number, time_s});
-  if (!is_known()) return;
-  const auto mark = [&](std::size_t quarter) {
-    return marks_[1 + ((marks_.size() - 2) * quarter / kQuarters)];
+  const Mark& mark = marks_.emplace_back(Mark{number, time_s - (number * tr_s_)});
+  if (marks_.size() == 1 || mark.delay_s < promptest_.delay_s) promptest_ = mark;
+  // What strays and then keeps to the TR was the export, and is not held against the run again.
+  if (stray_step_s_ && is_back_on_pace(*stray_step_s_ - tr_s_)) {
+    stray_step_s_.reset();
+    first_ = marks_.size() - 1;
+  }
+  if (marks_.size() >= first_ + kFewestJudged) judge();
+}
+
+double Pace::excess_s(std::size_t from, std::size_t to, std::size_t width) const {
+  const auto promptest = [&](std::size_t place) {
+    return std::ranges::min(std::span(marks_).subspan(place, width), {}, &Mark::delay_s);
   };
-  const auto excess_s = [&](std::size_t from, std::size_t to) {
-    return ((mark(to).time_s - mark(from).time_s) / (mark(to).number - mark(from).number)) - tr_s_;
-  };
-  const double whole_s = excess_s(0, kQuarters), step_s = tr_s_ + whole_s;
-  // Less once it has strayed, so that jitter does not turn the verdict to and fro.
-  const double most_s = std::max(kLeastDriftSeconds, tr_s_) / (stray_step_s_ ? 2 : 1);
-  keeps_to_tr_ = std::abs(whole_s) * (number - mark(0).number) < most_s;
-  bool is_even = could_be_a_scanners_pace(step_s, tr_s_);
+  const Mark a = promptest(from), b = promptest(to);
+  return (b.delay_s - a.delay_s) / (b.number - a.number);
+}
+
+// Over two stretches, since a stall can make one look so. Each would have drifted by seconds.
+bool Pace::is_back_on_pace(double stray_excess_s) const {
+  const auto length = static_cast<std::size_t>(
+      std::clamp(kLeastDriftSeconds / std::abs(stray_excess_s), 4.0, 1.0 * kMaxRunVolumes));
+  const std::size_t width = std::min(length, kLargestBatch);
+  if (marks_.size() < (2 * length) + width) return false;
+  const std::size_t last = marks_.size() - width;
+  return std::ranges::all_of(std::array{last - length, last}, [&](std::size_t to) {
+    return std::abs(excess_s(to - length, to, width)) * static_cast<double>(length) <
+           kEvenShare * kLeastDriftSeconds;
+  });
+}
+
+// One quarter may differ from the others, for a stall.
+void Pace::judge() {
+  const std::size_t count = marks_.size() - first_;
+  const std::size_t width = std::clamp<std::size_t>(count / (kQuarters + 1), 1, kLargestBatch);
+  const auto place = [&](std::size_t i) { return first_ + ((count - width) * i / kQuarters); };
+  std::array<double, kQuarters> quarters_s{};
   for (std::size_t i = 0; i < kQuarters; ++i)
-    is_even = is_even && std::abs(excess_s(i, i + 1) - whole_s) < kEvenShare * std::abs(whole_s);
-  // What hurried and then kept to the TR was a backlog.
-  const bool has_caught_up =
-      stray_step_s_ && *stray_step_s_ < tr_s_ &&
-      excess_s(kQuarters - 1, kQuarters) > kEvenShare * (*stray_step_s_ - tr_s_);
-  if (is_even) stray_step_s_ = step_s;
-  if (keeps_to_tr_ || (has_caught_up && !is_even)) stray_step_s_.reset();
+    quarters_s.at(i) = excess_s(place(i), place(i + 1), width);
+  std::ranges::sort(quarters_s);
+  const double usual_s = (quarters_s[1] + quarters_s[2]) / 2;
+  const double least_s = std::min(std::abs(quarters_s[1]), std::abs(quarters_s[2]));
+  const auto usual_count = std::ranges::count_if(quarters_s, [&](double each_s) {
+    return std::abs(each_s - usual_s) < kEvenShare * std::abs(usual_s);
+  });
+  const double share = usual_count == 3 ? 0.75 : 1;
+  const bool has_drifted = share * least_s * (last_number() - marks_[first_].number) >=
+                           std::max(kLeastDriftSeconds, tr_s_);
+  if (has_drifted && usual_count >= 3 && could_be_a_scanners_pace(tr_s_ + quarters_s[1], tr_s_))
+    stray_step_s_ = tr_s_ + usual_s;
+  keeps_to_tr_ = !has_drifted && !stray_step_s_;
+}
+
+std::optional<double> Pace::lateness_s() const {
+  if (marks_.empty()) return std::nullopt;
+  const double late_s = marks_.back().delay_s - promptest_.delay_s;
+  const double scanners_own_s = kTrToleranceShare * tr_s_ * (last_number() - promptest_.number);
+  return late_s - scanners_own_s > std::max(kLeastDriftSeconds, tr_s_) ? std::optional(late_s)
+                                                                       : std::nullopt;
 }
 
 void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& triggers_s) {
@@ -66,47 +106,49 @@ void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& trigger
   for (auto next = triggers_s.upper_bound(triggers_.last_number()); next != triggers_s.end();
        ++next)
     triggers_.add(next->first, next->second);
-
-  const auto volume_step_s = volumes_.stray_step_s();
-  const bool is_borne_out =
-      volumes_.keeps_to_tr() || triggers_.keeps_to_tr() || clock_.keeps_to_tr();
-  if (!volumes_.is_known() || (!volume_step_s && !triggers_.stray_step_s())) {
-    verdict_ = Verdict::kSound;
-  } else if (is_slight()) {
-    verdict_ = Verdict::kOdd;
-  } else if (!is_borne_out && !arrival.is_off_pace) {
-    verdict_ = Verdict::kWrong;
-  } else {
-    verdict_ = volume_step_s > tr_s_ && !arrival.is_off_pace ? Verdict::kBehind : Verdict::kOdd;
-  }
+  verdict_ = judge(arrival);
 }
 
-double PaceWatch::stray_step_s() const {
-  return volumes_.stray_step_s().value_or(triggers_.stray_step_s().value_or(tr_s_));
+PaceWatch::Verdict PaceWatch::judge(const Arrival& last) const {
+  if (!volumes_.is_known() || (last.acquired_s && !clock_.is_known())) return Verdict::kSound;
+  const bool is_borne_out = triggers_.keeps_to_tr() || clock_.keeps_to_tr();
+  const bool is_live = volumes_.keeps_to_tr() || volumes_.stray_step_s() > tr_s_;
+  if (is_borne_out && is_live && volumes_.lateness_s() && !last.is_off_pace)
+    return Verdict::kBehind;
+  if (!stray_step_s()) return Verdict::kSound;
+  return is_borne_out || volumes_.keeps_to_tr() || is_slight() || last.is_off_pace
+             ? Verdict::kOdd
+             : Verdict::kWrong;
+}
+
+std::optional<double> PaceWatch::stray_step_s() const {
+  return volumes_.stray_step_s() ? volumes_.stray_step_s() : triggers_.stray_step_s();
 }
 
 bool PaceWatch::is_slight() const {
-  return std::abs(stray_step_s() - tr_s_) <= kTrToleranceShare * tr_s_;
+  return std::abs(stray_step_s().value_or(tr_s_) - tr_s_) <= kTrToleranceShare * tr_s_;
 }
 
 std::string PaceWatch::detail() const {
   if (verdict_ == Verdict::kSound) return "";
-  const auto volume_step_s = volumes_.stray_step_s();
+  if (verdict_ == Verdict::kBehind) {
+    return fmt::format(
+        "its volumes come {:.1f} s later than they did. The export is falling behind the scan, so "
+        "feedback is withheld until it catches up. Check the reconstruction and the network.",
+        volumes_.lateness_s().value_or(0));
+  }
+  const bool is_of_volumes = volumes_.stray_step_s().has_value();
   const std::string facts =
       fmt::format("its {} come every {:.4g} s, but its TR is {:g} s",
-                  volume_step_s ? "volumes" : "triggers", stray_step_s(), tr_s_);
+                  is_of_volumes ? "volumes" : "triggers", stray_step_s().value_or(tr_s_), tr_s_);
   if (is_slight()) return facts + ". Labels are drifting, so give that pace in run.tr_s next time.";
   if (verdict_ == Verdict::kWrong) {
     return facts +
-           ", so its labels would be wrong. Correct the scanner's protocol or run.tr_s, and scan "
-           "again. For a stored run played at another speed, set serve.check_pace = false.";
+           ". Unless the export is slow or clearing a backlog, its labels would be wrong: correct "
+           "the scanner's protocol or run.tr_s, and scan again. For a stored run played at another "
+           "speed, set serve.check_pace = false.";
   }
-  if (verdict_ == Verdict::kBehind) {
-    return facts +
-           ". The export is falling behind the scan, so feedback is withheld. Check the "
-           "reconstruction and the network.";
-  }
-  return facts + (volume_step_s ? ". That is right only for a replay, or while a backlog clears."
+  return facts + (is_of_volumes ? ". That is right only for a replay, or while a backlog clears."
                                 : ". Check the trigger box, and the stimulus program's clock.");
 }
 

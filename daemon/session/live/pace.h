@@ -12,8 +12,8 @@ namespace boldloop {
 // test.
 bool could_be_a_scanners_pace(double step_s, double tr_s);
 
-// The pace of something that should come once in each TR. A stall or a burst is no pace: only a
-// drift that goes on evenly counts.
+// The pace of something that should come once in each TR. A stall, a burst or a batch is no pace:
+// only a drift that goes on evenly counts.
 class Pace {
  public:
   explicit Pace(double tr_s) : tr_s_(tr_s) {}
@@ -26,15 +26,24 @@ class Pace {
   [[nodiscard]] bool keeps_to_tr() const { return keeps_to_tr_; }
   // The time from one to the next, if that is steadily not the TR.
   [[nodiscard]] std::optional<double> stray_step_s() const { return stray_step_s_; }
+  // How much later for its number the last came than the promptest, if that is more than jitter.
+  [[nodiscard]] std::optional<double> lateness_s() const;
 
  private:
   struct Mark {
     int number;
-    double time_s;
+    double delay_s;  // Its time, less its number's in TRs.
   };
+
+  // By how much each step was longer than the TR, between the promptest marks from two places on.
+  [[nodiscard]] double excess_s(std::size_t from, std::size_t to, std::size_t width) const;
+  [[nodiscard]] bool is_back_on_pace(double stray_excess_s) const;
+  void judge();
 
   double tr_s_;
   std::vector<Mark> marks_;
+  std::size_t first_ = 1;  // Of those that are judged. Reconstruction is slow to start.
+  Mark promptest_{};
   bool keeps_to_tr_ = false;
   std::optional<double> stray_step_s_;
 };
@@ -45,7 +54,7 @@ class PaceWatch {
   enum class Verdict : std::uint8_t {
     kSound,
     kOdd,     // Something is off its pace, but the TR is right, or nearly.
-    kBehind,  // The TR is right, and the volumes come ever later.
+    kBehind,  // The TR is right, and the volumes come later than they did.
     kWrong,   // Nothing bears the TR out.
   };
 
@@ -55,11 +64,12 @@ class PaceWatch {
   void add(const Arrival& arrival, const std::map<int, double>& triggers_s);
 
   [[nodiscard]] Verdict verdict() const { return verdict_; }
-  // Both paces and the remedy; empty if it is sound.
+  // The figures and the remedy; empty if it is sound.
   [[nodiscard]] std::string detail() const;
 
  private:
-  [[nodiscard]] double stray_step_s() const;
+  [[nodiscard]] Verdict judge(const Arrival& last) const;
+  [[nodiscard]] std::optional<double> stray_step_s() const;
   [[nodiscard]] bool is_slight() const;
 
   double tr_s_;

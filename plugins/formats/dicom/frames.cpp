@@ -133,6 +133,7 @@ void describe_frame(const Tags& tags, const SiemensHeader& siemens, std::string_
   if (piece.skip_reason() == kAnatomical) {
     piece.mutable_image()->set_tr_s(0);  // It is one volume, whatever its counters say.
     piece.clear_slice_times_s();
+    piece.set_image_count(tags.integer(tag::kImagesInAcquisition));
     return;
   }
   apply_vendor_rules(tags, siemens, piece);

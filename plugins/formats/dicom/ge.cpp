@@ -66,6 +66,7 @@ void read_ge_times(const Tags& tags, const std::optional<GeProtocol>& protocol, 
   const double delay_s = protocol && protocol->is_multiphase
                              ? protocol->delay_s
                              : tags.binary<float>(tag::kGeGroupDelay);
+  piece.set_may_hide_delay(!protocol && tags.bytes(tag::kGeSliceCount).empty());
   if (delay_s > 0) image.set_tr_s(image.tr_s() + delay_s);
   if (!protocol && !tags.bytes(tag::kTriggerTime).empty() && piece.tr_kind() == Piece::STATED)
     piece.set_tr_kind(Piece::DOUBTFUL);

@@ -147,7 +147,8 @@ class FolderSource final : public Source {
     const auto halves = new_halves(path);
     Pieces pieces = read_scan_file(path, dicom_, Depth::kVoxels);
     if (used_halves_.size() > 2 * std::size_t{kMaxRunVolumes}) used_halves_.clear();
-    for (const auto& [half, stamp] : halves) used_halves_[half] = stamp;
+    // As they are now, since one may have been finished between the look and the reading.
+    for (const auto& [half, stamp] : halves) used_halves_[half] = stamp_of(half).value_or(stamp);
 
     if (is_early_in_series(pieces.front())) apply_sidecars(path, pieces);
     if (is_of_a_run(pieces.front()) && std::exchange(is_first_series_, false))
