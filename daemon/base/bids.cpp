@@ -71,7 +71,7 @@ void check_filters(const Path& home, const std::vector<Path>& images, const Bids
   std::set<std::string> parts;
   for (const Path& image : images) {
     for (const auto& [key, label] : entities_of(image)) {
-      if (!key.empty() && key != "sub") parts.insert(key + '-' + label);
+      if (!key.empty() && key != "sub") parts.insert(fmt::format("{}-{}", key, label));
     }
     std::erase_if(filters,
                   [&](const auto& filter) { return passes(entities_of(image), {filter}); });
