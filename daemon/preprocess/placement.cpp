@@ -87,6 +87,7 @@ Volume positioned(const NamedImage& image, const Grid& run) {
     return {run, image.volume.voxels};
   }
   // A run with no position has its grid made up by the same rule.
+  if (shares_voxels(own, run)) return image.volume;
   if (image.space == StatedSpace::kNone && is_centred(run) && run.to_world(0, 0) < 0 &&
       (own.size.cast<double>() * own.voxel_mm())
           .isApprox(run.size.cast<double>() * run.voxel_mm(), 0.02))
@@ -132,8 +133,7 @@ void check_on_brain(const Mask& mask, const Reference& reference, double most_ou
   if (share_of(outside_count, mask.size()) <= most_outside) return;
   throw InputError(
       "{} of its {} voxels in view lie well outside the brain. Check that it is this "
-      "participant's, "
-      "in this session's scanner coordinates and not a template's.",
+      "participant's, in this session's scanner coordinates and not a template's.",
       outside_count, mask.size());
 }
 

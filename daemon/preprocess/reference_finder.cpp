@@ -25,8 +25,7 @@ Eigen::ArrayXf sound_voxels(const PackedVolume& packed, const Settings& settings
 [[noreturn]] void refuse_start(const std::string& problem) {
   throw InputError(
       "none of its first kept volumes can be the reference; in the last, {}. Check the export, "
-      "raise "
-      "run.discard_volumes or, if a slice is always dark, set artifact.slice_drop = 0.",
+      "raise run.discard_volumes or, if a slice is always dark, set artifact.slice_drop = 0.",
       problem);
 }
 

@@ -63,8 +63,7 @@ void refuse_flagged_class(const Eigen::ArrayXi& sizes, const PreparedRuns& prepa
     if (sizes[c] > 0 || flagged[c] == 0) continue;
     throw InputError(
         "the class \"{}\" has no volumes to train on, since {} of them were flagged for head "
-        "motion "
-        "or other artifacts. If the task makes the head move, scan again; otherwise raise "
+        "motion or other artifacts. If the task makes the head move, scan again; otherwise raise "
         "artifact.displacement_mm, or leave the class out with --classes or session.classes.",
         prepared.model.classes[c], flagged[c]);
   }

@@ -31,8 +31,7 @@ std::vector<std::string> choose_classes(const TrainingData& data) {
   if (classes.size() < 2 || classes.size() > kMaxClasses) {
     throw InputError(
         "{}: training needs 2 to {} classes, not {}. Choose them with --classes or "
-        "session.classes; \"rest\" can be "
-        "one.",
+        "session.classes; \"rest\" can be one.",
         events_sources(data.events), kMaxClasses, classes.size());
   }
   return classes;
