@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "decode/model.h"
-#include "study/simulation/simulation.h"
+#include "simulation/simulation.h"
 
 namespace boldloop {
 

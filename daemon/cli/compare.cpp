@@ -1,15 +1,15 @@
-#include "study/compare.h"
+#include "comparison/compare.h"
 
 #include <spdlog/spdlog.h>
 
 #include "base/error.h"
 #include "cli/shared/bids_app.h"
+#include "cli/shared/comparison_output.h"
 #include "cli/shared/inputs.h"
 #include "cli/shared/progress.h"
-#include "cli/shared/study_output.h"
-#include "study/conclusion.h"
-#include "study/plan.h"
-#include "study/simulation/sine.h"
+#include "comparison/conclusion.h"
+#include "comparison/plan.h"
+#include "comparison/sine.h"
 
 namespace boldloop {
 namespace {
@@ -23,7 +23,7 @@ struct CompareOptions {
   Path output;
 };
 
-pb::Study plan_of(const CompareOptions& options, Assignments user) {
+pb::Comparison plan_of(const CompareOptions& options, Assignments user) {
   Settings swept;
   Sweep& sweep = swept.compare.sweeps.emplace_back();
   for (const std::string& text : options.factors) {
@@ -33,24 +33,24 @@ pb::Study plan_of(const CompareOptions& options, Assignments user) {
     sweep.factors.push_back(factor);
   }
   if (!options.factors.empty()) user["compare.sweeps"] = all_settings(swept).at("compare.sweeps");
-  return plan_study(user);
+  return plan_comparison(user);
 }
 
-pb::Study compare_once(const CompareOptions& options, pb::Study study) {
-  if (!options.output.empty()) open_study_folder(options.output);
-  if (options.simulates) study.set_sine_noise(options.sine.noise);
+pb::Comparison compare_once(const CompareOptions& options, pb::Comparison comparison) {
+  if (!options.output.empty()) open_comparison_folder(options.output);
+  if (options.simulates) comparison.set_sine_noise(options.sine.noise);
   pb::Participant participant =
       options.simulates
-          ? compare_on_sines(study, options.sine, progress_bar())
+          ? compare_on_sines(comparison, options.sine, progress_bar())
           : compare_candidates(
-                study, [&](const Settings& settings) { return options.inputs.read(settings); },
+                comparison, [&](const Settings& settings) { return options.inputs.read(settings); },
                 progress_bar());
-  *study.add_participants() = std::move(participant);
-  study = conclude(std::move(study));
-  if (options.output.empty()) return study;
-  write_study(study, options.output);
+  *comparison.add_participants() = std::move(participant);
+  comparison = conclude(std::move(comparison));
+  if (options.output.empty()) return comparison;
+  write_comparison(comparison, options.output);
   spdlog::info("wrote {}", (options.output / "report.html").string());
-  return study;
+  return comparison;
 }
 
 void run_compare(const CompareOptions& options, const Assignments& user) {
@@ -58,13 +58,13 @@ void run_compare(const CompareOptions& options, const Assignments& user) {
     options.app.run_participants(plan_of(options, user), options.inputs);
     return;
   }
-  const pb::Study study =
+  const pb::Comparison comparison =
       options.app.level == "group"
           ? options.app.run_group(
-                user.empty() && options.factors.empty() ? pb::Study() : plan_of(options, user),
+                user.empty() && options.factors.empty() ? pb::Comparison() : plan_of(options, user),
                 options.inputs.classes)
           : compare_once(options, plan_of(options, user));
-  print(options.json ? study_as_json(study) : study_as_text(study));
+  print(options.json ? comparison_as_json(comparison) : comparison_as_text(comparison));
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 #include "base/json.h"
 #include "cli/shared/progress.h"
 #include "cli/shared/training_inputs.h"
+#include "comparison/permutation.h"
+#include "comparison/sampling.h"
 #include "review/pages/pages.h"
-#include "study/permutation.h"
-#include "study/sampling.h"
 
 #include <fmt/core.h>
 
@@ -22,9 +22,9 @@ void run_permute(const PermuteOptions& options, const Settings& settings) {
     static_cast<void>(AtomicFile(options.output));  // A bad path fails now, not after the work.
     options.inputs.protect(settings, options.output);
   }
-  const auto prepared = prepare_for_study(options.inputs.read(settings), settings);
+  const auto prepared = prepare_for_comparison(options.inputs.read(settings), settings);
   const pb::PermutationTest test =
-      permutation_test(study_samples(*prepared), settings, options.count,
+      permutation_test(comparison_samples(*prepared), settings, options.count,
                        [bar = progress_bar()](double share) { bar("permuting", share); });
   if (!options.output.empty()) write_page(permutation_page(test), options.output);
   print(options.json

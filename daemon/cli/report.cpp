@@ -3,13 +3,13 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "cli/command.h"
+#include "cli/shared/comparison_output.h"
 #include "cli/shared/inputs.h"
 #include "cli/shared/model_report.h"
-#include "cli/shared/study_output.h"
+#include "comparison/conclusion.h"
+#include "comparison/plan.h"
 #include "decode/model_file.h"
 #include "review/pages/pages.h"
-#include "study/conclusion.h"
-#include "study/plan.h"
 
 namespace boldloop {
 namespace {
@@ -28,21 +28,22 @@ struct WrittenUp {
 WrittenUp write_up(const ReportOptions& options) {
   std::error_code ignored;
   Path first = options.inputs.front();
-  if (exists(first / "group" / kStudyFile, ignored)) first /= "group";
-  const Path study_file = first.filename() == kStudyFile ? first : first / kStudyFile;
-  const bool is_study = exists(study_file, ignored),
-             is_model = !is_study && is_regular_file(first, ignored);
-  if ((is_study || is_model) && options.inputs.size() > 1)
-    throw InputError("{}: is a model or a study, and a page has room for one. Give it alone.",
+  if (exists(first / "group" / kComparisonFile, ignored)) first /= "group";
+  const Path comparison_file =
+      first.filename() == kComparisonFile ? first : first / kComparisonFile;
+  const bool is_comparison = exists(comparison_file, ignored),
+             is_model = !is_comparison && is_regular_file(first, ignored);
+  if ((is_comparison || is_model) && options.inputs.size() > 1)
+    throw InputError("{}: is a model or a comparison, and a page has room for one. Give it alone.",
                      first.string());
-  protect_files(options.output, {first, study_file});
-  if (is_study) {
-    const pb::Study study = conclude(read_study(study_file));
-    return {study_page(study), study_as_json(study)};
+  protect_files(options.output, {first, comparison_file});
+  if (is_comparison) {
+    const pb::Comparison comparison = conclude(read_comparison(comparison_file));
+    return {comparison_page(comparison), comparison_as_json(comparison)};
   }
   if (is_model) {
     const Model model = read_model(first);
-    if (model.decoders.empty())
+    if (model.classifiers.empty())
       throw InputError("{}: holds regions but no classifier. Give a trained model.",
                        first.string());
     return {model_page(model), model_as_json(model)};
@@ -68,12 +69,13 @@ void run_report(const ReportOptions& options) {
 }  // namespace
 
 void add_report(CLI::App& program) {
-  const Command command(program, "report", "Write up sessions, a model or a study as one HTML page",
+  const Command command(program, "report",
+                        "Write up sessions, a model or a comparison as one HTML page",
                         "sessions/p01-day1 sessions/p01-day2 -o p01.html");
   const auto options = std::make_shared<ReportOptions>();
   command
       ->add_option("input", options->inputs,
-                   "A model, a study's folder, or one participant's session folders")
+                   "A model, a comparison's folder, or one participant's session folders")
       ->type_name("PATH")
       ->required();
   command->add_option("-o,--output", options->output, "The page to write")->type_name("FILE");

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/shared/inputs.h"
 #include "cli/shared/training_inputs.h"
-#include "study/sampling.h"
+#include "comparison/sampling.h"
 #include "volume/nifti_writer.h"
 
 namespace boldloop {
@@ -16,8 +16,8 @@ struct SamplesOptions {
 
 void run_samples(const SamplesOptions& options, const Settings& settings) {
   for (const Path& input : options.inputs.files(settings)) protect_files(options.output, {input});
-  const auto prepared = prepare_for_study(options.inputs.read(settings), settings);
-  const Samples samples = study_samples(*prepared);
+  const auto prepared = prepare_for_comparison(options.inputs.read(settings), settings);
+  const Samples samples = comparison_samples(*prepared);
   const Model& model = prepared->model;
   const Grid& grid = model.reference.volume.grid;
   NiftiWriter writer(options.output, {"", grid, static_cast<int>(samples.info.size()), model.tr_s},
@@ -38,7 +38,7 @@ void run_samples(const SamplesOptions& options, const Settings& settings) {
 }  // namespace
 
 void add_samples(CLI::App& program) {
-  const Command command(program, "samples", "Write the volumes or trials that a study decodes",
+  const Command command(program, "samples", "Write the volumes or trials that a comparison decodes",
                         "--bold run-*_bold.nii.gz --events run-*_events.tsv \\\n"
                         "    --config configs/misaki-2013.toml -o trials.nii.gz > trials.tsv");
   const auto options = std::make_shared<SamplesOptions>();

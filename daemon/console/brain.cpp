@@ -65,13 +65,13 @@ std::optional<double> Brain::temporal_snr() const {
 
 Eigen::ArrayXf Brain::weights(unsigned class_index, std::string& legend) const {
   if (class_index >= model_->classes.size()) return {};
-  const TrainedDecoder& decoder = prediction_.baseline() == name_of(BaselineKind::kRest)
-                                      ? model_->decoders.front()
-                                      : model_->decoders.back();
+  const TrainedClassifier& trained = prediction_.baseline() == name_of(BaselineKind::kRest)
+                                         ? model_->classifiers.front()
+                                         : model_->classifiers.back();
   const Eigen::ArrayXf own =
-      class_weight_maps(decoder.weights, static_cast<int>(model_->classes.size())).col(class_index);
+      class_weight_maps(trained.weights, static_cast<int>(model_->classes.size())).col(class_index);
   Eigen::ArrayXf map = Eigen::ArrayXf::Zero(model_->reference.volume.voxels.size());
-  map(decoder.voxels) = own / share_below(own.abs(), 0.8);
+  map(trained.voxels) = own / share_below(own.abs(), 0.8);
   legend += fmt::format(" Orange counts for {}, blue against.", model_->classes[class_index]);
   return map;
 }
@@ -83,9 +83,9 @@ Eigen::ArrayXf Brain::overlay(const pb::BrainRequest& request, std::string& lege
   if (request.overlay() == "weights") return weights(request.class_index(), legend);
   if (request.overlay() == "mask") {
     map(model_->mask) = -0.25F;
-    if (!model_->decoders.empty()) map(model_->decoders.front().voxels) = 0.6F;
-    legend += model_->decoders.empty() ? " Blue: the mask."
-                                       : " Blue: the mask. Orange: the decoder's voxels.";
+    if (!model_->classifiers.empty()) map(model_->classifiers.front().voxels) = 0.6F;
+    legend += model_->classifiers.empty() ? " Blue: the mask."
+                                          : " Blue: the mask. Orange: the decoder's voxels.";
     return map;
   }
   if (request.overlay() == "regions" && !reference.regions.empty()) {

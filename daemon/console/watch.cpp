@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "session/run_decoder.h"
+#include "session/responder.h"
 
 namespace boldloop {
 namespace {

@@ -31,17 +31,17 @@ std::optional<Schedule> first_schedule(const Model& model, const Settings& setti
   return awaits_events ? std::optional(Schedule()) : std::nullopt;
 }
 
-const TrainedDecoder* decoder_for(const Model& model, BaselineKind best) {
-  if (model.decoders.empty()) return nullptr;
-  return best == BaselineKind::kRest ? &model.decoders.front() : &model.decoders.back();
+const TrainedClassifier* classifier_for(const Model& model, BaselineKind best) {
+  if (model.classifiers.empty()) return nullptr;
+  return best == BaselineKind::kRest ? &model.classifiers.front() : &model.classifiers.back();
 }
 
-const ClassifierWeights& weights_of(const TrainedDecoder* trained) {
+const ClassifierWeights& weights_of(const TrainedClassifier* trained) {
   static const ClassifierWeights none;
   return trained != nullptr ? trained->weights : none;
 }
 
-Mask voxels_to_measure(const Reference& reference, const TrainedDecoder* trained) {
+Mask voxels_to_measure(const Reference& reference, const TrainedClassifier* trained) {
   Mask voxels = RegionSignals::voxels_of(reference);
   if (trained != nullptr)
     voxels.insert(voxels.begin(), trained->voxels.begin(), trained->voxels.end());
@@ -60,7 +60,7 @@ Decoder::Decoder(const Model& model, const Settings& settings, const std::option
           awaits_events || (schedule_ && schedule_->has_regular_rest(settings.run.discard_volumes))
               ? BaselineKind::kRest
               : BaselineKind::kRunning),
-      trained_(decoder_for(model, best_baseline_)),
+      trained_(classifier_for(model, best_baseline_)),
       measurer_(model.reference, settings, model.tr_s,
                 voxels_to_measure(model.reference, trained_)),
       temporal_(baseline(), model.reference, settings, model.tr_s,
@@ -82,7 +82,7 @@ void Decoder::introduce(const std::optional<Events>& events) const {
                                         ? ", because the events lack regular rest"
                                         : "; --events with rest periods is usually more accurate";
     spdlog::info("decoding against a running baseline{}",
-                 model_->decoders.size() > 1 ? advice : "");
+                 model_->classifiers.size() > 1 ? advice : "");
   }
   for (const std::string& doubt : doubts(trained_->training))
     spdlog::warn("in training, {}", doubt);

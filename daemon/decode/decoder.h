@@ -18,7 +18,7 @@ class Decoder {
   Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events,
           bool awaits_events = false);
 
-  // Logs which of the model's decoders this is, and any doubts about it.
+  // Logs which of the model's classifiers this is, and any doubts about it.
   void introduce(const std::optional<Events>& events) const;
 
   // Refuses volumes that the model was not trained for.
@@ -29,8 +29,8 @@ class Decoder {
   // Allocates nothing. If the status has a prediction, classifier() and regions() hold the results.
   Status decode(const PackedVolume& volume, int volume_index, Stopwatch& stopwatch);
 
-  // Null for a model with no decoders.
-  [[nodiscard]] const TrainedDecoder* trained() const { return trained_; }
+  // Null for a model with no classifiers.
+  [[nodiscard]] const TrainedClassifier* trained() const { return trained_; }
   [[nodiscard]] const Classifier& classifier() const { return classifier_; }
   [[nodiscard]] const RegionSignals& regions() const { return regions_; }
   [[nodiscard]] const Measurement& measurement() const { return measurer_.measurement(); }
@@ -44,7 +44,7 @@ class Decoder {
   Settings settings_;
   std::optional<Schedule> schedule_;
   BaselineKind best_baseline_;  // That the schedule allows.
-  const TrainedDecoder* trained_;
+  const TrainedClassifier* trained_;
   Measurer measurer_;
   TemporalStages temporal_;
   std::optional<TrialResponses> trials_;

@@ -13,7 +13,7 @@ namespace boldloop {
 inline constexpr int kModelFormatVersion = 4;
 inline constexpr int kMaxClasses = 32;
 
-// How a decoder was trained and how well it did. proto/model.proto describes the fields.
+// How a classifier was trained and how well it did. proto/model.proto describes the fields.
 struct TrainingRecord {
   double c = 0;
   int components = 0;
@@ -41,7 +41,7 @@ struct TrainingRecord {
   }
 };
 
-struct TrainedDecoder {
+struct TrainedClassifier {
   BaselineKind baseline = BaselineKind::kRunning;
   Mask voxels;
   ClassifierWeights weights;
@@ -57,7 +57,7 @@ struct Model {
   Settings settings;
   // The one for a schedule, if there is one, comes first. The last needs no schedule.
   // Region feedback needs none, and then there are no classes either.
-  std::vector<TrainedDecoder> decoders;
+  std::vector<TrainedClassifier> classifiers;
   int format_version = kModelFormatVersion;  // Of the file that it came from.
 };
 

@@ -36,10 +36,10 @@ void store(const std::vector<Mask>& masks, google::protobuf::RepeatedPtrField<pb
   for (const Mask& mask : masks) store(mask, field->Add()->mutable_voxels());
 }
 
-void store(const TrainedDecoder& decoder, pb::Decoder* message) {
-  const ClassifierWeights& weights = decoder.weights;
-  message->set_baseline(std::string(name_of(decoder.baseline)));
-  store(decoder.voxels, message->mutable_voxels());
+void store(const TrainedClassifier& trained, pb::Decoder* message) {
+  const ClassifierWeights& weights = trained.weights;
+  message->set_baseline(std::string(name_of(trained.baseline)));
+  store(trained.voxels, message->mutable_voxels());
   store(weights.mean, message->mutable_mean());
   store(weights.gain, message->mutable_gain());
   store(weights.projection, message->mutable_projection());
@@ -49,11 +49,11 @@ void store(const TrainedDecoder& decoder, pb::Decoder* message) {
   store(weights.bias, message->mutable_bias());
   store(weights.centre, message->mutable_centre());
   message->set_slope(weights.slope);
-  store(decoder.patterns, message->mutable_patterns());
-  store(decoder.t_maps, message->mutable_t_maps());
+  store(trained.patterns, message->mutable_patterns());
+  store(trained.t_maps, message->mutable_t_maps());
   store(weights.class_order, message->mutable_class_order());
 
-  const TrainingRecord& training = decoder.training;
+  const TrainingRecord& training = trained.training;
   pb::TrainingRecord* record = message->mutable_training();
   record->set_c(training.c);
   record->set_components(training.components);
@@ -123,20 +123,20 @@ TrainingRecord load(const pb::TrainingRecord& record, int class_count) {
           record.global_accuracy()};
 }
 
-TrainedDecoder load(const pb::Decoder& message, const Model& model) {
+TrainedClassifier load(const pb::Decoder& message, const Model& model) {
   const int class_count = static_cast<int>(model.classes.size());
-  TrainedDecoder decoder;
-  if (message.baseline() == name_of(BaselineKind::kRest)) decoder.baseline = BaselineKind::kRest;
-  require_intact(message.baseline() == name_of(decoder.baseline), "unknown baseline");
-  decoder.voxels = load(message.voxels(), model.reference.volume.grid);
-  decoder.patterns = load(message.patterns(), std::ssize(model.mask));
-  decoder.t_maps = load(message.t_maps(), std::ssize(model.mask));
-  for (const Eigen::MatrixXf* maps : {&decoder.patterns, &decoder.t_maps})
+  TrainedClassifier trained;
+  if (message.baseline() == name_of(BaselineKind::kRest)) trained.baseline = BaselineKind::kRest;
+  require_intact(message.baseline() == name_of(trained.baseline), "unknown baseline");
+  trained.voxels = load(message.voxels(), model.reference.volume.grid);
+  trained.patterns = load(message.patterns(), std::ssize(model.mask));
+  trained.t_maps = load(message.t_maps(), std::ssize(model.mask));
+  for (const Eigen::MatrixXf* maps : {&trained.patterns, &trained.t_maps})
     require_intact(maps->size() == 0 || maps->cols() == class_count, "sizes disagree");
-  decoder.training = load(message.training(), class_count);
+  trained.training = load(message.training(), class_count);
 
-  ClassifierWeights& weights = decoder.weights;
-  Eigen::Index width = std::ssize(decoder.voxels);  // Of the vector that the next step takes.
+  ClassifierWeights& weights = trained.weights;
+  Eigen::Index width = std::ssize(trained.voxels);  // Of the vector that the next step takes.
   weights.mean = load(message.mean(), width);
   weights.gain = load(message.gain(), width);
   weights.projection = load(message.projection(), width);
@@ -154,7 +154,7 @@ TrainedDecoder load(const pb::Decoder& message, const Model& model) {
   require_intact(
       weights.gamma >= 0 && weights.slope > 0 && std::isfinite(weights.gamma + weights.slope),
       "a number is out of range");
-  return decoder;
+  return trained;
 }
 
 Model load(const pb::Model& message) {
@@ -177,11 +177,11 @@ Model load(const pb::Model& message) {
   require_intact(class_count >= 2 && class_count <= kMaxClasses &&
                      std::ranges::all_of(model.classes, is_plain_text),
                  "its classes are unusable");
-  for (const auto& decoder : message.decoders()) {
-    model.decoders.push_back(load(decoder, model));
+  for (const auto& trained : message.decoders()) {
+    model.classifiers.push_back(load(trained, model));
   }
   require_intact(
-      !model.decoders.empty() && model.decoders.back().baseline == BaselineKind::kRunning,
+      !model.classifiers.empty() && model.classifiers.back().baseline == BaselineKind::kRunning,
       "a decoder is missing");
   return model;
 }
@@ -193,8 +193,8 @@ void upgrade_from_format_1(pb::Model& message) {
     (*message.mutable_settings())[key] = "false";
   for (const char* key : {"artifact.displacement_mm", "artifact.slice_drop"})
     (*message.mutable_settings())[key] = "0";
-  for (pb::Decoder& decoder : *message.mutable_decoders())
-    decoder.mutable_centre()->Resize(decoder.bias_size(), 0);
+  for (pb::Decoder& trained : *message.mutable_decoders())
+    trained.mutable_centre()->Resize(trained.bias_size(), 0);
 }
 
 // Up to format 3, events were taken to the letter, and a run's first volumes on trust.
@@ -220,7 +220,7 @@ std::string serialise(const Model& model) {
   message.set_tr_s(model.tr_s);
   const Assignments settings = model_settings(model.settings);
   message.mutable_settings()->insert(settings.begin(), settings.end());
-  for (const TrainedDecoder& decoder : model.decoders) store(decoder, message.add_decoders());
+  for (const TrainedClassifier& trained : model.classifiers) store(trained, message.add_decoders());
   if (message.ByteSizeLong() > kMaxModelBytes - 100) {
     throw InputError("the model would pass the limit of {} MiB. Select fewer voxels.",
                      kMaxModelBytes >> 20);

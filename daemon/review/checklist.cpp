@@ -37,7 +37,7 @@ std::string cleaning_text(const Settings& s, const Model* model, bool follows_re
   text += fmt::format("Each volume was {}.", in_prose(steps));
   if (!nuisance.empty())
     text += fmt::format(" An incremental ridge regression removed {}.", in_prose(nuisance));
-  if (s.preprocess.despike && model != nullptr && !model->decoders.empty())
+  if (s.preprocess.despike && model != nullptr && !model->classifiers.empty())
     text += " The classifier's voxels were despiked.";
   if (s.artifact.displacement_mm > 0)
     text += fmt::format(" Volumes with a framewise displacement over {:g} mm earned no feedback.",
@@ -51,19 +51,20 @@ std::string cleaning_text(const Settings& s, const Model* model, bool follows_re
 std::string feature_text(const Settings& s, const Model* model, bool follows_rest) {
   if (model == nullptr) return "No volume was decoded.";
   std::string text;
-  if (!model->decoders.empty()) {
-    const TrainedDecoder& decoder = follows_rest ? model->decoders.front() : model->decoders.back();
+  if (!model->classifiers.empty()) {
+    const TrainedClassifier& trained =
+        follows_rest ? model->classifiers.front() : model->classifiers.back();
     text = fmt::format(
         "A {} support vector machine told {} apart from {} voxels{}{}, with labels lagged by {:g} "
         "s. Its nested cross-validated "
         "accuracy on single {} was {:.2f} (chance {:.2f}). ",
-        decoder.weights.is_rbf() ? "radial basis function" : "linear", in_prose(model->classes),
-        decoder.voxels.size(),
-        decoder.training.components > 0
-            ? fmt::format(" in {} principal components", decoder.training.components)
+        trained.weights.is_rbf() ? "radial basis function" : "linear", in_prose(model->classes),
+        trained.voxels.size(),
+        trained.training.components > 0
+            ? fmt::format(" in {} principal components", trained.training.components)
             : "",
         s.features.whiten ? " after noise whitening" : "", lag_s(s), s.features.samples,
-        decoder.training.accuracy(), 1.0 / static_cast<double>(model->classes.size()));
+        trained.training.accuracy(), 1.0 / static_cast<double>(model->classes.size()));
   }
   const FeedbackKind& kind = feedback_kind(s.feedback.kind);
   text += fmt::format("The signal was {}", kind.meaning);

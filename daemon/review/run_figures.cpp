@@ -1,6 +1,6 @@
 #include "review/run_figures.h"
 
-#include "session/run_decoder.h"
+#include "session/responder.h"
 
 namespace boldloop {
 namespace {
@@ -64,7 +64,7 @@ std::map<unsigned, double> frozen_signals(const History& day, const RunHistory& 
   for (const char* key : {"run.discard_volumes", "run.slice_times_s", "session.unsaved_triggers"}) {
     if (day.opening.settings().contains(key)) user[key] = day.opening.settings().at(key);
   }
-  RunDecoder(run, frozen, user, pb::REAL)
+  Responder(run, frozen, user, pb::REAL)
       .replay(run.entries, [&](const pb::Prediction&, const pb::Prediction& now) {
         if (now.has_signal()) signals[now.volume()] = now.signal();
       });

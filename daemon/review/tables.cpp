@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "session/run_decoder.h"
+#include "session/responder.h"
 
 namespace boldloop {
 namespace {

@@ -1,6 +1,6 @@
 #include "review/verify.h"
 
-#include "session/run_decoder.h"
+#include "session/responder.h"
 
 namespace boldloop {
 namespace {
@@ -28,8 +28,8 @@ double difference(const pb::Prediction& a, const pb::Prediction& b) {
 
 Agreement verify_run(const History& history, const RunHistory& run) {
   Agreement agreement;
-  RunDecoder decoder(run, history.model(static_cast<int>(run.begin.model())),
-                     history.user_settings(), history.opening.arm());
+  Responder decoder(run, history.model(static_cast<int>(run.begin.model())),
+                    history.user_settings(), history.opening.arm());
   decoder.replay(run.entries, [&](const pb::Prediction& recorded, pb::Prediction now) {
     if (recorded.status() == name_of(Status::kStale) && now.status() == name_of(Status::kOk))
       mark_stale(now);

@@ -20,13 +20,13 @@ constexpr int kMaxAccuracyFolds = 12;
 
 // Weights also serve to cancel noise. Where the signal is shows in each feature's covariance with a
 // class's score (Haufe et al. 2014), here in per cent for one standard deviation of the score.
-Eigen::MatrixXf activation_patterns(const Samples& samples, const TrainedDecoder& decoder) {
+Eigen::MatrixXf activation_patterns(const Samples& samples, const TrainedClassifier& trained) {
   const Subset train = samples.unflagged();
   const Eigen::MatrixXf contrasts = class_contrasts(samples.class_count);
-  Classifier classifier(decoder.weights, samples.class_count);
+  Classifier classifier(trained.weights, samples.class_count);
   Eigen::MatrixXf scores(train.size(), samples.class_count);
   for (int i = 0; i < scores.rows(); ++i) {
-    classifier.classify(samples.features[train[i]](decoder.voxels));
+    classifier.classify(samples.features[train[i]](trained.voxels));
     scores.row(i) = classifier.decisions().transpose() * contrasts;
   }
   for (auto score : scores.colwise())
@@ -39,7 +39,8 @@ Eigen::MatrixXf activation_patterns(const Samples& samples, const TrainedDecoder
 
 }  // namespace
 
-TrainedDecoder fit_decoder(const Samples& samples, const Subset& train, const SvmChoice& choice) {
+TrainedClassifier fit_classifier(const Samples& samples, const Subset& train,
+                                 const SvmChoice& choice) {
   const FeatureMap map = fit_feature_map(samples, train, choice.settings);
   const Eigen::MatrixXf& inputs = map.train_inputs;
   const Eigen::MatrixXf gram = gram_matrix(inputs);
@@ -51,13 +52,13 @@ TrainedDecoder fit_decoder(const Samples& samples, const Subset& train, const Sv
     if ((solution.coefficients.row(i).array() != 0).any()) support.push_back(i);
   }
 
-  TrainedDecoder decoder;
-  decoder.voxels = map.selected;
-  decoder.training.c = choice.c;
-  decoder.training.components = static_cast<int>(map.axes.cols());
-  decoder.training.support_vectors = static_cast<int>(support.size());
-  decoder.training.volumes = static_cast<int>(train.size());
-  ClassifierWeights& weights = decoder.weights;
+  TrainedClassifier trained;
+  trained.voxels = map.selected;
+  trained.training.c = choice.c;
+  trained.training.components = static_cast<int>(map.axes.cols());
+  trained.training.support_vectors = static_cast<int>(support.size());
+  trained.training.volumes = static_cast<int>(train.size());
+  ClassifierWeights& weights = trained.weights;
   weights.mean = map.mean;
   weights.gain = map.gain;
   weights.gamma = choice.gamma;
@@ -72,26 +73,26 @@ TrainedDecoder fit_decoder(const Samples& samples, const Subset& train, const Sv
   } else {
     weights.weights = map.on_voxels(inputs * solution.coefficients);
   }
-  return decoder;
+  return trained;
 }
 
-TrainedDecoder train_decoder(const Samples& samples, const Settings& settings,
-                             const std::function<void(double)>& on_progress) {
+TrainedClassifier train_classifier(const Samples& samples, const Settings& settings,
+                                   const std::function<void(double)>& on_progress) {
   const Folds folds = make_folds(samples, samples.all(), kMaxAccuracyFolds);
   if (folds.list.empty()) {
     throw InputError(
         "nothing can be held out to test the model: each class needs at least two blocks that are "
         "apart in time. Add a run.");
   }
-  TrainedDecoder result;
+  TrainedClassifier result;
   HeldOut held_out(samples);
   // The pass after the last fold is the one on all samples.
   tbb::parallel_for(std::size_t{0}, folds.list.size() + 1, [&](std::size_t i) {
     const Fold fold = i < folds.list.size() ? folds.list[i] : Fold{samples.unflagged(), {}};
-    TrainedDecoder decoder =
-        fit_decoder(samples, fold.train, search_grid(samples, fold.train, settings));
-    held_out.decode(decoder, fold.test);
-    if (fold.test.empty()) result = std::move(decoder);
+    TrainedClassifier trained =
+        fit_classifier(samples, fold.train, search_grid(samples, fold.train, settings));
+    held_out.decode(trained, fold.test);
+    if (fold.test.empty()) result = std::move(trained);
     on_progress(1.0 / static_cast<double>(folds.list.size() + 1));
   });
   result.patterns = activation_patterns(samples, result);
@@ -119,7 +120,7 @@ double plain_balanced_accuracy(const Samples& samples) {
   HeldOut held_out(samples);
   tbb::parallel_for(std::size_t{0}, folds.list.size(), [&](std::size_t i) {
     const Fold& fold = folds.list[i];
-    held_out.decode(fit_decoder(samples, fold.train, plain), fold.test);
+    held_out.decode(fit_classifier(samples, fold.train, plain), fold.test);
   });
   TrainingRecord record;
 

@@ -12,10 +12,10 @@ HeldOut::HeldOut(const Samples& samples)
       background_probabilities_(
           Eigen::ArrayXXd::Zero(samples.class_count, std::ssize(samples.background))) {}
 
-void HeldOut::decode(const TrainedDecoder& decoder, const Subset& test) {
-  Classifier classifier(decoder.weights, samples_->class_count);
+void HeldOut::decode(const TrainedClassifier& trained, const Subset& test) {
+  Classifier classifier(trained.weights, samples_->class_count);
   const auto probabilities_of = [&](const Eigen::ArrayXf& features) {
-    classifier.classify(features(decoder.voxels));
+    classifier.classify(features(trained.voxels));
     return classifier.probabilities();
   };
   for (const int sample : test)

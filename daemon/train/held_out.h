@@ -5,13 +5,13 @@
 
 namespace boldloop {
 
-// What decoders made of the volumes that they were not trained on.
+// What classifiers made of the volumes that they were not trained on.
 class HeldOut {
  public:
   explicit HeldOut(const Samples& samples);
 
   // Decodes these samples and the rest that they own. Threads may call it for different samples.
-  void decode(const TrainedDecoder& decoder, const Subset& test);
+  void decode(const TrainedClassifier& trained, const Subset& test);
 
   // Once every sample has been decoded.
   void summarise(TrainingRecord& record) const;

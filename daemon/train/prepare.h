@@ -23,7 +23,7 @@ struct TrainingData {
 // Refuses settings that cannot work, without reading a run.
 void check_training(const TrainingData& data, const Settings& settings);
 
-// A model with no decoders, with the data's masks on this reference.
+// A model with no classifiers, with the data's masks on this reference.
 Model reference_model(Reference reference, double tr_s, const TrainingData& data,
                       const Settings& settings);
 
@@ -38,7 +38,7 @@ struct PreparedRuns {
 
   [[nodiscard]] bool can_follow_rest() const;
 
-  Model model;  // Without decoders.
+  Model model;  // Without classifiers.
   Mask regions;
   std::shared_ptr<const TemplateFit> fit;  // Null unless the settings need one.
   std::vector<Events> events;

@@ -20,19 +20,19 @@ std::vector<BaselineKind> choose_baselines(const PreparedRuns& prepared) {
   return {BaselineKind::kRunning};
 }
 
-TrainedDecoder train_on(const PreparedRuns& prepared, BaselineKind baseline,
-                        const std::function<void(double)>& on_progress) {
+TrainedClassifier train_on(const PreparedRuns& prepared, BaselineKind baseline,
+                           const std::function<void(double)>& on_progress) {
   const Model& model = prepared.model;
   const CollectedSamples set = collect_samples(prepared, causal_cleaner(prepared, baseline));
-  TrainedDecoder decoder = about(events_sources(prepared.events), [&] {
-    return train_decoder(set.samples, model.settings, on_progress);
+  TrainedClassifier trained = about(events_sources(prepared.events), [&] {
+    return train_classifier(set.samples, model.settings, on_progress);
   });
-  decoder.baseline = baseline;
-  for (int& voxel : decoder.voxels) voxel = model.mask[voxel];
+  trained.baseline = baseline;
+  for (int& voxel : trained.voxels) voxel = model.mask[voxel];
   if (model.settings.preprocess.motion)
-    decoder.training.motion_accuracy = plain_balanced_accuracy(set.motion);
-  decoder.training.global_accuracy = plain_balanced_accuracy(set.global);
-  return decoder;
+    trained.training.motion_accuracy = plain_balanced_accuracy(set.motion);
+  trained.training.global_accuracy = plain_balanced_accuracy(set.global);
+  return trained;
 }
 
 }  // namespace
@@ -54,12 +54,12 @@ Model train_model(const TrainingData& data, const Settings& settings,
   Model model = prepared.model;
   const std::vector<BaselineKind> baselines = choose_baselines(prepared);
   for (const BaselineKind baseline : baselines) {
-    model.decoders.push_back(train_on(prepared, baseline, [&](double share) {
+    model.classifiers.push_back(train_on(prepared, baseline, [&](double share) {
       on_progress("cross-validating",
                   share * (1 - kReadingShare) / static_cast<double>(baselines.size()));
     }));
   }
-  for (const std::string& doubt : doubts(model.decoders.front().training)) spdlog::warn(doubt);
+  for (const std::string& doubt : doubts(model.classifiers.front().training)) spdlog::warn(doubt);
   return model;
 }
 

@@ -244,7 +244,7 @@ class FileSetRun final : public RunReader {
   }
 
   std::vector<Path> files_;
-  DicomDecoder dicom_;
+  DicomParser dicom_;
   std::set<std::string> notes_;
   std::string damage_;
   std::map<int, Pieces> volumes_;

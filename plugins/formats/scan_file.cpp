@@ -132,7 +132,7 @@ std::unique_ptr<RunReader> open_volume_file(const Path& path) {
   return kind == FileKind::kAfniHead ? open_brik(path) : nullptr;
 }
 
-Pieces read_scan_file(const Path& path, DicomDecoder& dicom, Depth depth) {
+Pieces read_scan_file(const Path& path, DicomParser& dicom, Depth depth) {
   switch (kind_of(path)) {
     case FileKind::kDicom:
       return dicom.read(path, depth);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugins/formats/dicom/decoder.h"
+#include "plugins/formats/dicom/parser_process.h"
 #include "volume/run.h"
 
 namespace boldloop {
@@ -29,6 +29,6 @@ std::string safe_name(const Path& path);
 std::unique_ptr<RunReader> open_volume_file(const Path& path);
 
 // Any scanner file. Refuses one that is not whole, and leaves it to the caller to name it.
-Pieces read_scan_file(const Path& path, DicomDecoder& dicom, Depth depth);
+Pieces read_scan_file(const Path& path, DicomParser& dicom, Depth depth);
 
 }  // namespace boldloop

@@ -6,6 +6,8 @@
 #include "base/bytes.h"
 #include "base/gzip.h"
 #include "base/json.h"
+#include "comparison/conclusion.h"
+#include "comparison/plan.h"
 #include "decode/decoder.h"
 #include "decode/model_file.h"
 #include "plugins/formats/dicom/frames.h"
@@ -19,8 +21,6 @@
 #include "review/report.h"
 #include "session/record/plausible.h"
 #include "session/study/allocation.h"
-#include "study/conclusion.h"
-#include "study/plan.h"
 #include "tests/fuzz/targets.h"
 
 namespace boldloop {
@@ -98,7 +98,7 @@ void fuzz_config(const std::string& bytes) {
   const Settings settings = with({}, assignments);
   if (!changes(settings, with({}, all_settings(settings))).empty())
     throw std::logic_error("settings changed on their way through text");
-  plan_study(assignments);
+  plan_comparison(assignments);
 }
 
 // The checksum is put right, or nothing behind it would be reached.
@@ -154,8 +154,9 @@ FuzzTargets file_targets() {
           {"records", fuzz_records},
           {"keys", fuzz_keys},
           {"allocation", [](const auto& bytes) { read_allocation(put("trial.sealed", bytes)); }},
-          {"study",
-           [](const auto& bytes) { study_page(conclude(read_study(put("study.json", bytes)))); }}};
+          {"comparison", [](const auto& bytes) {
+             comparison_page(conclude(read_comparison(put("study.json", bytes))));
+           }}};
 }
 
 }  // namespace boldloop

@@ -131,7 +131,7 @@ def make_seeds():
         "records": [parts(*[record for record, _ in records()])],
         "keys": [parts("10.0.0.0/8", (HOME / "lab.key").read_bytes())],
         "allocation": [(HOME / "trial.sealed").read_bytes()],
-        "study": [(HOME / "sine" / "study.json").read_bytes()],
+        "comparison": [(HOME / "sine" / "study.json").read_bytes()],
         "afni": [f"{afni}{more}\0".encode() + voxels + b"Et Earello Endorenna utulien!!".ljust(240)
                  for more in ("", oblique)],
         "fieldtrip": [wires.fieldtrip_header(SHAPE, AFFINE, order)

@@ -57,7 +57,7 @@ TEST(CrossValidation, IsAtChanceOnNoise) {
     for (int session = 0; session < kSessions; ++session) {
       const Samples samples = noise_in_blocks(run_count, 12 / run_count, 10, random);
       const Eigen::MatrixXi confusion =
-          train_decoder(samples, settings, [](double) {}).training.confusion;
+          train_classifier(samples, settings, [](double) {}).training.confusion;
       accuracy += 1.0 * confusion.trace() / confusion.sum() / kSessions;
     }
     EXPECT_NEAR(accuracy, 0.5, 0.08) << run_count;  // Three standard errors of 240 blocks.
@@ -86,7 +86,7 @@ TEST(CrossValidation, TreatsARareClassAsAnyOther) {
                                   (0.5F * static_cast<float>(class_index)));
   }
   const Eigen::ArrayXXd confusion =
-      train_decoder(samples, with({}, {{"svm.c", "0.01"}}), [](double) {
+      train_classifier(samples, with({}, {{"svm.c", "0.01"}}), [](double) {
       }).training.confusion.cast<double>();
   // The means are one deviation apart, so the best rate is the normal distribution's at 0.5.
   for (const int c : {0, 1}) EXPECT_NEAR(confusion(c, c) / confusion.row(c).sum(), 0.69, 0.07);

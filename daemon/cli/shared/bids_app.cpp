@@ -9,11 +9,11 @@
 #include "base/error.h"
 #include "base/gzip.h"
 #include "base/text.h"
+#include "cli/shared/comparison_output.h"
 #include "cli/shared/progress.h"
-#include "cli/shared/study_output.h"
-#include "study/compare.h"
-#include "study/conclusion.h"
-#include "study/plan.h"
+#include "comparison/compare.h"
+#include "comparison/conclusion.h"
+#include "comparison/plan.h"
 
 namespace boldloop {
 namespace {
@@ -32,8 +32,8 @@ std::set<std::string> labels_of(const BidsApp& app) {
   return labels;
 }
 
-Assignments recipe_of(const pb::Study& study) {
-  return {study.recipe().begin(), study.recipe().end()};
+Assignments recipe_of(const pb::Comparison& comparison) {
+  return {comparison.recipe().begin(), comparison.recipe().end()};
 }
 
 TrainingInputs inputs_for(TrainingInputs inputs, const Path& data_set, const std::string& label) {
@@ -46,7 +46,7 @@ TrainingInputs inputs_for(TrainingInputs inputs, const Path& data_set, const std
 }
 
 // By contents, since a cluster's nodes see other paths and times.
-std::string fingerprint_of(const pb::Study& plan, const TrainingInputs& inputs) {
+std::string fingerprint_of(const pb::Comparison& plan, const TrainingInputs& inputs) {
   const Settings settings = with({}, recipe_of(plan));
   std::string facts =
       fmt::format("{} {} {} {}", BOLDLOOP_VERSION, all_settings(settings), inputs.classes,
@@ -66,39 +66,39 @@ std::string fingerprint_of(const pb::Study& plan, const TrainingInputs& inputs) 
 
 bool is_finished(const Path& folder, const std::string& fingerprint) {
   try {
-    return read_study(folder / kStudyFile).participants(0).fingerprint() == fingerprint;
+    return read_comparison(folder / kComparisonFile).participants(0).fingerprint() == fingerprint;
   } catch (const InputError&) {
     return false;
   }
 }
 
-void run_participant(pb::Study study, const TrainingInputs& inputs, const Path& folder) {
+void run_participant(pb::Comparison comparison, const TrainingInputs& inputs, const Path& folder) {
   const std::string& label = inputs.bids.participant;
-  const std::string fingerprint = fingerprint_of(study, inputs);
+  const std::string fingerprint = fingerprint_of(comparison, inputs);
   if (is_finished(folder, fingerprint)) {
     spdlog::info("sub-{} is finished already", label);
     return;
   }
   spdlog::info("comparing sub-{}", label);
-  open_study_folder(folder);
+  open_comparison_folder(folder);
   // If this fails, the group must not take an older result for this one.
-  std::filesystem::remove(folder / kStudyFile);
+  std::filesystem::remove(folder / kComparisonFile);
   pb::Participant participant = compare_candidates(
-      study, [&](const Settings& settings) { return inputs.read(settings); }, progress_bar());
+      comparison, [&](const Settings& settings) { return inputs.read(settings); }, progress_bar());
   participant.set_label(label);
   participant.set_fingerprint(fingerprint);
-  *study.add_participants() = std::move(participant);
-  write_study(conclude(std::move(study)), folder);
+  *comparison.add_participants() = std::move(participant);
+  write_comparison(conclude(std::move(comparison)), folder);
 }
 
 }  // namespace
 
-void BidsApp::run_participants(const pb::Study& plan, const TrainingInputs& inputs) const {
+void BidsApp::run_participants(const pb::Comparison& plan, const TrainingInputs& inputs) const {
   const std::set<std::string> all = labels_of(*this);
   if (std::error_code ignored; equivalent(data_set, output, ignored))
     throw InputError("{}: is the data set itself. Give a folder such as derivatives/boldloop.",
                      output.string());
-  open_study_folder(output);
+  open_comparison_folder(output);
   if (!exists(output / "dataset_description.json")) {
     write_file(
         output / "dataset_description.json",
@@ -120,16 +120,17 @@ void BidsApp::run_participants(const pb::Study& plan, const TrainingInputs& inpu
         fmt::join(failed, ", "));
 }
 
-pb::Study BidsApp::run_group(const pb::Study& plan, const std::vector<std::string>& classes) const {
-  std::optional<pb::Study> group;
+pb::Comparison BidsApp::run_group(const pb::Comparison& plan,
+                                  const std::vector<std::string>& classes) const {
+  std::optional<pb::Comparison> group;
   std::vector<std::string> missing;
   for (const std::string& label : labels_of(*this)) {
-    const Path path = output / ("sub-" + label) / kStudyFile;
+    const Path path = output / ("sub-" + label) / kComparisonFile;
     if (std::error_code ignored; !exists(path, ignored)) {
       missing.push_back(label);
       continue;
     }
-    pb::Study own = read_study(path);
+    pb::Comparison own = read_comparison(path);
     if ((!plan.recipe().empty() && recipe_of(own) != recipe_of(plan)) ||
         (!classes.empty() && !std::ranges::equal(classes, own.participants(0).classes(), {}, trim)))
       throw InputError(
@@ -158,10 +159,10 @@ pb::Study BidsApp::run_group(const pb::Study& plan, const std::vector<std::strin
         "--participant_label.",
         output.string(), fmt::join(missing, ", "));
   }
-  pb::Study study = conclude(std::move(*group));
-  open_study_folder(output / "group");
-  write_study(study, output / "group");
-  return study;
+  pb::Comparison comparison = conclude(std::move(*group));
+  open_comparison_folder(output / "group");
+  write_comparison(comparison, output / "group");
+  return comparison;
 }
 
 }  // namespace boldloop

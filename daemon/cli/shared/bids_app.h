@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/shared/training_inputs.h"
-#include "proto/study.pb.h"
+#include "proto/comparison.pb.h"
 
 namespace boldloop {
 
@@ -12,12 +12,12 @@ struct BidsApp {
   std::vector<std::string> labels;  // All participants if empty.
 
   // Skips those who are finished, and goes on past those whose files are refused.
-  void run_participants(const pb::Study& plan, const TrainingInputs& inputs) const;
+  void run_participants(const pb::Comparison& plan, const TrainingInputs& inputs) const;
 
   // Refuses results that are missing, or of different recipes. A plan and classes need not be
   // given.
-  [[nodiscard]] pb::Study run_group(const pb::Study& plan,
-                                    const std::vector<std::string>& classes) const;
+  [[nodiscard]] pb::Comparison run_group(const pb::Comparison& plan,
+                                         const std::vector<std::string>& classes) const;
 };
 
 }  // namespace boldloop

@@ -27,7 +27,7 @@ struct DecodingInputs {
   DecodingInputs(const std::string& model_path, const std::vector<std::string>& events_paths,
                  const Assignments& user, const Path& run_path = {});
 
-  // Says which of the model's decoders it took.
+  // Says which of the model's classifiers it took.
   [[nodiscard]] Decoder make_decoder() const;
 
   Model model;

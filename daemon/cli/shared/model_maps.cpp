@@ -19,10 +19,10 @@ void write_maps(const Model& model, const Path& folder) {
   create_directories(folder, ignored);
   const Grid& grid = model.reference.volume.grid;
   write_nifti(folder / "reference.nii.gz", model.reference.volume);
-  for (const TrainedDecoder& decoder : model.decoders) {
-    const std::string_view baseline = name_of(decoder.baseline);
+  for (const TrainedClassifier& trained : model.classifiers) {
+    const std::string_view baseline = name_of(trained.baseline);
     write_nifti(folder / fmt::format("{}_selected.nii.gz", baseline),
-                mask_image(decoder.voxels, grid));
+                mask_image(trained.voxels, grid));
     const auto write = [&](std::string_view kind, const Eigen::MatrixXf& maps, const Mask& voxels) {
       for (int c = 0; c < maps.cols(); ++c) {
         Volume image{grid, Eigen::ArrayXf::Zero(grid.voxel_count())};
@@ -32,12 +32,12 @@ void write_maps(const Model& model, const Path& folder) {
                     image);
       }
     };
-    write("weight", class_weight_maps(decoder.weights, static_cast<int>(model.classes.size())),
-          decoder.voxels);
-    write("pattern", decoder.patterns, model.mask);
-    write("t", decoder.t_maps, model.mask);
+    write("weight", class_weight_maps(trained.weights, static_cast<int>(model.classes.size())),
+          trained.voxels);
+    write("pattern", trained.patterns, model.mask);
+    write("t", trained.t_maps, model.mask);
   }
-  if (!model.decoders.empty() && model.decoders.front().patterns.size() == 0)
+  if (!model.classifiers.empty() && model.classifiers.front().patterns.size() == 0)
     spdlog::warn("a model of format 1 holds no activation patterns. Train again to get them.");
 }
 

@@ -4,7 +4,7 @@
 
 namespace boldloop {
 
-// The reference volume and, on its grid, what each decoder learned.
+// The reference volume and, on its grid, what each classifier learned.
 void write_maps(const Model& model, const Path& folder);
 
 }  // namespace boldloop

@@ -42,19 +42,19 @@ std::string checks_as_text(const Model& model, const TrainingRecord& training) {
   return text + "\n";
 }
 
-std::string decoder_as_text(const Model& model, const TrainedDecoder& decoder) {
-  const TrainingRecord& training = decoder.training;
-  const std::string_view without = model.decoders.size() > 1 ? "Without" : "With or without";
+std::string classifier_as_text(const Model& model, const TrainedClassifier& trained) {
+  const TrainingRecord& training = trained.training;
+  const std::string_view without = model.classifiers.size() > 1 ? "Without" : "With or without";
   std::string text = fmt::format("{} a schedule ({} baseline)\n",
-                                 decoder.baseline == BaselineKind::kRest ? "With" : without,
-                                 name_of(decoder.baseline));
+                                 trained.baseline == BaselineKind::kRest ? "With" : without,
+                                 name_of(trained.baseline));
   text += fmt::format(
       "  Cross-validated accuracy {:.3f} (balanced {:.3f}, chance {:.3f}), {} folds of whole {}\n",
       training.accuracy(), training.balanced_accuracy(),
       1.0 / static_cast<double>(model.classes.size()), training.folds, training.held_out);
-  text += decoder.weights.is_rbf() ? fmt::format("  RBF SVM, gamma {:.3g}", decoder.weights.gamma)
+  text += trained.weights.is_rbf() ? fmt::format("  RBF SVM, gamma {:.3g}", trained.weights.gamma)
                                    : "  Linear SVM";
-  text += fmt::format(", C {:.3g}, {} voxels", training.c, decoder.voxels.size());
+  text += fmt::format(", C {:.3g}, {} voxels", training.c, trained.voxels.size());
   if (training.components > 0) text += fmt::format(" in {} components", training.components);
   text += fmt::format(", {} of {} {} are support vectors\n", training.support_vectors,
                       training.volumes, model.settings.features.samples);
@@ -67,9 +67,9 @@ std::string decoder_as_text(const Model& model, const TrainedDecoder& decoder) {
   return text + "\n" + confusion_as_text(model.classes, training);
 }
 
-void fill_report(const Model& model, const TrainedDecoder& decoder, pb::DecoderReport& report) {
-  const TrainingRecord& training = decoder.training;
-  report.set_baseline(std::string(name_of(decoder.baseline)));
+void fill_report(const Model& model, const TrainedClassifier& trained, pb::DecoderReport& report) {
+  const TrainingRecord& training = trained.training;
+  report.set_baseline(std::string(name_of(trained.baseline)));
   report.set_accuracy(training.accuracy());
   report.set_balanced_accuracy(training.balanced_accuracy());
   for (const auto& counts : training.confusion.rowwise()) {
@@ -79,10 +79,10 @@ void fill_report(const Model& model, const TrainedDecoder& decoder, pb::DecoderR
   report.set_unanswered(training.unanswered.sum());
   report.set_held_out(training.held_out);
   report.set_folds(training.folds);
-  report.set_kernel(decoder.weights.is_rbf() ? "rbf" : "linear");
+  report.set_kernel(trained.weights.is_rbf() ? "rbf" : "linear");
   report.set_c(training.c);
-  report.set_gamma(decoder.weights.gamma);
-  report.set_voxels(decoder.voxels.size());
+  report.set_gamma(trained.weights.gamma);
+  report.set_voxels(trained.voxels.size());
   report.set_components(training.components);
   report.set_support_vectors(training.support_vectors);
   report.set_volumes(training.volumes);
@@ -108,8 +108,8 @@ std::string model_as_text(const Model& model) {
         std::pair("Control region", &model.reference.control_regions)}) {
     for (const Mask& mask : *masks) text += fmt::format("{}: {} voxels\n", name, mask.size());
   }
-  for (const TrainedDecoder& decoder : model.decoders)
-    text += "\n" + decoder_as_text(model, decoder);
+  for (const TrainedClassifier& trained : model.classifiers)
+    text += "\n" + classifier_as_text(model, trained);
   return text;
 }
 
@@ -126,9 +126,9 @@ std::string model_as_json(const Model& model) {
   report.set_mask_voxels(model.mask.size());
   const Assignments settings = model_settings(model.settings);
   report.mutable_settings()->insert(settings.begin(), settings.end());
-  for (const TrainedDecoder& decoder : model.decoders)
-    fill_report(model, decoder, *report.add_decoders());
-  if (!model.decoders.empty()) {
+  for (const TrainedClassifier& trained : model.classifiers)
+    fill_report(model, trained, *report.add_decoders());
+  if (!model.classifiers.empty()) {
     report.set_accuracy(report.decoders(0).accuracy());
     *report.mutable_confusion() = report.decoders(0).confusion();
   }

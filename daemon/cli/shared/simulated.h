@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "study/simulation/simulation.h"
+#include "simulation/simulation.h"
 #include "train/train.h"
 
 namespace boldloop {

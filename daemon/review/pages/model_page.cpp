@@ -9,15 +9,15 @@
 namespace boldloop {
 namespace {
 
-std::string use_of(const TrainedDecoder& decoder) {
-  return decoder.baseline == BaselineKind::kRest ? "with a schedule" : "without a schedule";
+std::string use_of(const TrainedClassifier& trained) {
+  return trained.baseline == BaselineKind::kRest ? "with a schedule" : "without a schedule";
 }
 
 void add_decoders(const Model& model, pb::Page& page) {
   Figure figure(page, "Accuracy",
                 fmt::format("Cross-validated, in held-out {}, with the search for C inside each "
                             "fold. Chance is {:.2f}.",
-                            model.decoders.front().training.held_out,
+                            model.classifiers.front().training.held_out,
                             1.0 / static_cast<double>(model.classes.size())));
   figure.begin_table("decoders", {{"decoder", "Decoder"},
                                   {"accuracy", "Accuracy", 3},
@@ -30,17 +30,17 @@ void add_decoders(const Model& model, pb::Page& page) {
                                   {"voxels", "Voxels", 0},
                                   {"components", "Components", 0},
                                   {"support_percent", "Support vectors, %", 0}});
-  for (const TrainedDecoder& decoder : model.decoders) {
-    const TrainingRecord& training = decoder.training;
+  for (const TrainedClassifier& trained : model.classifiers) {
+    const TrainingRecord& training = trained.training;
     const auto if_measured = [](double value) { return known_if(value > 0, value); };
-    figure.add_row({use_of(decoder), training.accuracy(), training.balanced_accuracy(),
+    figure.add_row({use_of(trained), training.accuracy(), training.balanced_accuracy(),
                     if_measured(training.calibration_error), 100 * training.flagged_share(),
                     if_measured(training.motion_accuracy), if_measured(training.global_accuracy),
-                    decoder.weights.is_rbf() ? "RBF" : "linear", decoder.voxels.size(),
+                    trained.weights.is_rbf() ? "RBF" : "linear", trained.voxels.size(),
                     if_measured(training.components),
                     100.0 * training.support_vectors / training.volumes});
   }
-  for (const std::string& doubt : doubts(model.decoders.front().training))
+  for (const std::string& doubt : doubts(model.classifiers.front().training))
     *figure->mutable_prose() += "Warning: " + doubt + " ";
 }
 
@@ -52,11 +52,11 @@ void add_confusion(const Model& model, pb::Page& page) {
                       {"predicted", "Predicted"},
                       {"count", "Count", 0}},
                      "Numbers");
-  for (const TrainedDecoder& decoder : model.decoders) {
+  for (const TrainedClassifier& trained : model.classifiers) {
     for (int row = 0; const std::string& label : model.classes) {
       for (int column = 0; const std::string& predicted : model.classes)
         figure.add_row(
-            {use_of(decoder), label, predicted, decoder.training.confusion(row, column++)});
+            {use_of(trained), label, predicted, trained.training.confusion(row, column++)});
       ++row;
     }
   }
@@ -65,30 +65,30 @@ void add_confusion(const Model& model, pb::Page& page) {
 }
 
 void add_maps(const Model& model, pb::Page& page) {
-  const TrainedDecoder& decoder = model.decoders.front();
+  const TrainedClassifier& trained = model.classifiers.front();
   const Volume& reference = model.reference.volume;
   Figure figure(page, "Where the signal is",
                 "Each class's pattern is orange where the signal rises with its score, and blue "
                 "where it falls. The head's left is on the left.");
   figure.add_picture(
       fmt::format("The {} voxels that are read {}, in the outline of the mask",
-                  decoder.voxels.size(), use_of(decoder)),
+                  trained.voxels.size(), use_of(trained)),
       draw_slices(reference,
-                  {{0.8F * mask_image(decoder.voxels, reference.grid).voxels, kOverlayColours[2]},
+                  {{0.8F * mask_image(trained.voxels, reference.grid).voxels, kOverlayColours[2]},
                    {mask_image(model.mask, reference.grid).voxels, kOverlayColours[1], true}},
-                  decoder.voxels, 1));
-  for (int c = 0; c < decoder.patterns.cols(); ++c) {
-    const Eigen::VectorXf sizes = decoder.patterns.col(c).cwiseAbs();
+                  trained.voxels, 1));
+  for (int c = 0; c < trained.patterns.cols(); ++c) {
+    const Eigen::VectorXf sizes = trained.patterns.col(c).cwiseAbs();
     const float full = std::max(quantile<float>({sizes.begin(), sizes.end()}, 0.985), 1e-9F);
     Eigen::ArrayXf strength = Eigen::ArrayXf::Zero(reference.voxels.size());
-    strength(model.mask) = decoder.patterns.col(c) / full;
+    strength(model.mask) = trained.patterns.col(c) / full;
     figure.add_picture(
         fmt::format("{}: full colour is {:.2g}% for one standard deviation of its score",
                     model.classes[c], full),
         draw_slices(reference,
                     {{strength.max(0).min(1).square(), kOverlayColours[0]},
                      {strength.min(0).max(-1).square(), kOverlayColours[1]}},
-                    decoder.voxels, 1));
+                    trained.voxels, 1));
   }
 }
 

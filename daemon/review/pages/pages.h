@@ -1,8 +1,8 @@
 #pragma once
 
 #include "decode/model.h"
+#include "proto/comparison.pb.h"
 #include "proto/report.pb.h"
-#include "proto/study.pb.h"
 #include "review/pages/figure.h"
 
 namespace boldloop {
@@ -10,7 +10,7 @@ namespace boldloop {
 pb::Page session_page(const pb::SessionReport& report);
 pb::Page model_page(const Model& model);
 // Once it is concluded.
-pb::Page study_page(const pb::Study& study);
+pb::Page comparison_page(const pb::Comparison& comparison);
 pb::Page permutation_page(const pb::PermutationTest& test);
 
 pb::Page bench_page(const pb::BenchReport& report);
@@ -19,6 +19,6 @@ pb::Page bench_page(const pb::BenchReport& report);
 std::string describe(const pb::BenchReport& report);
 
 // How the recommended config's accuracy was found, and how it stands.
-std::string describe_recommendation(const pb::Study& study);
+std::string describe_recommendation(const pb::Comparison& comparison);
 
 }  // namespace boldloop

@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "base/error.h"
-#include "session/run_decoder.h"
+#include "session/responder.h"
 
 namespace boldloop {
 namespace {

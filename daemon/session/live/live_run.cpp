@@ -67,8 +67,8 @@ LiveRun::LiveRun(const Study& study, Ledger& ledger, Modeller& modeller)
 
 void LiveRun::make_decoder() {
   decoder_ =
-      std::make_unique<RunDecoder>(run(), modeller_->model(static_cast<int>(run().begin.model())),
-                                   study_->user, ledger_->history().opening.arm());
+      std::make_unique<Responder>(run(), modeller_->model(static_cast<int>(run().begin.model())),
+                                  study_->user, ledger_->history().opening.arm());
   decoder_->replay(run().entries);
 }
 

@@ -6,7 +6,7 @@
 #include "session/live/pulse.h"
 #include "session/live/sequencer.h"
 #include "session/live/stimulus_watch.h"
-#include "session/run_decoder.h"
+#include "session/responder.h"
 
 namespace boldloop {
 
@@ -36,7 +36,7 @@ class LiveRun {
 
   // As the sender now calls it.
   [[nodiscard]] const std::string& run_id() const { return run_id_; }
-  [[nodiscard]] const RunDecoder& decoder() const { return *decoder_; }
+  [[nodiscard]] const Responder& decoder() const { return *decoder_; }
 
  private:
   // A status that is settled before a volume reaches the decoder.
@@ -62,7 +62,7 @@ class LiveRun {
   const Study* study_;
   Ledger* ledger_;
   Modeller* modeller_;
-  std::unique_ptr<RunDecoder> decoder_;
+  std::unique_ptr<Responder> decoder_;
   Sequencer sequencer_;
   Pulse pulse_;
   StimulusWatch stimulus_watch_;

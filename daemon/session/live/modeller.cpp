@@ -74,9 +74,9 @@ void Modeller::add(Model model, pb::ModelRecord record, const TrainingSet& set) 
   news.set_model(ledger_->history().models.size() + 1);
   news.mutable_classes()->Add(model.classes.begin(), model.classes.end());
   record.mutable_training_set()->insert(set.begin(), set.end());
-  if (!model.decoders.empty()) {
-    news.set_accuracy(model.decoders.front().training.accuracy());
-    for (const std::string& doubt : doubts(model.decoders.front().training))
+  if (!model.classifiers.empty()) {
+    news.set_accuracy(model.classifiers.front().training.accuracy());
+    for (const std::string& doubt : doubts(model.classifiers.front().training))
       news.add_warnings(doubt);
   }
   pb::Record entry;
@@ -165,7 +165,7 @@ void Modeller::finish(const TrainingSet& set, std::optional<Model> model,
     for (const auto& [number, volume_count] : set) news.add_runs(number);
     spdlog::info("model {} is ready, from runs {} in {:.1f} s: cross-validated accuracy {:.3f}",
                  ledger_->history().models.size() + 1, fmt::join(news.runs(), ", "), seconds,
-                 model->decoders.front().training.accuracy());
+                 model->classifiers.front().training.accuracy());
     add(std::move(*model), record, set);
   } else {
     failed_set_ = set;

@@ -221,7 +221,7 @@ void Study::check_plan() const {
     throw InputError(
         "a planned session must be recorded. Set session.folder, or give --session DIR.");
   const bool needs_classifier = feedback_kind(settings.feedback.kind).region_count == 0;
-  bool has_classifier = first_model && !first_model->decoders.empty();
+  bool has_classifier = first_model && !first_model->classifiers.empty();
   for (int number = 1; number <= std::max(1L, std::ssize(runs)); ++number) {
     const PlannedRun run = planned(number);
     has_classifier = has_classifier || run.type == kTrainingRun;

@@ -7,7 +7,7 @@ namespace boldloop {
 bool looks_like_dicom(std::string_view first_bytes);
 
 // Refuses a file that is not whole. GDCM may abort on a damaged one, so call this through a
-// DicomDecoder.
+// DicomParser.
 Pieces parse_dicom(std::string_view bytes, Depth depth);
 
 }  // namespace boldloop

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "base/error.h"
-#include "plugins/formats/dicom/decoder.h"
+#include "plugins/formats/dicom/parser_process.h"
 #include "plugins/sources/intake.h"
 #include "plugins/transport/gate.h"
 #include "plugins/transport/tcp_listener.h"
@@ -17,7 +17,7 @@ namespace boldloop {
 namespace {
 
 // One association. DCMTK speaks the network protocol and passes each object on as it came, so
-// that it is parsed like any file: in the decoder's process.
+// that it is parsed like any file: in the parser's process.
 class StorageProvider final : public DcmSCP {
  public:
   StorageProvider(int socket, std::function<void(std::string)> on_object)
@@ -119,7 +119,7 @@ class DicomSource final : public Source {
 
   boost::asio::io_context own_loop_;
   boost::asio::ip::tcp::acceptor acceptor_;
-  DicomDecoder decoder_;
+  DicomParser decoder_;
   Intake intake_;
   std::jthread thread_;
 };

@@ -200,7 +200,7 @@ class FolderSource final : public Source {
 
   Path root_;
   TreeWatcher watcher_;
-  DicomDecoder dicom_;
+  DicomParser dicom_;
   Intake intake_;
   std::map<Path, Unread> unread_;
   std::map<Path, FileStamp> used_halves_;
