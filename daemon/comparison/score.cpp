@@ -38,7 +38,7 @@ pb::FoldScore score_fold(const Samples& samples, const Fold& fold, const Setting
     score.set_inner_accuracy(choice.accuracy);
     return fit_classifier(samples, fold.train, choice);
   });
-  const auto trained = Clock::now();
+  const auto fitted = Clock::now();
   Classifier classifier(trained.weights, samples.class_count);
   score.mutable_correct()->Resize(samples.class_count, 0);
   for (const int sample : fold.test) {
@@ -47,8 +47,8 @@ pb::FoldScore score_fold(const Samples& samples, const Fold& fold, const Setting
     if (answer == samples.info[sample].class_index)
       score.set_correct(answer, score.correct(answer) + 1);
   }
-  score.set_test_s(to_ms(Clock::now() - trained) / 1000);
-  score.set_train_s(to_ms(trained - start) / 1000);
+  score.set_test_s(to_ms(Clock::now() - fitted) / 1000);
+  score.set_train_s(to_ms(fitted - start) / 1000);
   for (const int count : tested_counts(samples, fold)) score.add_tested(count);
   score.set_c(trained.training.c);
   score.set_gamma(trained.weights.gamma);
