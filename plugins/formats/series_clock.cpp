@@ -37,11 +37,8 @@ void SeriesClock::add(int index, const Pieces& volume) {
   if (volume_count_++ == 0) kind_ = first.tr_kind();
   if (header_tr_s_ == 0) header_tr_s_ = tr_s;
   if (problem_.empty()) problem_ = first.tr_problem();
-  if (problem_.empty() && kind_ != Piece::UNUSABLE && tr_s != 0 &&
-      std::abs(tr_s - header_tr_s_) > 1e-3) {
-    problem_ = fmt::format("its TR changes from {:g} s to {:g} s at volume {} (from 0). {}",
-                           header_tr_s_, tr_s, index, kStateTr);
-  }
+  if (kind_ != Piece::UNUSABLE && tr_s != 0 && std::abs(tr_s - header_tr_s_) > 1e-3)
+    odd_trs_s_.emplace(index, tr_s);
 
   const auto timer_s = start_of(volume, &Piece::has_timer_s, &Piece::timer_s);
   if (timer_s) timer_.add(index, *timer_s);
@@ -101,8 +98,15 @@ void SeriesClock::refuse(double stated_s) const {
                    stated_s, ticks().intervals(), kStateTr);
 }
 
+void SeriesClock::check_header(int index) const {
+  if (!odd_trs_s_.contains(index)) return;
+  throw InputError("its TR changes from {:g} s to {:g} s at volume {} (from 0). {}", header_tr_s_,
+                   odd_trs_s_.at(index), index, kStateTr);
+}
+
 double SeriesClock::tr_s() const {
   if (!problem_.empty()) throw InputError("{}", problem_);
+  if (!odd_trs_s_.empty()) check_header(odd_trs_s_.begin()->first);
   const auto judged_s = judge(header_tr_s_, kind_);
   if (!judged_s) refuse(header_tr_s_);
   return *judged_s;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 #include <optional>
 
 #include "plugins/formats/piece.h"
@@ -29,6 +30,9 @@ class SeriesClock {
   // How far that may be off, if it is the clock's.
   [[nodiscard]] double doubt_s(double tr_s) const;
 
+  // Refuses a volume whose own header gives another TR than the series' first.
+  void check_header(int index) const;
+
   // For a live run, which cannot change its TR: refuses a volume that contradicts it.
   void check(int index, double stated_s) const;
 
@@ -49,6 +53,7 @@ class SeriesClock {
   double header_tr_s_ = 0;
   Piece::TrKind kind_ = Piece::STATED;
   std::string problem_;
+  std::map<int, double> odd_trs_s_;  // By volume.
   int volume_count_ = 0;
   Ticks timer_{{0.01, 0.001, 0.0001}}, time_of_day_{{60, 1, 0.01, 0.0025, 0.001, 0.0001}};
   bool is_time_of_day_coarse_ = false, may_hide_delay_ = false;

@@ -226,6 +226,7 @@ void Intake::review_soon() {
 // The first volumes fix the run's TR, and each later one must keep to it.
 double Intake::run_tr_s(Entry& entry, int index) const {
   if (context_.settings.run.tr_s > 0) return context_.settings.run.tr_s;
+  entry.clock.check_header(index);  // One odd header costs only its own volume.
   try {
     if (entry.tr_problem.empty() && entry.tr_s == 0) {
       entry.tr_s = entry.clock.tr_s();

@@ -102,7 +102,8 @@ def test_training_that_cannot_work_keeps_the_old_model(simulated, tmp_path):
     model.write_text("precious")
     (tmp_path / "typo.toml").write_text("[preprocess]\nfwhm = 6\n")
     (tmp_path / "ms.tsv").write_text("onset,duration,trial_type\n12000,24000,a\n48000,24000,b")
-    nib.save(nib.Nifti1Image(np.zeros((9, 9, 9), "u1"), np.eye(4)), tmp_path / "empty.nii")
+    nib.save(nib.Nifti1Image(np.zeros((9, 9, 9), "u1"), nib.load(simulated.bold[0]).affine),
+             tmp_path / "empty.nii")
     two, bold, events = simulated.inputs(slice(2)), simulated.bold, simulated.events
     for options, words in (
             ([*two, "--config", tmp_path / "typo.toml"], "typo.toml: line 2"),

@@ -60,7 +60,7 @@ def test_songs_classifiers_are_scikit_learns(haxby, tmp_path):
     recipe = [*haxby, *settings("offline.whole_run=true", "features.whiten=false", "svm.c=2",
                                 "features.scaling=range", "select.scheme=none", "svm.gamma=0.01")]
     result = compare(*recipe, "--sweep", "svm.kernel=linear,rbf", "--sweep",
-                    "features.pca_variance=0,0.95")
+                     "features.pca_variance=0,0.95")
     expected = [reference_accuracy(tmp_path, [StandardScaler(), *pca, MinMaxScaler((-1, 1)),
                                               SVC(kernel=kernel, C=2, gamma=0.01)], *recipe[:-2])
                 for kernel in ("linear", "rbf") for pca in ([], [PCA(0.95)])]
@@ -214,7 +214,7 @@ def test_results_are_kept_and_do_not_depend_on_the_split(group, tmp_path):
 
 def test_a_key_that_changes_nothing_is_named(simulated):
     result = compare(*simulated.inputs(slice(2)), "--sweep", "feedback.threshold=[0.2, 0.8]",
-                    "--sweep", "select.count=20,200")
+                     "--sweep", "select.count=20,200")
     assert [warning.split()[0] for warning in result["warnings"]] == ["feedback.threshold"]
 
 
