@@ -32,8 +32,6 @@ boldloop_layer(daemon/train boldloop_decode blis svm TBB::tbb)
 boldloop_layer(daemon/simulation boldloop_preprocess)
 boldloop_layer(daemon/comparison boldloop_train)
 boldloop_layer(daemon/session boldloop_train)
-# As one unit it is linked whole, so a kind of feedback needs no mention outside its own file.
-set_target_properties(boldloop_session PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(boldloop_session PUBLIC BOLDLOOP_VERSION="${PROJECT_VERSION}")
 boldloop_layer(daemon/review boldloop_session boldloop_comparison)
 boldloop_embed(boldloop_review daemon/review/assets/report.html daemon/review/assets/report.js

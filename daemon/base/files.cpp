@@ -73,7 +73,7 @@ Path companion(const Path& path, const std::vector<std::string>& endings) {
   throw InputError("has no {} file beside it. Copy both files.", endings.front());
 }
 
-AtomicFile::AtomicFile(const Path& path) {
+AtomicFile::AtomicFile(const Path& path, Audience audience) {
   std::error_code error;
   path_ = std::filesystem::weakly_canonical(path, error);  // Writes through a link.
   const auto status = std::filesystem::status(path_, error);
@@ -82,7 +82,9 @@ AtomicFile::AtomicFile(const Path& path) {
     throw InputError("{}: is not a regular file. Give a file name.", path.string());
   }
   temporary_ = path_.parent_path() / fmt::format(".boldloop-{:08x}.part", std::random_device()());
-  file_.reset(std::fopen(temporary_.c_str(), "wbxe"));
+  const int opened = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                          audience == Audience::kOwner ? 0600 : 0666);
+  if (opened >= 0) file_.reset(fdopen(opened, "wb"));
   if (!file_) {
     throw InputError("{}: cannot be written ({}). Choose a folder that exists and is writable.",
                      path.string(), system_cause());
@@ -111,8 +113,8 @@ void AtomicFile::commit() {
   }
 }
 
-void write_file(const Path& path, std::string_view bytes) {
-  AtomicFile file(path);
+void write_file(const Path& path, std::string_view bytes, Audience audience) {
+  AtomicFile file(path, audience);
   file.write(bytes);
   file.commit();
 }

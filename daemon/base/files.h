@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -26,10 +27,13 @@ std::string read_file(const Path& path, std::size_t limit_bytes);
 std::optional<Path> find_companion(const Path& path, const std::vector<std::string>& endings);
 Path companion(const Path& path, const std::vector<std::string>& endings);
 
+// Whatever shows a participant's head is for its owner alone.
+enum class Audience : std::uint8_t { kAsUsual, kOwner };
+
 // Appears under its name, whole, at commit(). Until then an older file of that name is untouched.
 class AtomicFile {
  public:
-  explicit AtomicFile(const Path& path);
+  explicit AtomicFile(const Path& path, Audience audience = Audience::kAsUsual);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -43,6 +47,6 @@ class AtomicFile {
   std::size_t unsynced_bytes_ = 0;
 };
 
-void write_file(const Path& path, std::string_view bytes);
+void write_file(const Path& path, std::string_view bytes, Audience audience = Audience::kAsUsual);
 
 }  // namespace boldloop

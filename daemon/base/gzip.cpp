@@ -79,7 +79,7 @@ void InputStream::verify_end() {
   }
 }
 
-OutputStream::OutputStream(const Path& path) : file_(path) {
+OutputStream::OutputStream(const Path& path) : file_(path, Audience::kOwner) {
   if (path.extension() != ".gz") return;
   workspace_.resize(ISAL_DEF_LVL1_DEFAULT);
   output_.resize(kChunkBytes);

@@ -36,7 +36,7 @@ class InputStream {
   std::vector<unsigned char> input_;
 };
 
-// An AtomicFile that is gzipped if its name ends in .gz.
+// An AtomicFile for images, which only its owner can read. It is gzipped if its name ends in .gz.
 class OutputStream {
  public:
   explicit OutputStream(const Path& path);

@@ -160,6 +160,7 @@ struct Settings {
     double reward_share = 0;
     double shaping_step = 0.1;
     std::string display;
+    bool accept_unfit = false;
   } feedback;
   struct {
     std::string arm;

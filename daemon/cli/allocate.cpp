@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "session/study/allocation.h"
+#include "session/setup/allocation.h"
+#include "session/words.h"
 
 namespace boldloop {
 namespace {

@@ -3,8 +3,10 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "cli/command.h"
+#include "console/access.h"
 #include "serve/control.h"
 #include "session/record/tally.h"
+#include "session/words.h"
 
 namespace boldloop {
 namespace {
@@ -44,30 +46,42 @@ std::string status_as_text(const pb::DaemonStatus& status) {
       text += fmt::format("  Warning: {}\n", warning);
   }
   for (const pb::RunSummary& run : status.runs()) text += describe_run(run) + "\n";
-  if (const auto next = static_cast<int>(status.next_planned_run()); next > 0)
-    return text + fmt::format("Next: planned run {} of {}, {}\n", next, status.plan_size(),
-                              status.plan(next - 1));
-  return text + (status.plan().empty() ? "" : "Next: the plan is finished\n");
+  add("Not scanned", status.skipped().empty()
+                         ? ""
+                         : fmt::format("planned run {}", fmt::join(status.skipped(), ", ")));
+  if (const auto next = static_cast<int>(status.next_planned_run()); next > 0) {
+    add("Next",
+        fmt::format("planned run {} of {}, {}{}", next, status.plan_size(), status.plan(next - 1),
+                    status.next_target().empty() ? "" : ", target " + status.next_target()));
+  } else if (!status.plan().empty()) {
+    add("Next",
+        status.skipped().empty() ? "the plan is finished" : "none, unless ctl start goes back");
+  }
+  add("  It would give no feedback", status.obstacle());
+  return text;
 }
 
 pb::ControlRequest request_for(const CtlOptions& options) {
-  const auto& [url, action, argument, run, json] = options;
+  const auto& [url, name, argument, run, json] = options;
   pb::ControlRequest request;
-  request.set_action(action);
+  request.set_action(name);
   request.set_run(run);
+  const Action action = action_of(request);
   if (argument.empty()) {
-    if (action == "load" || action == "result")
-      throw InputError("{} needs its {}. Give it.", action,
-                       action == "load" ? "model" : "volume's number");
-  } else if (action == "load" || action == "target") {
-    request.set_name(action == "load" ? std::filesystem::absolute(argument).string() : argument);
-  } else if (action == "status" || action == "retrain" || action == "unblind") {
-    throw InputError("{} takes no argument. Leave \"{}\" out.", action, argument);
-  } else if (unsigned number = 0;
-             !CLI::detail::lexical_cast(argument, number) || (number == 0 && action != "result")) {
+    if (action == Action::kLoad || action == Action::kResult)
+      throw InputError("{} needs its {}. Give it.", name,
+                       action == Action::kLoad ? "model" : "volume's number");
+  } else if (action == Action::kLoad || action == Action::kTarget) {
+    request.set_name(action == Action::kLoad ? std::filesystem::absolute(argument).string()
+                                             : argument);
+  } else if (action == Action::kStatus || action == Action::kRetrain || action == Action::kAccept ||
+             action == Action::kUnblind) {
+    throw InputError("{} takes no argument. Leave \"{}\" out.", name, argument);
+  } else if (unsigned number = 0; !CLI::detail::lexical_cast(argument, number) ||
+                                  (number == 0 && action != Action::kResult)) {
     throw InputError("\"{}\" is not a number for {}. Runs count from 1, and volumes from 0.",
-                     argument, action);
-  } else if (action == "result") {
+                     argument, name);
+  } else if (action == Action::kResult) {
     request.set_volume(number);
   } else {
     request.set_run(number);
@@ -90,13 +104,14 @@ Actions:
   include [RUN]    Keep a run that was excluded or set aside as aborted
   retrain          Train on the kept runs, once none is going on
   load MODEL       Use this model from the next run on
+  accept           Give feedback from the present model, though it is unfit
   target [CLASS]   Feed this class back from now on; without one, each block's own
   unblind          Show the arm, for good)");
   const auto options = std::make_shared<CtlOptions>();
   command->add_option("action", options->action, "What to do")
       ->required()
       ->check(CLI::IsMember({"status", "result", "start", "stop", "redo", "exclude", "include",
-                             "retrain", "load", "target", "unblind"})
+                             "retrain", "load", "accept", "target", "unblind"})
                   .description(""));
   command->add_option("argument", options->argument, "What to do it to");
   command->add_option("--run", options->run, "The run of a result (default: the latest)");
@@ -105,10 +120,12 @@ Actions:
       ->capture_default_str();
   command->add_flag("--json", options->json, "Print the answer as JSON");
   command.on_run([options](const Assignments& user) {
-    const std::string configured = with({}, user).session.control;
-    const bool is_configured = options->url == kDefaultControlUrl && !configured.empty();
+    const auto session = with({}, user).session;
+    const bool is_configured = options->url == kDefaultControlUrl && !session.control.empty();
+    pb::ControlRequest request = request_for(*options);
+    if (is_command(action_of(request))) request.set_secret(read_token(session.console_token));
     const pb::ControlReply reply =
-        ask_daemon(is_configured ? configured : options->url, request_for(*options));
+        ask_daemon(is_configured ? session.control : options->url, request);
     if (reply.has_result()) {
       print(to_json(reply.result()) + "\n");
     } else {

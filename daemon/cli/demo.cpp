@@ -26,7 +26,7 @@ void print_prediction(const pb::Prediction& prediction) {
     print(fmt::format("\nRun {}, feedback\nvolume  truth   predicted  feedback     latency\n",
                       prediction.run()));
   const std::string_view verdict = predicted == label ? "right" : "WRONG";
-  const std::string other = prediction.status() == "artifact" ? "withheld" : "";
+  const std::string other = status_of(prediction) == Status::kArtifact ? "withheld" : "";
   print(fmt::format(
       "{:>6}  {:<6}  {:<9}  {:>8}  {:>7.2f} ms  {}\n", prediction.volume(),
       label.empty() ? "rest" : label, predicted.empty() ? prediction.status() : predicted,
@@ -40,8 +40,9 @@ Path write_demo_study(const Path& folder, const Simulation& simulation) {
   for (int run = 0; run < Simulation::kRunCount; ++run) {
     const std::string events = fmt::format("run-{}_events.tsv", run + 1);
     write_file(folder / events, to_tsv(simulation.events(run)));
-    config += fmt::format("\n[[session.runs]]\ntype = \"{}\"\nevents = \"{}\"\n",
-                          run < kDemoTrainingRuns ? kTrainingRun : kFeedbackRun, events);
+    config += fmt::format(
+        "\n[[session.runs]]\ntype = \"{}\"\nevents = \"{}\"\n",
+        name_of(run < kDemoTrainingRuns ? RunType::kTraining : RunType::kFeedback), events);
   }
   write_file(folder / "study.toml", config);
   return folder / "study.toml";
@@ -67,6 +68,12 @@ void run_demo(const DemoOptions& options, Assignments user) {
   const std::unique_ptr<const Path, decltype(remove)> temporary(options.folder.empty() ? &folder
                                                                                        : nullptr);
   const Simulation simulation(options.simulation);
+  // A real study's config may be given, but its participant, folder and files are not the demo's.
+  std::erase_if(user, [](const auto& each) {
+    const std::string& key = each.first;
+    return key.starts_with("trial.") || key.starts_with("events.") ||
+           (key.starts_with("session.") && !key.starts_with("session.console"));
+  });
   user.merge(read_config(write_demo_study(folder, simulation)));
   print(
       fmt::format("A simulated session of four visual categories, live over ZeroMQ: {} runs to "
@@ -79,14 +86,14 @@ void run_demo(const DemoOptions& options, Assignments user) {
     rehearsal.scans.push_back({open, options.speed});
   rehearsal.on_message = [&](const pb::Feedback& message) {
     const pb::RunSummary& summary = message.summary();
-    if (message.prediction().run_type() == kFeedbackRun) {
+    if (run_type_named(message.prediction().run_type()) == RunType::kFeedback) {
       print_prediction(message.prediction());
       overall.add(message.prediction());
     }
-    if (summary.run_type() == kTrainingRun)
+    if (run_type_named(summary.run_type()) == RunType::kTraining)
       print(
           fmt::format("Run {}, training: {} volumes recorded\n", summary.run(), summary.volumes()));
-    if (summary.run_type() == kFeedbackRun)
+    if (run_type_named(summary.run_type()) == RunType::kFeedback)
       summaries += fmt::format("Run {}: accuracy {:.3f}, median latency {:.2f} ms\n", summary.run(),
                                summary.accuracy(), summary.latency_ms().median());
     if (message.has_notice())

@@ -1,5 +1,3 @@
-#include <sys/stat.h>
-
 #include "base/error.h"
 #include "cli/command.h"
 #include "plugins/transport/gate.h"
@@ -18,8 +16,7 @@ void add_keygen(CLI::App& program) {
       throw InputError(
           "{}: already exists, and other machines may rely on it. Choose another name.",
           output->string());
-    umask(S_IRWXG | S_IRWXO);
-    write_file(*output, make_key_file());
+    write_file(*output, make_key_file(), Audience::kOwner);
   });
 }
 

@@ -10,6 +10,7 @@
 #include "comparison/plan.h"
 #include "decode/model_file.h"
 #include "review/pages/pages.h"
+#include "session/record/days.h"
 
 namespace boldloop {
 namespace {
@@ -48,12 +49,8 @@ WrittenUp write_up(const ReportOptions& options) {
                        first.string());
     return {model_page(model), model_as_json(model)};
   }
-  std::vector<History> days;
-  for (const Path& folder : options.inputs) {
-    days.push_back(History::read(folder));
-    protect_files(options.output, {folder / "journal"});
-  }
-  const pb::SessionReport report = make_report(std::move(days));
+  for (const Path& folder : options.inputs) protect_files(options.output, {folder / "journal"});
+  const pb::SessionReport report = make_report(read_days(options.inputs));
   return {session_page(report), to_json(report) + "\n"};
 }
 

@@ -68,7 +68,7 @@ void run_roi(RoiOptions options, const Settings& settings) {
       {mask_image(mask_on_grid(fit.from_template(fit.brain), grid), grid).voxels, 0xFF3030U, true});
   const Mask all = atlas.place(options.regions, fit, reference);
   write_nifti(options.output, mask_image(all, grid));
-  write_file(options.picture, draw_slices(reference.volume, overlays, all, 3));
+  write_file(options.picture, draw_slices(reference.volume, overlays, all, 3), Audience::kOwner);
   print(table);
   spdlog::info(
       "the template overlaps the brain by {:.2f}. In {}, its red outline should follow the "

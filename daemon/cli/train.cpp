@@ -25,7 +25,7 @@ void run_train(const TrainOptions& options, const Settings& settings) {
       spdlog::info("reading {}", path.filename().string());
   }
   const Model model = train_model(options.inputs.read(settings), settings, progress_bar());
-  write_file(options.output, serialise(model));
+  write_file(options.output, serialise(model), Audience::kOwner);
   if (!options.maps.empty()) write_maps(model, options.maps);
   print(options.json ? model_as_json(model) : model_as_text(model));
 }

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "session/record/history.h"
-#include "session/study/allocation.h"
 
 namespace boldloop {
 namespace {
@@ -11,15 +10,14 @@ namespace {
 void run_unblind(const Path& folder) {
   const History history = History::read(folder);
   if (history.is_blind()) {
-    const auto journal = std::make_shared<JournalFile>(folder, JournalFile::Access::kAppend);
+    const auto journal = std::make_shared<JournalFile>(folder, DiskUse::kAppend);
     journal->scan();
-    Entry entry;
-    entry.record.set_unix_time_s(unix_time_s());
-    entry.record.mutable_request()->set_action("unblind");
-    journal->append(entry);
-    journal->sync();
+    const auto entry = std::make_shared<Entry>();
+    entry->record.set_unix_time_s(unix_time_s());
+    *entry->record.mutable_request() = request_to(Action::kUnblind);
+    journal->append({entry});
   }
-  print(fmt::format("{}\t{}\n", history.opening.participant(), arm_name(history.opening.arm())));
+  print(fmt::format("{}\t{}\n", history.opening().participant(), name_of(history.opening().arm())));
 }
 
 }  // namespace

@@ -11,6 +11,13 @@ void run_verify(const Path& folder) {
   const History history = History::read(folder);
   int volume_count = 0, differing_count = 0;
   for (const RunHistory& run : history.runs) {
+    if (run.is_damaged) {
+      print(fmt::format("Run {}: the disk has lost how it began, so it cannot be decoded again\n",
+                        run.number));
+      volume_count += run.answered_count;
+      differing_count += run.answered_count;
+      continue;
+    }
     const Agreement agreement = verify_run(history, run);
     print(fmt::format("Run {}: {} volumes, {} differ; the largest difference is {:.2g}\n",
                       run.number, agreement.volume_count, agreement.differing_count,

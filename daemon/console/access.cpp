@@ -9,13 +9,7 @@
 namespace boldloop {
 namespace {
 
-// Takes as long wherever the two differ.
-bool is_same_secret(std::string_view given, std::string_view secret) {
-  std::size_t differences = given.size() ^ secret.size();
-  for (std::size_t i = 0; i < std::min(given.size(), secret.size()); ++i)
-    differences |= static_cast<unsigned char>(given[i] ^ secret[i]);
-  return differences == 0;
-}
+constexpr std::size_t kShortestToken = 16, kLongestToken = 256;
 
 std::string given_token(const Credentials& credentials) {
   constexpr std::string_view kBearer = "Bearer ", kParameter = "&token=";
@@ -30,23 +24,33 @@ std::string given_token(const Credentials& credentials) {
 
 }  // namespace
 
-Access::Access(const Address& address, const Path& token_file) {
-  constexpr std::size_t kShortestToken = 16, kLongestToken = 256;
-  if (token_file.empty()) {
-    if (address.is_loopback()) return;
-    throw InputError(
-        "{}: other machines could reach the console there, so it needs a token. Put {} or more "
-        "random letters and digits in a file, and name that in session.console_token.",
-        address.url(), kShortestToken);
-  }
-  token_ = trim(about(token_file.string(), [&] { return read_text(token_file); }));
+// Takes as long wherever the two differ.
+bool is_same_secret(std::string_view given, std::string_view secret) {
+  std::size_t differences = given.size() ^ secret.size();
+  for (std::size_t i = 0; i < std::min(given.size(), secret.size()); ++i)
+    differences |= static_cast<unsigned char>(given[i] ^ secret[i]);
+  return differences == 0;
+}
+
+std::string read_token(const Path& path) {
+  if (path.empty()) return "";
+  std::string token = trim(about(path.string(), [&] { return read_text(path); }));
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '-' || c == '_';
   };
-  if (token_.size() < kShortestToken || token_.size() > kLongestToken ||
-      !std::ranges::all_of(token_, is_plain))
+  if (token.size() < kShortestToken || token.size() > kLongestToken ||
+      !std::ranges::all_of(token, is_plain))
     throw InputError("{}: is no token. Put {} to {} random letters and digits in it.",
-                     token_file.string(), kShortestToken, kLongestToken);
+                     path.string(), kShortestToken, kLongestToken);
+  return token;
+}
+
+Access::Access(const Address& address, const Path& token_file) : token_(read_token(token_file)) {
+  if (!token_.empty() || address.is_loopback()) return;
+  throw InputError(
+      "{}: other machines could reach the console there, so it needs a token. Put {} or more "
+      "random letters and digits in a file, and name that in session.console_token.",
+      address.url(), kShortestToken);
 }
 
 std::string_view Access::refusal(const Credentials& credentials) const {

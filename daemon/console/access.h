@@ -13,6 +13,10 @@ struct Credentials {
   std::string local_ip;  // The one that the connection came in on.
 };
 
+// Empty for an empty path. Refuses a file that holds no token.
+std::string read_token(const Path& path);
+bool is_same_secret(std::string_view given, std::string_view secret);
+
 // Who may use the console.
 class Access {
  public:

@@ -128,8 +128,8 @@ pb::BrainView Brain::view(const pb::BrainRequest& request, bool is_blind) {
   }
   view.set_image(as_bytes(255 * image.max(0).min(1), grid));
   // It could be held against the feedback.
-  const bool is_withheld =
-      is_blind && request.overlay() == "activation" && prediction_.run_type() == kFeedbackRun;
+  const bool is_withheld = is_blind && request.overlay() == "activation" &&
+                           run_type_named(prediction_.run_type()) == RunType::kFeedback;
   const Eigen::ArrayXf map = model_ && !is_withheld ? overlay(request, legend) : Eigen::ArrayXf();
   if (map.size() > 0) {
     view.set_overlay(as_bytes(127 * map.max(-1).min(1), grid));

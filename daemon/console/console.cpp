@@ -29,6 +29,7 @@ pb::Prediction for_participant(const pb::Prediction& whole) {
   shown.set_run(whole.run());
   shown.set_volume(whole.volume());
   shown.set_time_s(whole.time_s());
+  if (whole.has_clock()) *shown.mutable_clock() = whole.clock();
   if (!whole.has_feedback()) return shown;
   shown.set_feedback(whole.feedback());
   shown.set_reward(whole.reward());
@@ -71,20 +72,22 @@ class Console::Parts {
       send(participants_, message);
     }
     watch_.take(entry);
-    const std::string& action = record.request().action();
+    const Action action = action_of(record.request());
     if (record.has_volume()) {
       imager_.take(watch_, entry, std::move(voxels));
-      *message.mutable_prediction() = watch_.for_operator(record.volume().prediction());
+      *message.mutable_prediction() =
+          watch_.history().blind().for_operator(record.volume().prediction());
       send(operators_, message);
-    } else if (record.has_run_begin() || action == "unblind") {
+    } else if (record.has_run_begin() || action == Action::kUnblind) {
       *message.mutable_run() = watch_.run_view(true);
       send(operators_, message);
-    } else if (record.has_model() || action == "marker") {
+    } else if (record.has_model() || action == Action::kMarker) {
       send_schedule_soon();
     }
 
     if (record.has_run_begin() || record.has_run_close()) send_stage();
-    if (!record.has_volume() && !is_from_stimulus(record.request())) refresh();
+    if (action == Action::kTrigger) send_stage_soon();
+    if (!record.has_volume() && !is_from_stimulus(action)) refresh();
   }
 
  private:
@@ -109,6 +112,15 @@ class Console::Parts {
     });
   }
 
+  // Once for all the triggers that have queued up.
+  void send_stage_soon() {
+    if (participants_.empty() || std::exchange(is_stage_due_, true)) return;
+    later([this] {
+      is_stage_due_ = false;
+      send_stage();
+    });
+  }
+
   void tick() {
     refresh();
     timer_.expires_after(std::chrono::milliseconds(500));
@@ -122,9 +134,7 @@ class Console::Parts {
     imager_.survey(study_->settings.session.folder, [this](const pb::Overview& found) {
       later([this, found] { survey_ = found; });
     });
-    pb::ControlRequest request;
-    request.set_action("status");
-    ask_(request, true, [this](const pb::ControlReply& reply) {
+    ask_(request_to(Action::kStatus), true, [this](const pb::ControlReply& reply) {
       later([this, status = reply.status()] {
         is_asking_ = false;
         status_ = status;
@@ -144,9 +154,20 @@ class Console::Parts {
       (*overview.mutable_latency_ms())[stage] = summarise_latency(all_ms);
     overview.set_operator_pages(operators_.size());
     overview.set_participant_pages(participants_.size());
-    overview.mutable_notices()->Assign(watch_.notices.begin(), watch_.notices.end());
+    for (const auto& [time_s, notice] : watch_.history().notices.recent) {
+      pb::TimedNotice& timed = *overview.add_notices();
+      timed.set_unix_time_s(time_s);
+      *timed.mutable_notice() = notice;
+    }
     judge_health(watch_, unix_time_s(), overview);
     return overview;
+  }
+
+  // Not that of a run which was set aside, since it may have been a field map.
+  [[nodiscard]] double expected_tr_s() const {
+    const Runs& runs = watch_.history().runs;
+    const auto kept = std::ranges::find_if(runs, &RunHistory::is_kept);
+    return kept == runs.end() ? study_->plan.known_tr_s() : kept->begin.tr_s();
   }
 
   void send_stage() {
@@ -154,15 +175,19 @@ class Console::Parts {
     pb::PageMessage message;
     pb::Stage& stage = *message.mutable_stage();
     if (history.is_running()) *stage.mutable_present() = watch_.run_view(false);
-    const PlannedRun next = study_->planned(history.next_planned_run());
-    stage.mutable_next()->set_type(next.type);
-    stage.mutable_next()->set_tr_s(history.runs.empty() ? study_->known_tr_s()
-                                                        : history.runs.back().begin.tr_s());
-    add_events(study_->known_events(next), *stage.mutable_next());
-    if (const RunHistory* last = history.run())
-      stage.set_is_stalled(last->close && !last->is_complete() && !last->is_stopped &&
-                           !last->is_excluded);
-    stage.set_unsaved_triggers(study_->settings.session.unsaved_triggers);
+    if (const RunHistory* last = history.run();
+        last != nullptr && last->outcome() == Outcome::kAborted && last->can_go_on())
+      *stage.mutable_stalled() = watch_.run_view(false);
+    const RunPlan planned = study_->plan.at(history.next_planned_run());
+    const int unsaved_count = study_->settings.session.unsaved_triggers;
+    pb::RunView& next = *stage.mutable_next();
+    next.set_type(name_of(planned.type));
+    next.set_tr_s(expected_tr_s());
+    add_events(study_->plan.known_events(planned), next);
+    StimulusLog early = history.early_log();
+    early.triggers.expect(next.tr_s(), unsaved_count, std::nullopt);
+    if (const auto clock = early.clock()) *next.mutable_clock() = *clock;
+    stage.set_unsaved_triggers(unsaved_count);
     stage.set_is_intermittent(study_->settings.feedback.timing == "intermittent");
     send(participants_, message);
   }
@@ -229,7 +254,7 @@ class Console::Parts {
   std::set<int> operators_, participants_;
   pb::DaemonStatus status_;
   pb::Overview survey_;
-  bool is_asking_ = false, is_schedule_due_ = false;
+  bool is_asking_ = false, is_schedule_due_ = false, is_stage_due_ = false;
   std::jthread thread_;
 };
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "session/record/history.h"
-#include "session/study/study.h"
+#include "session/setup/study.h"
 
 namespace boldloop {
 

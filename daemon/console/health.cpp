@@ -1,6 +1,6 @@
 #include "console/health.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <ranges>
 
@@ -29,6 +29,7 @@ class Judge {
  public:
   Judge(const Watch& watch, double now_s, const pb::Overview& overview)
       : watch_(&watch),
+        notices_(&watch.history().notices),
         overview_(&overview),
         run_(watch.history().run()),
         is_running_(watch.history().is_running()),
@@ -36,10 +37,10 @@ class Judge {
         last_volume_s_(watch.last_volume_unix_time_s) {}
 
   [[nodiscard]] pb::Check scanner() const {
-    if (const pb::Notice* notice = watch_->notice_since(last_volume_s_, {"stalled"}))
-      return finding(run_->expected_count(watch_->settings()) > 0 ? kAlarm : kWarning,
-                     "Scanner stalled", notice->detail());
-    if (const pb::Notice* notice = watch_->notice_since(last_volume_s_, {"aborted"}))
+    if (const pb::Notice* notice = standing_since(last_volume_s_, {NoticeKind::kStalled}))
+      return finding(run_->expected_count() > 0 ? kAlarm : kWarning, "Scanner stalled",
+                     notice->detail());
+    if (const pb::Notice* notice = standing_since(last_volume_s_, {NoticeKind::kAborted}))
       return finding(kWarning, "Run set aside", notice->detail());
     if (const pb::Prediction* volume = lately({Status::kMismatch}))
       return finding(kAlarm, "Wrong images", volume->detail());
@@ -49,8 +50,10 @@ class Judge {
           fmt::format("{} never came in this run; the last was volume {}. Check the export and the "
                       "network.",
                       run_->tally.summary().statuses().at(volume->status()), volume->volume()));
-    if (const pb::Notice* notice = watch_->notice_since(
-            now_s_ - kShownSeconds, {"ignored", "bad_series", "bad_message", "late", "mismatch"}))
+    if (const pb::Notice* notice =
+            standing_since(now_s_ - kShownSeconds,
+                           {NoticeKind::kIgnored, NoticeKind::kBadSeries, NoticeKind::kBadMessage,
+                            NoticeKind::kLate, NoticeKind::kMismatch}))
       return finding(kWarning, "Input not used", notice->detail());
     if (!is_running_) return finding(kIdle, "Waiting");
     if (const double silence_s = now_s_ - last_volume_s_;
@@ -82,8 +85,14 @@ class Judge {
   [[nodiscard]] pb::Check decoder() const {
     const pb::DaemonStatus& status = overview_->status();
     if (status.state() == "training") return finding(kIdle, "Training");
-    if (!watch_->training_failure.empty() && !is_running_)
-      return finding(kAlarm, "Training failed", watch_->training_failure);
+    if (!notices_->training_failure.empty() && !is_running_)
+      return finding(kAlarm, "Training failed", notices_->training_failure);
+    if (!notices_->plan_failure.empty())
+      return finding(kAlarm, "Training will fail", notices_->plan_failure);
+    if (!status.obstacle().empty())
+      return finding(kAlarm, "No feedback to come", status.obstacle());
+    if (const pb::Notice* notice = is_running_ ? in_this_run({NoticeKind::kOtherHead}) : nullptr)
+      return finding(kAlarm, "Another head", notice->detail());
     if (const pb::Prediction* volume = lately({Status::kStale}))
       return finding(kAlarm, "Feedback late",
                      !volume->detail().empty()
@@ -98,11 +107,7 @@ class Judge {
                                  volume->detail().empty() ? ". Check the images and the model."
                                                           : ": " + volume->detail()));
     }
-    if (is_running_) {
-      if (const pb::Notice* notice = in_this_run({"unplanned", "no_schedule"}))
-        return finding(kWarning, "Not as planned", notice->detail());
-      return finding(kWell, run_->begin.type() == kTrainingRun ? "Recording" : "Decoding");
-    }
+    if (is_running_) return decoder_in_run();
     if (!status.model().warnings().empty())
       return finding(kWarning, "Doubtful model", status.model().warnings(0));
     if (status.model().has_accuracy())
@@ -112,20 +117,21 @@ class Judge {
 
   [[nodiscard]] pb::Check stimulus() const {
     const pb::DaemonStatus& status = overview_->status();
-    if (const pb::Notice* notice = is_running_ ? in_this_run({"triggers", "no_markers"}) : nullptr)
+    if (const pb::Notice* notice =
+            is_running_ ? in_this_run({NoticeKind::kTriggers, NoticeKind::kNoMarkers}) : nullptr)
       return finding(kAlarm, "Timing in doubt", notice->detail());
     unsigned programs = 0;
     for (const auto& [url, count] : status.clients()) programs += count;
     const unsigned listeners = programs + overview_->participant_pages();
-    if (programs == 0 && listeners > 0 && is_running_ && run_->stimulus.trigger_count() == 0)
+    if (programs == 0 && listeners > 0 && is_running_ && !run_->stimulus.has_trigger())
       return finding(kWarning, "No trigger",
                      "The participant's page follows the volumes, so its cues are late. Click on "
                      "it, and check the trigger box.");
     if (listeners > 0) return finding(kWell, fmt::format("{} listening", listeners));
     if (std::cmp_less(status.clients().size(), status.sinks_size()))
       return finding(kIdle, "Sent, not confirmed");
-    if (!(is_running_ ? run_->begin.type() == kFeedbackRun || run_->begin.follows_markers()
-                      : next_type() == kFeedbackRun))
+    if (!(is_running_ ? run_->type() == RunType::kFeedback || run_->begin.follows_markers()
+                      : next_type() == RunType::kFeedback))
       return finding(kIdle, "None connected");
     return finding(
         is_running_ ? kAlarm : kWarning, "No listener",
@@ -134,7 +140,7 @@ class Judge {
 
   [[nodiscard]] pb::Check disk() const {
     constexpr double kGigabyte = 1e9, kLowBytes = 2 * kGigabyte;
-    if (watch_->is_disk_full)
+    if (notices_->is_disk_full)
       return finding(kAlarm, "Disk full",
                      "Feedback goes on, but the session is only in memory. Free some space before "
                      "stopping the daemon.");
@@ -153,26 +159,50 @@ class Judge {
     if (is_running_) return finding(kWell, "All is well");
     if (status.state() == "training")
       return finding(kIdle, "Training the model", "Wait for it before the next scan.");
-    if (next_type().empty()) return finding(kIdle, "The plan is finished");
+    if (next_type() == RunType::kUnplanned)
+      return status.skipped().empty() ? finding(kIdle, "The plan is finished")
+                                      : finding(kWarning, "The plan has gaps",
+                                                fmt::format("Not scanned: planned run {}.",
+                                                            fmt::join(status.skipped(), ", ")));
     return finding(kWell, "Ready to scan",
                    status.plan().empty()
                        ? ""
                        : fmt::format("Next is planned run {} of {}: {}.", status.next_planned_run(),
-                                     status.plan_size(), next_type()));
+                                     status.plan_size(), name_of(next_type())));
   }
 
  private:
-  [[nodiscard]] std::string next_type() const {
-    const pb::DaemonStatus& status = overview_->status();
-    if (status.plan().empty()) return std::string(kFeedbackRun);
-    return status.next_planned_run() > 0
-               ? status.plan(static_cast<int>(status.next_planned_run()) - 1)
-               : "";
+  [[nodiscard]] pb::Check decoder_in_run() const {
+    // Only feedback puts this alarm to rest, and no command does.
+    if (const pb::Notice* notice =
+            notices_->since(run_->begin.arrival_unix_time_s(), {NoticeKind::kNoFeedback});
+        notice != nullptr && !run_->tally.has_feedback())
+      return finding(kAlarm, "No feedback", notice->detail());
+    if (const pb::Notice* notice =
+            in_this_run({NoticeKind::kUnplanned, NoticeKind::kNoSchedule, NoticeKind::kBaseline}))
+      return finding(kWarning, "Not as planned", notice->detail());
+    if (run_->type() == RunType::kTraining) return finding(kWell, "Recording");
+    const auto& doubts = watch_->history().model_record(run_->begin.model()).news().warnings();
+    return doubts.empty() ? finding(kWell, "Decoding")
+                          : finding(kWarning, "Doubtful model", doubts[0]);
   }
 
-  [[nodiscard]] const pb::Notice* in_this_run(
-      std::initializer_list<std::string_view> statuses) const {
-    return watch_->notice_since(run_->begin.arrival_unix_time_s(), statuses);
+  [[nodiscard]] RunType next_type() const {
+    const pb::DaemonStatus& status = overview_->status();
+    if (status.plan().empty()) return RunType::kFeedback;
+    return status.next_planned_run() > 0
+               ? run_type_named(status.plan(static_cast<int>(status.next_planned_run()) - 1))
+               : RunType::kUnplanned;
+  }
+
+  // A command shows that the operator has seen what came before it.
+  [[nodiscard]] const pb::Notice* standing_since(double unix_time_s,
+                                                 std::initializer_list<NoticeKind> kinds) const {
+    return notices_->since(std::max(unix_time_s, notices_->last_command_unix_time_s), kinds);
+  }
+
+  [[nodiscard]] const pb::Notice* in_this_run(std::initializer_list<NoticeKind> kinds) const {
+    return standing_since(run_->begin.arrival_unix_time_s(), kinds);
   }
 
   // The latest such volume of a run that is going on, unless it is long past.
@@ -184,14 +214,13 @@ class Judge {
               run_->begin.tr_s() >
           kShownSeconds)
         break;
-      if (std::ranges::any_of(statuses,
-                              [&](Status status) { return volume.status() == name_of(status); }))
-        return &volume;
+      if (std::ranges::count(statuses, status_of(volume)) > 0) return &volume;
     }
     return nullptr;
   }
 
   const Watch* watch_;
+  const NoticeBoard* notices_;
   const pb::Overview* overview_;
   const RunHistory* run_;
   bool is_running_;

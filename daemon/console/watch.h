@@ -23,19 +23,10 @@ class Watch {
   [[nodiscard]] const Events& events() const;
 
   [[nodiscard]] pb::RunView run_view(bool is_whole) const;
-  [[nodiscard]] pb::Prediction for_operator(pb::Prediction prediction) const;
 
-  // The latest of these statuses, if it came after that time and after the last command.
-  [[nodiscard]] const pb::Notice* notice_since(
-      double unix_time_s, std::initializer_list<std::string_view> statuses) const;
-
-  // The latest, last.
-  std::deque<pb::TimedNotice> notices;
   std::deque<std::shared_ptr<const Entry>> recent_volumes;  // Of the latest run.
   std::map<std::string, std::vector<double>> latencies_ms;  // Likewise, by stage.
   double last_volume_unix_time_s = 0;                       // Likewise; 0 for none.
-  bool is_disk_full = false;
-  std::string training_failure;  // Until there is a new model.
 
   // Since the daemon started.
   struct Totals {
@@ -46,15 +37,13 @@ class Watch {
 
  private:
   void follow_run();
-  void follow_clock(double jump_s);
   void note_volume(const std::shared_ptr<const Entry>& entry);
 
   History history_;
   std::shared_ptr<const Model> model_;
   unsigned model_number_ = 0;
   Settings settings_;
-  mutable std::optional<Events> events_;  // Made when asked for, since markers can come in floods.
-  double last_command_unix_time_s_ = 0;
+  mutable std::optional<Events> events_;  // Made when asked for, as markers can come in floods.
 };
 
 void add_events(const Events& events, pb::RunView& view);

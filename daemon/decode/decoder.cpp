@@ -31,11 +31,6 @@ std::optional<Schedule> first_schedule(const Model& model, const Settings& setti
   return awaits_events ? std::optional(Schedule()) : std::nullopt;
 }
 
-const TrainedClassifier* classifier_for(const Model& model, BaselineKind best) {
-  if (model.classifiers.empty()) return nullptr;
-  return best == BaselineKind::kRest ? &model.classifiers.front() : &model.classifiers.back();
-}
-
 const ClassifierWeights& weights_of(const TrainedClassifier* trained) {
   static const ClassifierWeights none;
   return trained != nullptr ? trained->weights : none;
@@ -51,15 +46,24 @@ Mask voxels_to_measure(const Reference& reference, const TrainedClassifier* trai
 
 }  // namespace
 
+BaselineKind best_baseline(const Settings& settings, double tr_s,
+                           const std::optional<Events>& events, bool awaits_events) {
+  const bool has_rest = events && Schedule(*events, {}, tr_s, labelling_of(settings))
+                                      .has_regular_rest(settings.run.discard_volumes);
+  return awaits_events || has_rest ? BaselineKind::kRest : BaselineKind::kRunning;
+}
+
+const TrainedClassifier* classifier_for(const Model& model, BaselineKind best) {
+  if (model.classifiers.empty()) return nullptr;
+  return best == BaselineKind::kRest ? &model.classifiers.front() : &model.classifiers.back();
+}
+
 Decoder::Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events,
                  bool awaits_events)
     : model_(&model),
       settings_(settings),
       schedule_(first_schedule(model, settings, events, awaits_events)),
-      best_baseline_(
-          awaits_events || (schedule_ && schedule_->has_regular_rest(settings.run.discard_volumes))
-              ? BaselineKind::kRest
-              : BaselineKind::kRunning),
+      best_baseline_(best_baseline(settings, model.tr_s, events, awaits_events)),
       trained_(classifier_for(model, best_baseline_)),
       measurer_(model.reference, settings, model.tr_s,
                 voxels_to_measure(model.reference, trained_)),

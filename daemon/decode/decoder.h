@@ -10,6 +10,11 @@
 
 namespace boldloop {
 
+// The baseline that a run's events allow, and the model's classifier for it, which may be null.
+BaselineKind best_baseline(const Settings& settings, double tr_s,
+                           const std::optional<Events>& events, bool awaits_events);
+const TrainedClassifier* classifier_for(const Model& model, BaselineKind best);
+
 // Volume in, prediction and regions out. The model must outlive it.
 class Decoder {
  public:

@@ -17,10 +17,14 @@ bool beats_chance(double balanced_accuracy, const TrainingRecord& training) {
 
 }  // namespace
 
+bool is_unfit(const TrainingRecord& training) {
+  return !beats_chance(training.balanced_accuracy(), training);
+}
+
 std::vector<std::string> doubts(const TrainingRecord& training) {
   constexpr double kManyFlagged = 0.2;
   std::vector<std::string> doubts;
-  if (!beats_chance(training.balanced_accuracy(), training)) {
+  if (is_unfit(training)) {
     doubts.push_back(fmt::format(
         "a balanced accuracy of {:.3f} is little or no better than chance for a session of this "
         "length, so this decoder is unfit for feedback. Check that each run has its own events "

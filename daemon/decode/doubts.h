@@ -7,6 +7,9 @@
 
 namespace boldloop {
 
+// Whether it did too little better than chance to give feedback.
+bool is_unfit(const TrainingRecord& training);
+
 // What a user must hear before trusting a decoder, each with its remedy.
 std::vector<std::string> doubts(const TrainingRecord& training);
 

@@ -159,6 +159,15 @@ bool holds_one_class(const Path& path) {
          });
 }
 
+void name_rest(Events& events, const std::vector<std::string>& rest_names) {
+  for (const std::string& rest : rest_names) {
+    const std::string key = fold_case(rest);
+    for (Event& event : events.list) {
+      if (fold_case(event.name) == key) event.name = kRestName;
+    }
+  }
+}
+
 Events read_events(const std::vector<std::string>& sources, double tr_s, const Settings& settings,
                    const RunPlace& place) {
   Events events{fmt::to_string(fmt::join(sources, ", ")), {}};
@@ -170,12 +179,7 @@ Events read_events(const std::vector<std::string>& sources, double tr_s, const S
     events.list.insert(events.list.end(), own.list.begin(), own.list.end());
     events.start_at = own.start_at;
   }
-  for (const std::string& rest : settings.labels.rest) {
-    const std::string key = fold_case(rest);
-    for (Event& event : events.list) {
-      if (fold_case(event.name) == key) event.name = kRestName;
-    }
-  }
+  name_rest(events, settings.labels.rest);
   std::ranges::stable_sort(events.list, {}, &Event::onset_s);
   about(events.source, [&] {
     if (std::ranges::all_of(events.list, &std::string::empty, &Event::name)) {

@@ -37,6 +37,9 @@ struct RunPlace {
 Events read_events(const std::vector<std::string>& sources, double tr_s, const Settings& settings,
                    const RunPlace& place = {});
 
+// Events of these names, in any letter case, get the name kRestName.
+void name_rest(Events& events, const std::vector<std::string>& rest_names);
+
 // A start that was copied from one log is wrong for the next. So once a log has shown where it came
 // from, the later ones start at their own.
 void follow_own_starts(const Events& events, Settings& settings);

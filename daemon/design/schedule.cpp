@@ -172,9 +172,12 @@ void Schedule::label_trials(double lag_s) {
     spans.push_back(response_volumes_of(event, tr_s_, lag_s));
     if (spans.back().second > std::ssize(labels_)) labels_.resize(spans.back().second, rest_);
   }
+  // Where none is a class, as in induction, each is answered. Otherwise the others are only cues.
+  const bool has_class =
+      std::ranges::any_of(trials_, [](const Trial& each) { return each.class_index != kNoClass; });
   for (int i = 0; i < std::ssize(trials_); ++i) {
     const auto [first, end] = spans[i];
-    if (first < end && trials_[i].class_index != kNoClass)
+    if (first < end && (trials_[i].class_index != kNoClass || !has_class))
       labels_[end - 1] = {trials_[i].class_index, false, static_cast<std::size_t>(i) + 1, i};
   }
   std::ranges::sort(spans);

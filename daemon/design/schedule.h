@@ -16,7 +16,7 @@ struct Label {
   bool is_rest = false;
   // The same wherever the same events are on, be they classes or not. 0 at rest.
   std::size_t condition = 0;
-  int trial = kNoTrial;  // With a class other than rest: its place in Schedule::trials().
+  int trial = kNoTrial;  // Of the trial that it stands for, in Schedule::trials().
 };
 
 // Any event but rest.

@@ -22,6 +22,7 @@ enum class Status : std::uint8_t {
   kStale,      // Answered more than one TR after it arrived.
   kNoModel,    // The session has nothing to decode it with.
   kStopped,    // The operator has stopped the run.
+  kUnfit,      // Decoded, but by a classifier that did no better than chance.
   // Sound, but of a run that gives no feedback.
   kTraining,
   kTransfer,
@@ -37,12 +38,13 @@ inline bool is_waiting(Status status) {
   return status == Status::kWarmup || status == Status::kPending;
 }
 
+inline constexpr std::array kStatusNames{
+    "ok",          "discarded", "warmup",   "pending",  "bad_values", "unaligned",
+    "out_of_view", "rejected",  "artifact", "mismatch", "missing",    "stale",
+    "no_model",    "stopped",   "unfit",    "training", "transfer",   "unplanned"};
+
 inline std::string_view name_of(Status status) {
-  constexpr std::array kNames{"ok",        "discarded",   "warmup",   "pending",  "bad_values",
-                              "unaligned", "out_of_view", "rejected", "artifact", "mismatch",
-                              "missing",   "stale",       "no_model", "stopped",  "training",
-                              "transfer",  "unplanned"};
-  return kNames.at(static_cast<std::size_t>(status));
+  return kStatusNames.at(static_cast<std::size_t>(status));
 }
 
 // Empty where the name says enough.
@@ -53,6 +55,8 @@ inline std::string_view advice_for(Status status) {
   }
   if (status == Status::kOutOfView)
     return "over a tenth of the decoder's voxels lie outside it. Place the slices as in training.";
+  if (status == Status::kUnfit)
+    return "the model is unfit for feedback. Train or load another, or give boldloop ctl accept.";
   return "";
 }
 

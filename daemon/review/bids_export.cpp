@@ -1,8 +1,10 @@
 #include "review/bids_export.h"
 
-#include <fmt/ranges.h>
+#include <google/protobuf/struct.pb.h>
+#include <spdlog/spdlog.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/settings_keys.h"
 #include "base/text.h"
 #include "review/tables.h"
@@ -13,25 +15,55 @@ namespace boldloop {
 namespace {
 
 std::string subject_of(const History& history) {
-  std::string label = history.opening.participant();
+  std::string label = history.opening().participant();
   if (label.starts_with("sub-")) label.erase(0, 4);
   std::erase_if(label, [](unsigned char c) { return std::isalnum(c) == 0; });
   return "sub-" + (label.empty() ? "01" : label);
 }
 
-void describe_data_set(const Path& folder, std::string_view type) {
+void write_private(const Path& path, std::string_view bytes) {
+  write_file(path, bytes, Audience::kOwner);
+}
+
+using JsonObject = google::protobuf::Struct;
+
+google::protobuf::Value& field(JsonObject& object, const std::string& name) {
+  return (*object.mutable_fields())[name];
+}
+
+// A run that only matches itself, or nothing at all, may be of the next person in the scanner.
+bool is_set_aside(const History& history, const RunHistory& run) {
+  if (run.is_excluded || run.aligned_count == 0) return true;
+  if (run.is_kept()) return false;
+  return 2 * run.failed_count >= run.volume_count ||
+         (history.is_abandoned(run.begin.model()) &&
+          std::ranges::any_of(history.runs, &RunHistory::is_kept));
+}
+
+bool is_set_aside(const History& history, unsigned model_number) {
+  const pb::ModelRecord& record = history.model_record(history.original_of(model_number));
+  const unsigned number = std::max(record.reference_of_run(), record.rebuilt_from_run());
+  const auto uses_it = [&](const RunHistory& run) {
+    return run.begin.model() == model_number && !is_set_aside(history, run);
+  };
+  return number > 0 && history.run(number) != nullptr &&
+         is_set_aside(history, *history.run(number)) && std::ranges::none_of(history.runs, uses_it);
+}
+
+void describe_data_set(const Path& folder, const std::string& type) {
   create_directories(folder);
   const auto write_new = [&](const char* name, const std::string& text) {
     if (!exists(folder / name)) write_file(folder / name, text);
   };
-  write_new("dataset_description.json", fmt::format(R"({{
-  "Name": "Real-time fMRI neurofeedback",
-  "BIDSVersion": "1.8.0",
-  "DatasetType": "{}",
-  "GeneratedBy": [{{"Name": "boldloop", "Version": "{}"}}]
-}}
-)",
-                                                    type, BOLDLOOP_VERSION));
+  JsonObject description;
+  field(description, "Name").set_string_value("Real-time fMRI neurofeedback");
+  field(description, "BIDSVersion").set_string_value("1.8.0");
+  field(description, "DatasetType").set_string_value(type);
+  JsonObject& maker =
+      *field(description, "GeneratedBy").mutable_list_value()->add_values()->mutable_struct_value();
+  field(maker, "Name").set_string_value("boldloop");
+  field(maker, "Version").set_string_value(BOLDLOOP_VERSION);
+  write_new("dataset_description.json", to_json_file(description));
   write_new("README",
             "Neurofeedback sessions recorded by boldloop. Each run's predictions, feedback, motion "
             "and latency, with the "
@@ -39,7 +71,7 @@ void describe_data_set(const Path& folder, std::string_view type) {
             "came are zeros.\n");
 }
 
-void write_bold(const RunHistory& run, const std::string& stem, const Settings& settings) {
+void write_bold(const RunHistory& run, const std::string& stem) {
   const RunOpener open = recorded_run(run);
   const auto trial = open();
   const PackedVolume first = first_kept_volume(*trial, 0);
@@ -66,28 +98,49 @@ void write_bold(const RunHistory& run, const std::string& stem, const Settings& 
     writer.write(volume);
   }
   writer.commit();
-  const auto& times_s = settings.run.slice_times_s;
-  write_file(stem + "_bold.json",
-             fmt::format("{{\n  \"TaskName\": \"{}\",\n  \"RepetitionTime\": {},\n{}  "
-                         "\"NumberOfVolumesDiscardedByUser\": 0\n}}\n",
-                         run.begin.type(), run.begin.tr_s(),
-                         times_s.empty() ? ""
-                                         : fmt::format("  \"SliceTiming\": [{}],\n",
-                                                       fmt::join(times_s, ", "))));
+  JsonObject sidecar;
+  field(sidecar, "TaskName").set_string_value(run.begin.type());
+  field(sidecar, "RepetitionTime").set_number_value(run.begin.tr_s());
+  field(sidecar, "NumberOfVolumesDiscardedByUser").set_number_value(0);
+  for (const double time_s : run.settings().run.slice_times_s)
+    field(sidecar, "SliceTiming").mutable_list_value()->add_values()->set_number_value(time_s);
+  write_private(stem + "_bold.json", to_json_file(sidecar));
 }
 
-void write_events(const RunHistory& run, const std::string& stem, const Settings& settings) {
-  auto events = run.events(settings);
+void write_events(const RunHistory& run, const std::string& stem) {
+  auto events = run.events();
   if (!events) return;
-  // A marker that nothing followed lasted until the run's end.
+  // None outlasts the run.
   for (Event& event : events->list)
     event.duration_s = std::min(
         event.duration_s, std::max(0.0, (run.volume_count * run.begin.tr_s()) - event.onset_s));
-  write_file(stem + "_events.tsv", to_tsv(*events));
+  write_private(stem + "_events.tsv", to_tsv(*events));
+}
+
+// One file each, since they need not share a grid: those that fit no run, or came after a stop.
+void write_loose_volumes(const History& history, const Path& folder) {
+  const auto write = [&](const Entry& entry, const std::string& name) {
+    const PackedVolume volume = volume_of(entry);
+    if (volume.is_missing()) return;
+    create_directories(folder);
+    NiftiWriter writer(folder / (name + ".nii.gz"), {name, volume.grid, 1, 0}, volume);
+    writer.write(volume);
+    writer.commit();
+  };
+  for (int number = 1; const auto& stray : history.strays)
+    write(*stray,
+          fmt::format("stray-{}_volume-{}", number++, stray->record.stray().volume().index()));
+  for (const RunHistory& run : history.runs) {
+    for (const Entry* entry : run.volumes()) {
+      const pb::Prediction& answer = entry->record.volume().prediction();
+      if (status_of(answer) == Status::kMismatch || status_of(answer) == Status::kStopped)
+        write(*entry, fmt::format("run-{}_volume-{}", run.number, answer.volume()));
+    }
+  }
 }
 
 std::string shareable_settings(const History& history) {
-  const auto& all = history.opening.settings();
+  const auto& all = history.opening().settings();
   std::string text;
   for (const auto& [key, value] : shareable({all.begin(), all.end()}))
     text += fmt::format("{} = {}\n", key, value);
@@ -95,42 +148,49 @@ std::string shareable_settings(const History& history) {
 }
 
 void write_session(const History& history, const Path& raw, const Path& derived,
-                   const std::string& prefix) {
-  const Settings settings = with({}, history.user_settings());
+                   const std::string& prefix, bool wants_set_aside) {
   create_directories(raw / "func");
   create_directories(derived / "func");
   std::string scans = "filename\tplanned_run\toutcome\tmodel\n";
   for (const RunHistory& run : history.runs) {
+    if (is_set_aside(history, run) != wants_set_aside) {
+      if (!wants_set_aside)
+        spdlog::warn(
+            "{}: run {} is left out, since {}. --set-aside DIR writes it apart.", prefix,
+            run.number,
+            run.is_excluded ? "it was excluded" : "nothing shows that it is this participant's");
+      continue;
+    }
     const std::string name =
         fmt::format("func/{}_task-{}_run-{}", prefix, file_name_part(run.begin.type()), run.number);
-    write_file(derived / (name + "_desc-predictions_timeseries.tsv"),
-               predictions_table(history, run));
-    write_file(derived / (name + "_desc-motion_timeseries.tsv"), motion_table(run));
-    write_file(derived / (name + "_desc-latency_timeseries.tsv"), latency_table(run, settings));
+    write_private(derived / (name + "_desc-predictions_timeseries.tsv"),
+                  predictions_table(history, run));
+    write_private(derived / (name + "_desc-motion_timeseries.tsv"), motion_table(run));
+    write_private(derived / (name + "_desc-latency_timeseries.tsv"), latency_table(run));
     if (recorded_run(run)()->info.grid.voxel_count() == 0) continue;
-    write_bold(run, raw / name, settings);
-    write_events(run, raw / name, settings);
+    write_bold(run, raw / name);
+    write_events(run, raw / name);
     scans += fmt::format("{}_bold.nii.gz\t{}\t{}\t{}\n", name, run.begin.planned_run(),
-                         run.summary(settings).outcome(), run.begin.model());
+                         name_of(run.outcome()), run.begin.model());
   }
-  write_file(raw / (prefix + "_scans.tsv"), scans);
-  write_file(raw / (prefix + "_scans.json"), R"({
+  write_private(raw / (prefix + "_scans.tsv"), scans);
+  write_private(raw / (prefix + "_scans.json"), R"({
   "planned_run": {"Description": "The run's place in the plan, from 1; 0 outside it"},
   "outcome": {"Description": "complete, aborted, excluded or running"},
   "model": {"Description": "The number of the model that decoded it; 0 for none"}
 }
 )");
-  write_file(derived / (prefix + "_settings.toml"), shareable_settings(history));
-  for (int number = 1; const auto& model : history.models)
-    write_file(derived / fmt::format("{}_model-{}.model", prefix, number++),
-               model->payload->read());
+  write_private(derived / (prefix + "_settings.toml"), shareable_settings(history));
+  for (const auto& [number, model] : history.models) {
+    if (is_set_aside(history, number) == wants_set_aside)
+      write_private(derived / fmt::format("{}_model-{}.model", prefix, number),
+                    model->payload->read());
+  }
+  if (wants_set_aside) write_loose_volumes(history, derived / "loose");
 }
 
-}  // namespace
-
-Path export_session(const History& history, const Path& root) {
-  const std::string subject = subject_of(history),
-                    session = fmt::format("ses-{}", history.opening.day());
+Path export_part(const History& history, const Path& root, bool wants_set_aside) {
+  const std::string subject = subject_of(history), session = fmt::format("ses-{}", history.day);
   const Path derivatives = root / "derivatives" / "boldloop";
   Path raw = root / subject / session;
   const Path unfinished = root / ("." + subject + "_" + session);
@@ -139,7 +199,8 @@ Path export_session(const History& history, const Path& root) {
       throw InputError("{}: already exists. Remove it, or export to another folder.", raw.string());
     describe_data_set(root, "raw");
     describe_data_set(derivatives, "derivative");
-    write_session(history, unfinished, derivatives / subject / session, subject + "_" + session);
+    write_session(history, unfinished, derivatives / subject / session, subject + "_" + session,
+                  wants_set_aside);
     create_directories(raw.parent_path());
     rename(unfinished, raw);
   } catch (const std::filesystem::filesystem_error& error) {
@@ -147,6 +208,16 @@ Path export_session(const History& history, const Path& root) {
                      error.code().message());
   }
   return raw;
+}
+
+}  // namespace
+
+Path export_session(const History& history, const Path& root) {
+  return export_part(history, root, false);
+}
+
+Path export_set_aside(const History& history, const Path& root) {
+  return export_part(history, root, true);
 }
 
 }  // namespace boldloop

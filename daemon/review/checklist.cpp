@@ -105,7 +105,7 @@ std::string control_text(const std::string& arm) {
 std::string latency_text(const pb::SessionReport& report) {
   std::vector<double> compute_ms, display_ms;
   for (const pb::RunReport& run : report.runs()) {
-    if (run.summary().run_type() != kFeedbackRun) continue;
+    if (run_type_named(run.summary().run_type()) != RunType::kFeedback) continue;
     compute_ms.push_back(run.summary().latency_ms().median());
     if (run.summary().has_acquisition_to_display_ms())
       display_ms.push_back(run.summary().acquisition_to_display_ms().median());
@@ -140,22 +140,20 @@ std::uint32_t settings_checksum(const Settings& settings) {
 }  // namespace
 
 void fill_checklist(const History& day, pb::SessionReport& report) {
-  int model_number = day.next_model();
+  unsigned model_number = day.next_model();
   bool follows_rest = true;
   for (const RunHistory& run : day.runs) {
-    if (run.begin.type() != kFeedbackRun || run.begin.model() == 0 || run.volumes().empty() ||
+    if (run.type() != RunType::kFeedback || run.begin.model() == 0 || run.volumes().empty() ||
         !run.is_kept())
       continue;
-    model_number = static_cast<int>(run.begin.model());
+    model_number = run.begin.model();
     follows_rest = run.volumes().back()->record.volume().prediction().baseline() ==
                    name_of(BaselineKind::kRest);
   }
   const auto model = day.model(model_number);
-  Settings settings =
-
-      settings_under(model.get(), day.user_settings());
-  const std::uint32_t checksum = settings_checksum(with({}, day.user_settings()));
-  settings.feedback.threshold = day.opening.threshold();
+  Settings settings = settings_under(model.get(), day.startup->user);
+  const std::uint32_t checksum = settings_checksum(day.startup->settings);
+  settings.feedback.threshold = day.opening().threshold();
   const std::string cleaning = cleaning_text(settings, model.get(), follows_rest);
   const std::string feature = feature_text(settings, model.get(), follows_rest);
   const std::string images = model
@@ -164,9 +162,9 @@ void fill_checklist(const History& day, pb::SessionReport& report) {
                                  : "";
   const std::string software =
       fmt::format("Volumes were processed causally, as they arrived, by boldloop {}.{}",
-                  day.opening.version(), images);
+                  day.opening().version(), images);
   const std::string blinding =
-      day.opening.is_blind()
+      day.opening().is_blind()
           ? "The arm came from a sealed allocation, and was hidden from participant and operator."
           : "The operator knew the arm.";
   report.set_methods(fmt::format("{} {} {} {} {} {}{}", software, cleaning, feature,

@@ -5,7 +5,7 @@
 
 namespace boldloop {
 
-// Of one participant's sessions, in any order. Refuses those of two participants.
-pb::SessionReport make_report(std::vector<History> days);
+// Of one participant's sessions, in the order of their days. Refuses those of two participants.
+pb::SessionReport make_report(const std::vector<History>& days);
 
 }  // namespace boldloop

@@ -33,13 +33,9 @@ struct Figures {
     feedback.add(recorded.has_feedback(), recorded.feedback());
     reward.add(recorded.has_reward(), recorded.reward() ? 1 : 0);
     displacement_mm.add(!recorded.motion().empty(), recorded.framewise_displacement_mm());
-    const auto is = [&](Status status) { return recorded.status() == name_of(status); };
-    withheld.add(
-        true, std::ranges::any_of(std::array{Status::kOk, Status::kTraining, Status::kTransfer,
-                                             Status::kUnplanned, Status::kWarmup, Status::kPending},
-                                  is)
-                  ? 0
-                  : 1);
+    constexpr std::array kSound{Status::kOk,        Status::kTraining, Status::kTransfer,
+                                Status::kUnplanned, Status::kWarmup,   Status::kPending};
+    withheld.add(true, std::ranges::count(kSound, status_of(recorded)) > 0 ? 0 : 1);
   }
 
   void fill(pb::Stretch& stretch) const {
@@ -53,16 +49,16 @@ struct Figures {
   }
 };
 
-std::map<unsigned, double> frozen_signals(const History& day, const RunHistory& run,
-                                          const History& first_day,
+std::map<unsigned, double> frozen_signals(const RunHistory& run, const History& first_day,
                                           const std::shared_ptr<const Model>& frozen) {
   std::map<unsigned, double> signals;
   if (!frozen || !is_scored(run) || std::abs(run.begin.tr_s() - frozen->tr_s) > 1e-3)
     return signals;
   // How this day's files and triggers are to be read is this day's business.
-  Assignments user = first_day.user_settings();
+  Assignments user = first_day.startup->user;
+  const auto& own = run.startup->opening.settings();
   for (const char* key : {"run.discard_volumes", "run.slice_times_s", "session.unsaved_triggers"}) {
-    if (day.opening.settings().contains(key)) user[key] = day.opening.settings().at(key);
+    if (own.contains(key)) user[key] = own.at(key);
   }
   Responder(run, frozen, user, pb::REAL)
       .replay(run.entries, [&](const pb::Prediction&, const pb::Prediction& now) {
@@ -88,30 +84,28 @@ std::vector<int> blocks_of(const Events& events, int volume_count, double tr_s,
 }  // namespace
 
 pb::RunReport run_figures(const History& day, const RunHistory& run, const History& first_day,
-                          const std::shared_ptr<const Model>& frozen, bool is_blind) {
-  const auto model = day.model(static_cast<int>(run.begin.model()));
-  const Settings settings = settings_under(model.get(), day.user_settings());
+                          const std::shared_ptr<const Model>& frozen, Blind blind) {
+  const auto model = day.model(run.begin.model());
+  const Settings settings = settings_under(model.get(), run.startup->user);
   pb::RunReport report;
-  report.set_day(day.opening.day());
-  *report.mutable_summary() = run.summary(settings);
+  report.set_day(day.day);
+  *report.mutable_summary() = blind.for_anyone(run.summary());
   report.mutable_summary()->clear_run_id();
-  if (is_blind) conceal(*report.mutable_summary());
 
-  const Events events = run.events(settings).value_or(Events{});
+  const Events events = run.events().value_or(Events{});
   const std::vector<int> block_at =
       blocks_of(events, run.answered_count, run.begin.tr_s(), settings);
   const auto name_of_block = [&](int block) {
     if (events.list.empty()) return std::string("whole run");
     return block < 0 ? std::string(kRestName) : events.list[block].name;
   };
-  const auto signals = frozen_signals(day, run, first_day, frozen);
+  const auto signals = frozen_signals(run, first_day, frozen);
   std::map<int, Figures> blocks;
   std::map<std::string, Figures> conditions;
   Figures whole, task;
   for (const Entry* entry : run.volumes()) {
-    pb::Prediction p = entry->record.volume().prediction();
-    if (is_blind) conceal_from_operator(p);
-    if (p.status() == name_of(Status::kDiscarded) || p.status() == name_of(Status::kStopped) ||
+    pb::Prediction p = blind.for_operator(entry->record.volume().prediction());
+    if (status_of(p) == Status::kDiscarded || status_of(p) == Status::kStopped ||
         p.volume() >= block_at.size())
       continue;
     if (!p.motion().empty()) {

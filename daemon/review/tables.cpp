@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "session/responder.h"
+#include "preprocess/stopwatch.h"
 
 namespace boldloop {
 namespace {
@@ -28,7 +28,7 @@ std::string table_of(const RunHistory& run, const Cells& columns,
 }  // namespace
 
 std::string predictions_table(const History& history, const RunHistory& run) {
-  const auto model = history.model(static_cast<int>(run.begin.model()));
+  const auto model = history.model(run.begin.model());
   const Cells classes = model ? model->classes : Cells();
   const int region_count = model ? static_cast<int>(model->reference.regions.size()) : 0;
   Cells columns{"time_s", "status",   "predicted", "label",    "target",
@@ -36,7 +36,7 @@ std::string predictions_table(const History& history, const RunHistory& run) {
   for (const std::string& name : classes) columns.push_back(tsv_cell("p_" + name));
   for (int i = 0; i < region_count; ++i) columns.push_back(fmt::format("region_{}", i + 1));
   return table_of(run, columns, [&](pb::Prediction p) {
-    if (history.is_blind()) conceal_from_operator(p);
+    p = history.blind().for_operator(std::move(p));
     Cells cells{number_cell(true, p.time_s()),
                 p.status(),
                 name_cell(p.predicted()),
@@ -70,7 +70,7 @@ std::string motion_table(const RunHistory& run) {
                   });
 }
 
-std::string latency_table(const RunHistory& run, const Settings& settings) {
+std::string latency_table(const RunHistory& run) {
   Cells steps(kStepNames.begin(), kStepNames.end()), columns;
   steps.emplace_back("total");
   for (const std::string& step : steps) columns.push_back(step + "_ms");
@@ -79,9 +79,8 @@ std::string latency_table(const RunHistory& run, const Settings& settings) {
     Cells cells;
     for (const std::string& step : steps)
       cells.push_back(
-          number_cell(p.status() != name_of(Status::kMissing), (*p.mutable_latency_ms())[step]));
-    const auto ms = run.stimulus.display_ms(static_cast<int>(p.volume()),
-                                            settings.session.unsaved_triggers, run.begin.tr_s());
+          number_cell(status_of(p) != Status::kMissing, (*p.mutable_latency_ms())[step]));
+    const auto ms = run.display_ms(static_cast<int>(p.volume()));
     cells.push_back(number_cell(ms.has_value(), ms.value_or(0)));
     return cells;
   });

@@ -28,11 +28,8 @@ double difference(const pb::Prediction& a, const pb::Prediction& b) {
 
 Agreement verify_run(const History& history, const RunHistory& run) {
   Agreement agreement;
-  Responder decoder(run, history.model(static_cast<int>(run.begin.model())),
-                    history.user_settings(), history.opening.arm());
-  decoder.replay(run.entries, [&](const pb::Prediction& recorded, pb::Prediction now) {
-    if (recorded.status() == name_of(Status::kStale) && now.status() == name_of(Status::kOk))
-      mark_stale(now);
+  Responder responder(run, history.model(run.begin.model()));
+  responder.replay(run.entries, [&](const pb::Prediction& recorded, const pb::Prediction& now) {
     ++agreement.volume_count;
     agreement.differing_count += difference(recorded, now) > kRoundingAllowance ? 1 : 0;
     agreement.largest_difference =

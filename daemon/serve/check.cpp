@@ -41,8 +41,8 @@ struct Sampler final : SourceListener {
     volumes.try_emplace(arrival.index, std::move(arrival));
   }
   void on_run_end(const std::string& /*run_id*/, int /*volume_count*/) override {}
-  void on_notice(std::string_view status, std::string_view detail) override {
-    spdlog::warn("{}: {}", status, detail);
+  void on_notice(NoticeKind kind, std::string_view detail) override {
+    spdlog::warn("{}: {}", name_of(kind), detail);
   }
 };
 

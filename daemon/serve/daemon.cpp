@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 #include "base/error.h"
 #include "base/memory.h"
+#include "console/access.h"
 #include "console/console.h"
 #include "plugins/registry/registry.h"
 #include "plugins/transport/gate.h"
@@ -25,13 +26,14 @@ struct Daemon::Parts {
       loop.get_executor()};
   boost::asio::signal_set signals{loop};
   Session session;
+  std::string token = read_token(session.study().settings.session.console_token);
   std::unique_ptr<Source> source;
   std::unique_ptr<ZmqServer> control;
   std::unique_ptr<Console> console;
 
   explicit Parts(Study study)
       : session(std::move(study),
-                [this](std::function<void()> job) { boost::asio::post(loop, std::move(job)); }) {}
+                {[this](std::function<void()> job) { boost::asio::post(loop, std::move(job)); }}) {}
 
   pb::ControlReply answer(const pb::ControlRequest& request, bool is_operator) {
     pb::ControlReply reply = session.answer(request, is_operator);
@@ -43,7 +45,7 @@ struct Daemon::Parts {
   void answer(const pb::ControlRequest& request, bool is_operator,
               std::function<void(const pb::ControlReply&)> tell) {
     auto told = [tell = std::move(tell), reply = answer(request, is_operator)] { tell(reply); };
-    if (is_operator && request.action() != "status") {
+    if (is_operator && action_of(request) != Action::kStatus) {
       session.when_recorded(std::move(told));
     } else {
       told();
@@ -53,6 +55,15 @@ struct Daemon::Parts {
   void answer(const ZmqServer::Request& bytes, ZmqServer& socket) {
     pb::ControlRequest request;
     if (!request.ParseFromString(bytes.frames.front().to_string())) request.Clear();
+    if (!token.empty() && is_command(action_of(request)) &&
+        !is_same_secret(request.secret(), token)) {
+      pb::ControlReply refusal;
+      refusal.set_error(
+          "this session's commands need its token. Give ctl the --config, or --set "
+          "session.console_token=FILE.");
+      socket.reply(bytes.envelope, refusal.SerializeAsString());
+      return;
+    }
     answer(request, true, [&socket, envelope = bytes.envelope](const pb::ControlReply& reply) {
       socket.reply(envelope, reply.SerializeAsString());
     });
@@ -70,9 +81,9 @@ Daemon::Daemon(Study study, const std::string& source_url,
         url, {parts.loop, [&parts](const auto& request) { return parts.answer(request, false); }}));
   // A TCP client, too, is to be accepted before anything is published.
   parts.loop.run_for(kSubscriberHeadStart);
-  parts.session.start(std::move(sinks));
+  parts.session.open_sinks(std::move(sinks));
   parts.source = open_source(source_url, {parts.loop, parts.session, parts.session.study().settings,
-                                          parts.session.resume_from_unix_time_s()});
+                                          parts.session.history().resume_from_unix_time_s()});
 }
 
 Daemon::~Daemon() = default;
@@ -130,13 +141,14 @@ void Daemon::stop_on_signals() {
 
 void Daemon::run() {
   Parts& parts = *parts_;
+  parts.session.start();
   while (!parts.loop.stopped()) {
     if (const auto deadline = parts.session.deadline()) {
       parts.loop.run_one_until(*deadline);
     } else {
       parts.loop.run_one();
     }
-    parts.session.pass_time(Clock::now());
+    parts.session.pass_time();
   }
   parts.session.pause();
   if (parts.session.has_unwritten())

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "session/study/study.h"
+#include "session/setup/study.h"
 
 namespace boldloop {
 
@@ -21,7 +21,7 @@ class Daemon {
   std::string open_console(const std::string& url);
   void stop_on_signals();
 
-  // Returns after stop(), once the present run's summary is out.
+  // Nothing is written before this. It returns after stop(), once the present run's summary is out.
   void run();
 
   // From any thread.

@@ -40,8 +40,8 @@ class Forwarder final : public SourceListener {
   }
 
   void on_run_end(const std::string& /*run_id*/, int /*volume_count*/) override {}
-  void on_notice(std::string_view status, std::string_view detail) override {
-    spdlog::warn("{}: {}", status, detail);
+  void on_notice(NoticeKind kind, std::string_view detail) override {
+    spdlog::warn("{}: {}", name_of(kind), detail);
   }
 
   // Never waits. Runs go one after another, as the daemon expects them.

@@ -45,8 +45,7 @@ void Rehearsal::run(Study study) const {
   const std::unique_ptr<Daemon, decltype(stop)> stopper(&daemon);
   const std::shared_future<void> scanning = std::async(std::launch::async, [&] {
     std::this_thread::sleep_for(200ms);  // For the subscription to reach the daemon.
-    pb::ControlRequest status;
-    status.set_action("status");
+    const pb::ControlRequest status = request_to(Action::kStatus);
     for (const auto& [open, speed] : scans) {
       LoadedRun loaded(*open());
       while (ask_daemon(control_url, status).status().state() != "waiting")

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/clock.h"
-#include "session/study/study.h"
+#include "session/setup/study.h"
 #include "volume/run.h"
 
 namespace boldloop {

@@ -1,5 +1,8 @@
 #include "session/responder.h"
 
+#include "decode/doubts.h"
+#include "session/blind.h"
+
 namespace boldloop {
 namespace {
 
@@ -8,27 +11,15 @@ std::optional<int> fixed_target(const Model* model, const std::string& name) {
   return model != nullptr ? find_class(model->classes, name) : kNoClass;
 }
 
-void clear_feedback(pb::Prediction& prediction) {
-  prediction.clear_feedback();
-  prediction.clear_reward();
-  prediction.clear_threshold();
-  prediction.clear_feedback_lag_s();
-}
-
-Status status_in(std::string_view run_type, bool can_feed_back) {
-  if (run_type == kTrainingRun) return Status::kTraining;
-  if (run_type == kTransferRun) return Status::kTransfer;
-  if (run_type == kUnplannedRun) return Status::kUnplanned;
-  return can_feed_back ? Status::kOk : Status::kNoModel;
-}
-
-// What the session found before the volume reached a decoder.
-std::optional<Status> status_before_decoding(const pb::Prediction& recorded) {
-  const auto is = [&](Status status) { return recorded.status() == name_of(status); };
-  if (is(Status::kMismatch)) return Status::kMismatch;
-  if (is(Status::kNoModel) && recorded.motion().empty()) return Status::kNoModel;
-  if (is(Status::kDiscarded) && !recorded.detail().empty()) return Status::kDiscarded;
-  return std::nullopt;
+Responder::Circumstances circumstances_of(const pb::Prediction& recorded) {
+  Responder::Circumstances circumstances;
+  const Status status = status_of(recorded);
+  if (status == Status::kMismatch || (status == Status::kNoModel && recorded.motion().empty()) ||
+      (status == Status::kDiscarded && !recorded.detail().empty()))
+    circumstances.status = status;
+  if (recorded.has_clock()) circumstances.clock = recorded.clock();
+  if (status == Status::kStale) circumstances.deadline_ms = -1;
+  return circumstances;
 }
 
 }  // namespace
@@ -37,68 +28,108 @@ Responder::Responder(const RunHistory& run, std::shared_ptr<const Model> model,
                      const Assignments& user, pb::Arm arm)
     : number_(run.number),
       reference_volume_(run.reference_volume),
+      format_(run.format()),
       begin_(run.begin),
+      type_(run.type()),
       arm_(arm),
       model_(std::move(model)),
       settings_(settings_under(model_.get(), user)),
+      clock_(clock_from(settings_.session.unsaved_triggers * begin_.tr_s())),
       kind_(&feedback_kind(settings_.feedback.kind)),
       own_(kind_->make(settings_, begin_.tr_s())),
       control_(kind_->make(settings_, begin_.tr_s())),
-      shaper_(settings_, begin_.tr_s(), begin_.threshold()),
+      shaper_(settings_, begin_.tr_s(), begin_.threshold(), format_),
       target_(fixed_target(model_.get(), begin_.target())),
       control_target_(
           fixed_target(model_.get(), settings_.trial.control_target).value_or(kNoClass)) {
   if (!model_) return;
   const auto events = begin_.events().empty() ? std::nullopt : std::optional(events_of(begin_));
   decoder_ = std::make_unique<Decoder>(*model_, settings_, events, begin_.follows_markers());
+  is_unfit_ = begin_.withholds_unfit() && kind_->region_count == 0 &&
+              decoder_->trained() != nullptr && is_unfit(decoder_->trained()->training);
 }
 
 void Responder::obey(const pb::ControlRequest& request) {
-  if (request.action() == "stop") is_stopped_ = true;
-  if (request.action() == "target") target_ = fixed_target(model_.get(), request.name());
-  if (request.action() == "trigger") follow_markers();
-  if (request.action() == "trigger" || request.action() == "marker") stimulus_.add(request);
-  if (request.action() != "marker") return;
+  const Action action = action_of(request);
+  if (action == Action::kStop) is_stopped_ = true;
+  if (action == Action::kAccept) is_unfit_ = false;
+  if (action == Action::kTarget) target_ = fixed_target(model_.get(), request.name());
+  // Format 1 recorded no clock, and numbered triggers by count.
+  if (action == Action::kTrigger && format_ == 1) {
+    follow_markers();
+    if (std::cmp_equal(request.volume(), settings_.session.unsaved_triggers))
+      clock_.set_start_s(request.time_s());
+  }
+  if (action != Action::kMarker) return;
+  markers_.add(request);
   has_new_markers_ = true;
   // Better now than while a volume waits, but a flood must not cost the square of its size.
   constexpr std::size_t kFewMarkers = 256;
-  if (stimulus_.marker_count() <= kFewMarkers) follow_markers();
+  if (markers_.size() <= kFewMarkers) follow_markers();
 }
 
 void Responder::follow_markers() {
   if (!std::exchange(has_new_markers_, false) || !decoder_ || !begin_.follows_markers()) return;
 
-  const Events events = stimulus_.events(settings_.session.unsaved_triggers, begin_.tr_s());
+  const Events events = markers_.events(clock_, format_);
   // Markers that label no volume yet leave all as rest.
   if (is_by_trial(settings_) || labels_a_volume(events, begin_.tr_s(), labelling_of(settings_)))
     decoder_->reschedule(events);
 }
 
-pb::Prediction Responder::answer(int index, const PackedVolume& volume, std::optional<Status> known,
-                                 Stopwatch& stopwatch) {
-  follow_markers();
+pb::Prediction Responder::answer(int index, const PackedVolume& volume,
+                                 const Circumstances& circumstances, Stopwatch& stopwatch) {
   pb::Prediction prediction;
+  if (const auto& clock = circumstances.clock) {
+    has_new_markers_ =
+        has_new_markers_ || clock->start_s() != clock_.start_s() || clock->rate() != clock_.rate();
+    *prediction.mutable_clock() = clock_ = *clock;
+  }
+  follow_markers();
   prediction.set_run(number_);
   prediction.set_volume(index);
   prediction.set_time_s(std::round(1e6 * index * begin_.tr_s()) / 1e6);
   prediction.set_run_type(begin_.type());
   prediction.set_planned_run(begin_.planned_run());
+  std::optional<Status> known = circumstances.status;
   if (volume.is_missing()) known = Status::kMissing;
   if (is_stopped_) known = Status::kStopped;
-  Status status =
-      known.value_or(index < settings_.run.discard_volumes ? Status::kDiscarded : Status::kNoModel);
+  Status status = known ? *known : decode(index, volume, stopwatch);
   if (decoder_) {
-    if (!known) status = decoder_->decode(volume, index, stopwatch);
     describe(*decoder_, status, prediction);
-    const bool can_feed_back = kind_->region_count > 0
-                                   ? model_->reference.regions.size() >= kind_->region_count
-                                   : decoder_->trained() != nullptr;
-    if (can_feed_back) feed_back(*decoder_, status == Status::kOk, prediction);
-    if (status == Status::kOk) status = status_in(begin_.type(), can_feed_back);
+    const bool is_late = stopwatch.total_ms() > circumstances.deadline_ms;
+    if (can_feed_back()) feed_back(*decoder_, status == Status::kOk, is_late, prediction);
+    if (status == Status::kOk) status = status_of_sound_volume(is_late);
   }
   prediction.set_status(std::string(name_of(status)));
   prediction.set_detail(std::string(advice_for(status)));
   return prediction;
+}
+
+Status Responder::decode(int index, const PackedVolume& volume, Stopwatch& stopwatch) {
+  if (!decoder_)
+    return index < settings_.run.discard_volumes ? Status::kDiscarded : Status::kNoModel;
+  const Status status = decoder_->decode(volume, index, stopwatch);
+  // Format 1 answered only the trials of a class.
+  const bool is_unanswered = format_ == 1 && is_by_trial(settings_) &&
+                             decoder_->trained() != nullptr &&
+                             decoder_->label(index).class_index == kNoClass;
+  return is_unanswered && has_prediction(status) ? Status::kPending : status;
+}
+
+bool Responder::can_feed_back() const {
+  return kind_->region_count > 0 ? model_->reference.regions.size() >= kind_->region_count
+                                 : decoder_->trained() != nullptr;
+}
+
+Status Responder::status_of_sound_volume(bool is_late) const {
+  if (type_ == RunType::kTraining) return Status::kTraining;
+  if (type_ == RunType::kTransfer) return Status::kTransfer;
+  if (type_ == RunType::kUnplanned) return Status::kUnplanned;
+  if (!can_feed_back()) return Status::kNoModel;
+  // Without a plan, the user has chosen the model, and its statuses are those that decode gives.
+  if (is_unfit_ && begin_.planned_run() > 0) return Status::kUnfit;
+  return is_late ? Status::kStale : Status::kOk;
 }
 
 void Responder::describe(const Decoder& decoder, Status status, pb::Prediction& prediction) const {
@@ -128,7 +159,8 @@ std::size_t Responder::block_at(const Decoder& decoder, int index) const {
   return decoder.label(index).condition;
 }
 
-void Responder::feed_back(const Decoder& decoder, bool is_sound, pb::Prediction& prediction) {
+void Responder::feed_back(const Decoder& decoder, bool is_sound, bool is_late,
+                          pb::Prediction& prediction) {
   const auto index = static_cast<int>(prediction.volume());
   const bool uses_regions = kind_->region_count > 0;
   const int target = uses_regions ? kNoClass : target_.value_or(decoder.label(index).class_index);
@@ -148,11 +180,14 @@ void Responder::feed_back(const Decoder& decoder, bool is_sound, pb::Prediction&
     if (const int count = begin_.donor_signal_size(); count > 0)
       signals[pb::YOKED] = begin_.donor_signal(index % count);
   }
-  if (begin_.type() != kFeedbackRun) return;
+  if (type_ != RunType::kFeedback || is_unfit_) return;
   const std::size_t block = block_at(decoder, index);
+  // In format 1, a late volume used up its block's score.
+  const bool can_be_shown = is_sound && (!is_late || format_ == 1);
   shaper_.push(
-      {signals.at(arm_), target, is_sound, block != 0, block_at(decoder, index + 1) != block},
+      {signals.at(arm_), target, can_be_shown, block != 0, block_at(decoder, index + 1) != block},
       prediction);
+  if (is_late) clear_feedback(prediction);
 }
 
 void Responder::replay(const Entries& entries, const OnAnswer& on_answer) {
@@ -166,32 +201,9 @@ void Responder::replay(const Entries& entries, const OnAnswer& on_answer) {
     Stopwatch unused;
     const pb::Prediction now =
         is_superseded ? recorded
-                      : answer(index, volume_of(*entry), status_before_decoding(recorded), unused);
+                      : answer(index, volume_of(*entry), circumstances_of(recorded), unused);
     if (on_answer) on_answer(recorded, now);
   }
-}
-
-void mark_stale(pb::Prediction& prediction) {
-  prediction.set_status(std::string(name_of(Status::kStale)));
-  clear_feedback(prediction);
-}
-
-void conceal(pb::Prediction& prediction) {
-  if (prediction.run_type() != kFeedbackRun) return;
-  prediction.clear_predicted();
-  prediction.clear_probabilities();
-  prediction.clear_regions();
-  prediction.clear_signal();
-}
-
-void conceal_from_operator(pb::Prediction& prediction) {
-  conceal(prediction);
-  clear_feedback(prediction);
-}
-
-void conceal(pb::RunSummary& summary) {
-  if (summary.run_type() == kFeedbackRun) summary.clear_accuracy();
-  summary.clear_mean_feedback();
 }
 
 }  // namespace boldloop

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "session/feedback/shaper.h"
-#include "session/record/history.h"
+#include "session/record/run_history.h"
 
 namespace boldloop {
 
@@ -9,15 +9,25 @@ namespace boldloop {
 // answers live, after a crash, and years later.
 class Responder {
  public:
-  // The model may be null. `user` are the session's settings, which go on top of the model's.
+  // What the session knows of a volume, and its voxels do not tell.
+  struct Circumstances {
+    std::optional<Status> status;                                  // If that is settled already.
+    std::optional<pb::RunClock> clock;                             // By the triggers so far.
+    double deadline_ms = std::numeric_limits<double>::infinity();  // Past it, the answer is stale.
+  };
+
+  // As the run was begun. The model may be null.
+  Responder(const RunHistory& run, std::shared_ptr<const Model> model)
+      : Responder(run, std::move(model), run.startup->user, run.startup->opening.arm()) {}
+  // `user` are settings that go on top of the model's.
   Responder(const RunHistory& run, std::shared_ptr<const Model> model, const Assignments& user,
             pb::Arm arm);
 
-  // Everything but the latency. `known` is the status where that is settled already.
-  pb::Prediction answer(int index, const PackedVolume& volume, std::optional<Status> known,
+  // Everything but the latency.
+  pb::Prediction answer(int index, const PackedVolume& volume, const Circumstances& circumstances,
                         Stopwatch& stopwatch);
 
-  // A marker, trigger, new target or stop.
+  // A marker, trigger, new target, acceptance or stop.
   void obey(const pb::ControlRequest& request);
 
   // Goes through recorded entries, and hands on each volume's recorded and new answer.
@@ -31,32 +41,29 @@ class Responder {
 
  private:
   void follow_markers();
+  Status decode(int index, const PackedVolume& volume, Stopwatch& stopwatch);
   void describe(const Decoder& decoder, Status status, pb::Prediction& prediction) const;
-  void feed_back(const Decoder& decoder, bool is_sound, pb::Prediction& prediction);
+  void feed_back(const Decoder& decoder, bool is_sound, bool is_late, pb::Prediction& prediction);
   [[nodiscard]] std::size_t block_at(const Decoder& decoder, int index) const;
+  [[nodiscard]] bool can_feed_back() const;
+  [[nodiscard]] Status status_of_sound_volume(bool is_late) const;
 
   int number_, reference_volume_;
+  unsigned format_;
   pb::RunBegin begin_;
+  RunType type_;
   pb::Arm arm_;
   std::shared_ptr<const Model> model_;
   Settings settings_;
   std::unique_ptr<Decoder> decoder_;
-  StimulusLog stimulus_;
+  Markers markers_;
+  pb::RunClock clock_;
   const FeedbackKind* kind_;
   Measure own_, control_;
   Shaper shaper_;
   std::optional<int> target_;  // Absent if it follows the schedule.
   int control_target_ = kNoClass;
-  bool is_stopped_ = false, has_new_markers_ = false;
+  bool is_stopped_ = false, is_unfit_ = false, has_new_markers_ = false;
 };
-
-// Feedback that comes too late is not given.
-void mark_stale(pb::Prediction& prediction);
-
-// What a blinded session may show of an answer, since the rest could be held against the feedback.
-void conceal(pb::Prediction& prediction);
-// The operator may know the donor's figures, and so must not see the feedback either.
-void conceal_from_operator(pb::Prediction& prediction);
-void conceal(pb::RunSummary& summary);
 
 }  // namespace boldloop

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/feedback.pb.h"
+#include "session/words.h"
 
 namespace boldloop {
 
@@ -12,7 +12,7 @@ namespace boldloop {
 struct RunOutset {
   std::string session_id;  // The same after a restart; empty if the session cannot be resumed.
   int number = 0;
-  std::string type;
+  RunType type = RunType::kFeedback;
   double tr_s = 0;
   int discard_volumes = 0;
   std::vector<pb::Prediction> earlier;  // As they were published, before a restart.

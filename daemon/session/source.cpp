@@ -18,7 +18,7 @@ void check_run_id(std::string_view text) {
 std::function<void(std::string_view)> report_bad_messages(SourceListener& listener,
                                                           std::string_view subject) {
   return [&listener, subject](std::string_view problem) {
-    listener.on_notice("bad_message", fmt::format("{}: {}", subject, problem));
+    listener.on_notice(NoticeKind::kBadMessage, fmt::format("{}: {}", subject, problem));
   };
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/clock.h"
+#include "session/words.h"
 #include "volume/volume.h"
 
 namespace boldloop {
@@ -37,7 +38,7 @@ class SourceListener {
   virtual void on_volume(Arrival arrival) = 0;
   virtual void on_run_end(const std::string& run_id, int volume_count) = 0;
   // Input that was no volume at all. `detail` must not name the patient.
-  virtual void on_notice(std::string_view status, std::string_view detail) = 0;
+  virtual void on_notice(NoticeKind kind, std::string_view detail) = 0;
 };
 
 // Delivers volumes from when it is made until it is destroyed. Bad input never makes it throw.

@@ -61,14 +61,23 @@ void check_lost_events(const Schedule& schedule, const Events& events, int first
   spdlog::warn("{}.", loss);
 }
 
+void check_size(double volume_count, std::size_t voxel_count, std::size_t labelled_count) {
+  if (labelled_count > kMaxSamples)
+    throw InputError("{} labelled volumes pass the limit of {}. Use fewer runs.", labelled_count,
+                     kMaxSamples);
+  if (volume_count * static_cast<double>(voxel_count) > kMaxFeatureValues)
+    throw InputError(
+        "{} volumes of {} voxels pass the limit of {:g} values. Use fewer runs or a smaller mask.",
+        volume_count, voxel_count, kMaxFeatureValues);
+}
+
 // Before any long work, and before memory is spent.
-void check_labels(std::span<const std::unique_ptr<RunReader>> runs,
-                  std::span<const Schedule> schedules, const Model& model,
-                  const TrainingData& data) {
+void check_labels(std::span<const RunInfo> runs, std::span<const Schedule> schedules,
+                  const Model& model, const TrainingData& data) {
   std::vector<int> classes;
   double volume_count = 0;
   for (std::size_t r = 0; r < runs.size(); ++r) {
-    const RunInfo& info = runs[r]->info;
+    const RunInfo& info = runs[r];
     const std::size_t count_before = classes.size();
     for (int i = model.settings.run.discard_volumes; i < info.volume_count; ++i) {
       const int class_index = schedules[r].at(i).class_index;
@@ -87,13 +96,16 @@ void check_labels(std::span<const std::unique_ptr<RunReader>> runs,
   }
   require_every_class(class_sizes(classes, static_cast<int>(model.classes.size())), model,
                       data.events);
-  if (classes.size() > kMaxSamples ||
-      volume_count * static_cast<double>(model.mask.size()) > kMaxFeatureValues) {
-    throw InputError(
-        "{} volumes of {} voxels, {} of them labelled, pass the limit of {:g} values or {} "
-        "labelled volumes. Use fewer runs or a smaller mask.",
-        volume_count, model.mask.size(), classes.size(), kMaxFeatureValues, kMaxSamples);
-  }
+  check_size(volume_count, model.mask.size(), classes.size());
+}
+
+Model on_base(const Model& base, const TrainingData& data, const Settings& settings) {
+  Model model;
+  model.reference = base.reference;
+  model.mask = data.mask ? place_mask(*data.mask, model.reference, MaskUse::kSearch) : base.mask;
+  model.tr_s = base.tr_s;
+  model.settings = settings;
+  return model;
 }
 
 Model outline_model(const TrainingData& data, const Settings& settings) {
@@ -101,17 +113,29 @@ Model outline_model(const TrainingData& data, const Settings& settings) {
   std::vector<std::string> classes = choose_classes(data);
   Model model;
   if (data.base) {
-    model.reference = data.base->reference;
-    model.mask =
-        data.mask ? place_mask(*data.mask, model.reference, MaskUse::kSearch) : data.base->mask;
-    model.tr_s = data.base->tr_s;
-    model.settings = settings;
+    model = on_base(*data.base, data, settings);
   } else {
     const auto first = data.runs.front()();
     model = reference_model(find_reference(*first, settings), first->info.tr_s, data, settings);
   }
   model.classes = std::move(classes);
   return model;
+}
+
+// Gives the model any mask from the atlas, and returns the regions to select within.
+Mask place_masks(const TrainingData& data, Model& model, std::shared_ptr<const TemplateFit>& fit) {
+  const Settings& settings = model.settings;
+  const bool places_mask = !data.mask && !settings.atlas.mask.empty();
+  const bool places_regions = !data.roi && !settings.atlas.regions.empty();
+  Mask regions = data.roi ? place_mask(*data.roi, model.reference, MaskUse::kSearch) : Mask();
+  about("the first run", [&] {
+    if (!fit && (places_mask || places_regions || !settings.offline.normalise_mm.empty()))
+      fit = std::make_shared<TemplateFit>(fit_template(model.reference, data.anat, settings));
+  });
+  if (!places_mask && !places_regions) return regions;
+  const Atlas atlas(settings);
+  if (places_mask) model.mask = atlas.place(settings.atlas.mask, *fit, model.reference);
+  return places_regions ? atlas.place(settings.atlas.regions, *fit, model.reference) : regions;
 }
 
 }  // namespace
@@ -146,6 +170,37 @@ void check_training(const TrainingData& data, const Settings& settings) {
   }
 }
 
+void check_planned_training(const PlannedTraining& planned, const Settings& settings, Mask mask) {
+  const TrainingData& data = planned.data;
+  check_training(data, settings);
+  Model model;
+  model.settings = settings;
+  model.tr_s = planned.runs.front().tr_s;
+  model.mask = std::move(mask);
+  if (planned.has_all_events || !data.classes.empty()) model.classes = choose_classes(data);
+  if (planned.has_all_events && model.tr_s > 0) {
+    check_labels(planned.runs, schedules_for(model, data), model, data);
+    return;
+  }
+  double volume_count = 0;
+  for (const RunInfo& run : planned.runs) volume_count += run.volume_count;
+  check_size(volume_count, model.mask.size(), 0);
+  if (!planned.has_all_events) return;
+  std::vector<std::string> named = class_names(data.events);
+  named.emplace_back(kRestName);
+  Eigen::ArrayXi is_named(model.classes.size());
+  for (int c = 0; c < is_named.size(); ++c)
+    is_named[c] = find_class(named, model.classes[c]) == kNoClass ? 0 : 1;
+  require_every_class(is_named, model, data.events);
+}
+
+Mask place_training_masks(const TrainingData& data, const Model& base, const Settings& settings) {
+  Model model = on_base(base, data, settings);
+  auto fit = data.fit;
+  place_masks(data, model, fit);
+  return model.mask;
+}
+
 Model reference_model(Reference reference, double tr_s, const TrainingData& data,
                       const Settings& settings) {
   Model model;
@@ -160,24 +215,16 @@ Model reference_model(Reference reference, double tr_s, const TrainingData& data
 
 PreparedRuns::PreparedRuns(const TrainingData& data, const Settings& settings)
     : model(outline_model(data, settings)), fit(data.fit), events(data.events) {
-  const bool places_mask = !data.mask && !settings.atlas.mask.empty();
-  const bool places_regions = !data.roi && !settings.atlas.regions.empty();
-  if (data.roi) regions = place_mask(*data.roi, model.reference, MaskUse::kSearch);
-  about("the first run", [&] {
-    if (!fit && (places_mask || places_regions || !settings.offline.normalise_mm.empty()))
-      fit = std::make_shared<TemplateFit>(fit_template(model.reference, data.anat, settings));
-  });
-  if (!places_mask && !places_regions) return;
-  const Atlas atlas(settings);
-  if (places_mask) model.mask = atlas.place(settings.atlas.mask, *fit, model.reference);
-  if (places_regions) regions = atlas.place(settings.atlas.regions, *fit, model.reference);
+  regions = place_masks(data, model, fit);
 }
 
 void PreparedRuns::measure(const TrainingData& data, const Measuring& measuring) {
   Readers readers;
-  for (const RunOpener& open : data.runs) readers.push_back(open());
+  std::vector<RunInfo> infos;
+  infos.reserve(data.runs.size());
+  for (const RunOpener& open : data.runs) infos.push_back(readers.emplace_back(open())->info);
   schedules = schedules_for(model, data);
-  check_labels(readers, schedules, model, data);
+  check_labels(infos, schedules, model, data);
   runs = measuring(readers);
   if (!model.settings.labels.lag_s) {
     model.settings.labels.lag_s = estimate_lag_s(model, runs, events, can_follow_rest());

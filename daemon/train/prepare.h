@@ -23,6 +23,19 @@ struct TrainingData {
 // Refuses settings that cannot work, without reading a run.
 void check_training(const TrainingData& data, const Settings& settings);
 
+// Runs that are yet to be scanned.
+struct PlannedTraining {
+  TrainingData data;          // With events, which are empty where markers will give them.
+  std::vector<RunInfo> runs;  // Their lengths and TR are 0 if unknown.
+  bool has_all_events;
+};
+
+// Refuses what training would. The mask is empty if it is not known yet.
+void check_planned_training(const PlannedTraining& planned, const Settings& settings, Mask mask);
+
+// The voxels that training would choose among, on the reference of `base`. It may fit the template.
+Mask place_training_masks(const TrainingData& data, const Model& base, const Settings& settings);
+
 // A model with no classifiers, with the data's masks on this reference.
 Model reference_model(Reference reference, double tr_s, const TrainingData& data,
                       const Settings& settings);

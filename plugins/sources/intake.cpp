@@ -34,14 +34,14 @@ Clock::time_point came_time(const Piece& piece) {
 
 Intake::Intake(const SourceContext& context) : context_(context), timer_(context.loop) {}
 
-void Intake::notify(std::string_view status, const std::string& detail) {
+void Intake::notify(NoticeKind kind, const std::string& detail) {
   if (said_.size() > kMaxRememberedNotices) said_.clear();
-  if (said_.insert(detail).second) context_.listener.on_notice(status, detail);
+  if (said_.insert(detail).second) context_.listener.on_notice(kind, detail);
 }
 
-void Intake::post_notice(std::string status, std::string detail) {
-  boost::asio::post(context_.loop, [this, status = std::move(status), detail = std::move(detail)] {
-    context_.listener.on_notice(status, detail);
+void Intake::post_notice(NoticeKind kind, std::string detail) {
+  boost::asio::post(context_.loop, [this, kind, detail = std::move(detail)] {
+    context_.listener.on_notice(kind, detail);
   });
 }
 
@@ -85,7 +85,7 @@ Intake::Entry& Intake::entry_for(const Piece& piece) {
 
 void Intake::add(Piece piece, Clock::time_point time) {
   if (!is_of_a_run(piece)) {
-    notify("ignored", fmt::format("{}: {}.", series_name(piece), piece.skip_reason()));
+    notify(NoticeKind::kIgnored, fmt::format("{}: {}.", series_name(piece), piece.skip_reason()));
     return;
   }
   piece.set_came_time(time.time_since_epoch().count());
@@ -105,7 +105,7 @@ void Intake::admit(Piece piece) {
   try {
     entry.series.add(std::move(piece));
   } catch (const InputError& error) {
-    notify("bad_series", fmt::format("{}: {}", entry.series.name(), error.what()));
+    notify(NoticeKind::kBadSeries, fmt::format("{}: {}", entry.series.name(), error.what()));
   }
   // A series that must wait is left to the timer, so that each of its pieces costs little.
   if (entry.series.is_settled()) {
@@ -174,25 +174,26 @@ void Intake::settle(Entry& entry) {
   if (const Entry* later = later_series(entry);
       later != nullptr && later->last_time > entry.first_time) {
     entry.is_ignored = true;
-    notify("ignored", fmt::format("{}: it came while the later {} was being scanned.",
-                                  entry.series.name(), later->series.name()));
+    notify(NoticeKind::kIgnored, fmt::format("{}: it came while the later {} was being scanned.",
+                                             entry.series.name(), later->series.name()));
     return;
   }
   if (has_twin(entry)) {
     entry.is_ignored = true;
-    notify("ignored", fmt::format("{}: it is the other half of a MoCo pair; scanner.moco chooses.",
-                                  entry.series.name()));
+    notify(NoticeKind::kIgnored,
+           fmt::format("{}: it is the other half of a MoCo pair; scanner.moco chooses.",
+                       entry.series.name()));
     return;
   }
   try {
     entry.series.settle();
   } catch (const InputError& error) {
     entry.is_ignored = true;
-    notify("bad_series", fmt::format("{}: {}", entry.series.name(), error.what()));
+    notify(NoticeKind::kBadSeries, fmt::format("{}: {}", entry.series.name(), error.what()));
     return;
   }
   if (const std::string doubt = entry.series.numbering_doubt(); !doubt.empty())
-    notify("bad_series", fmt::format("{}: {}", entry.series.name(), doubt));
+    notify(NoticeKind::kBadSeries, fmt::format("{}: {}", entry.series.name(), doubt));
   deliver(entry);
 }
 
@@ -277,12 +278,12 @@ void Intake::release(Entry& entry, bool may_wait) {
     } catch (const InputError& error) {
       arrival.tr_s = entry.tr_s > 0 ? entry.tr_s : identity.image().tr_s();
       arrival.tr_problem = error.what();
-      notify("mismatch", fmt::format("{}: {}", entry.series.name(), error.what()));
+      notify(NoticeKind::kMismatch, fmt::format("{}: {}", entry.series.name(), error.what()));
     }
     try {
       arrival.volume = build_volume(std::move(pieces));
     } catch (const InputError& error) {
-      notify("bad_series", fmt::format("{}: {}", entry.series.name(), error.what()));
+      notify(NoticeKind::kBadSeries, fmt::format("{}: {}", entry.series.name(), error.what()));
       continue;
     }
     context_.listener.on_volume(std::move(arrival));

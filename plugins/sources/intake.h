@@ -21,11 +21,11 @@ class Intake {
   // For protocols that say when a series is over.
   void finish(std::uint64_t series);
   // Each text is said once, so that a series of a thousand files is not ignored a thousand times.
-  void notify(std::string_view status, const std::string& detail);
+  void notify(NoticeKind kind, const std::string& detail);
 
   // From other threads. The first waits while the loop is far behind.
   void post(Pieces pieces, Clock::time_point time, const std::stop_token& stop);
-  void post_notice(std::string status, std::string detail);
+  void post_notice(NoticeKind kind, std::string detail);
 
  private:
   struct Entry {

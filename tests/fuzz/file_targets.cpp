@@ -20,7 +20,7 @@
 #include "review/pages/pages.h"
 #include "review/report.h"
 #include "session/record/plausible.h"
-#include "session/study/allocation.h"
+#include "session/setup/allocation.h"
 #include "tests/fuzz/targets.h"
 
 namespace boldloop {

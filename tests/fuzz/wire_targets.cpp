@@ -40,7 +40,7 @@ struct Unpacker final : SourceListener {
   }
   void on_run_end(const std::string& /*run_id*/, int /*volume_count*/) override {}
   // Sources pass any exception on as a notice, but only the project's own messages are sentences.
-  void on_notice(std::string_view /*status*/, std::string_view detail) override {
+  void on_notice(NoticeKind /*kind*/, std::string_view detail) override {
     if (!detail.ends_with('.')) fail(detail);
   }
 };
@@ -54,7 +54,7 @@ struct Room {
   // With a model, and markers for its schedule. fuzz.py writes the config.
   Session session() {
     static const Study study(read_config("../room.toml"), nullptr);
-    return {study, [this](auto job) { post(loop, std::move(job)); }};
+    return {study, {[this](auto job) { post(loop, std::move(job)); }}};
   }
 
   std::unique_ptr<Source> source(const std::string& scheme, SourceListener& listener) {
@@ -127,6 +127,7 @@ auto zmq_source(const std::string& scheme, zmq::socket_type type, std::size_t fr
 // Any grid and voxels that a source lets through.
 void fuzz_volumes(Room& room, const std::string& bytes) {
   Session session = room.session();
+  session.start();
   for (const std::string& part : parts_of(bytes)) {
     pb::Volume message;
     PackedVolume volume;
@@ -149,11 +150,12 @@ void fuzz_session(Room& room, const std::string& bytes) {
   const std::string stream = parts.back();
   parts.pop_back();
   Session session = room.session();
+  session.start();
   const Model& model =
       session.study().first_model.value();  // NOLINT(bugprone-unchecked-optional-access)
   for (const std::string& part : parts) {
     if (pb::ControlRequest request; part.size() > 2) {
-      if (request.ParseFromString(part) && request.action() != "load")
+      if (request.ParseFromString(part) && action_of(request) != Action::kLoad)
         session.answer(request, true);
     } else if (part.size() == 2) {
       session.on_volume({std::to_string(part[0] & 3), part[1] & 127, model.tr_s,

@@ -25,7 +25,9 @@ classdef BoldloopClient < handle
     token
     startS = []
     triggerCount = 0
-    said = ''
+    said = cell(0, 2)  % A row for each request: the request, and when it was said.
+    runClock
+    followsClock = false
     received = ''
     isFresh = false
   end
@@ -48,7 +50,9 @@ classdef BoldloopClient < handle
       [~, self.token] = fileparts(tempname());
       self.startS = [];
       self.triggerCount = 0;
-      self.said = '';
+      self.said = cell(0, 2);
+      self.runClock = struct('start_s', 0, 'rate', 1);
+      self.followsClock = false;
       self.poll();
       self.latest = [];
       self.isFresh = false;
@@ -58,8 +62,17 @@ classdef BoldloopClient < handle
       % Report every one of the scanner's triggers, or only each run's first.
       if nargin < 2, timeS = self.clock(); end
       if isempty(self.startS), self.startS = timeS; end
-      self.say(timeS, 'action', 'trigger', 'volume', self.triggerCount);
+      self.say(timeS, 'action', 'trigger', 'volume', self.triggerCount, 'follows_clock', self.followsClock);
       self.triggerCount = self.triggerCount + 1;
+    end
+
+    function seconds = runTimeS(self, timeS)
+      % The time in the run's schedule, to time cues by. Until the first volume's message it counts
+      % from the first trigger. Then it follows the daemon's clock, which passes over stray keys and
+      % dummy scans, and keeps to the scanner's pace.
+      if nargin < 2, timeS = self.clock(); end
+      self.followsClock = true;
+      seconds = (self.since(timeS) - self.runClock.start_s) * self.runClock.rate;
     end
 
     function marker(self, name, durationS, timeS)
@@ -103,6 +116,9 @@ classdef BoldloopClient < handle
       self.received = lines{end};
       for line = lines(1:end - 1)
         messages{end + 1} = jsondecode(line{1}); %#ok<AGROW>
+        if isfield(messages{end}, 'clock') && strcmp(messages{end}.clock.token, self.token)
+          self.runClock = messages{end}.clock;
+        end
         if isfield(messages{end}, 'feedback')
           self.latest = messages{end};
           self.isFresh = true;
@@ -112,12 +128,24 @@ classdef BoldloopClient < handle
   end
 
   methods (Access = private)
-    function say(self, timeS, varargin)
+    function seconds = since(self, timeS)
       if isempty(self.startS), error('Time starts at the scanner''s trigger: call trigger first.'); end
-      request = struct(varargin{:}, 'token', self.token, 'time_s', timeS - self.startS);
-      line = [jsonencode(request) char(10)];
-      self.said = [self.said line];
-      self.send(line);
+      seconds = timeS - self.startS;
+    end
+
+    function say(self, timeS, varargin)
+      request = struct(varargin{:}, 'token', self.token, 'time_s', self.since(timeS));
+      self.said(end + 1, :) = {request, tic};
+      self.send([jsonencode(request) char(10)]);
+    end
+
+    function text = saidAgain(self)
+      text = '';
+      for k = 1:size(self.said, 1)
+        request = self.said{k, 1};
+        request.age_s = toc(self.said{k, 2});
+        text = [text jsonencode(request) char(10)]; %#ok<AGROW>
+      end
     end
 
     function send(self, text)
@@ -148,7 +176,7 @@ classdef BoldloopClient < handle
       try
         self.link = tcpclient(self.host, self.port, options{:});
         self.received = '';
-        self.send([self.said char(10)]);
+        self.send([self.saidAgain() char(10)]);
       catch
         self.link = [];
       end

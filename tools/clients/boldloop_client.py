@@ -43,7 +43,9 @@ class Client:
         self._token = uuid.uuid4().hex
         self._start_s: float | None = None
         self._trigger_count = 0
-        self._said: list[bytes] = []
+        self._said: list[tuple[float, dict[str, str | float]]] = []  # With when it was said.
+        self._run_clock = {"start_s": 0.0, "rate": 1.0}
+        self._follows_clock = False
         while self.poll():
             pass
         self.latest, self._is_fresh = None, False
@@ -53,8 +55,16 @@ class Client:
         time_s = self._clock() if time_s is None else time_s
         if self._start_s is None:
             self._start_s = time_s
-        self._say(action="trigger", volume=self._trigger_count, time_s=time_s - self._start_s)
+        self._say(action="trigger", volume=self._trigger_count, time_s=time_s - self._start_s,
+                  follows_clock=self._follows_clock)
         self._trigger_count += 1
+
+    def run_time_s(self, time_s: float | None = None) -> float:
+        """The time in the run's schedule, to time cues by. Until the first volume's message it
+        counts from the first trigger. Then it follows the daemon's clock, which passes over stray
+        keys and dummy scans, and keeps to the scanner's pace."""
+        self._follows_clock = True
+        return (self._since(time_s) - self._run_clock["start_s"]) * self._run_clock["rate"]
 
     def marker(self, name: str, duration_s: float = 0, time_s: float | None = None) -> None:
         """A block begins. Without a duration it lasts until the next marker, such as "rest"."""
@@ -94,6 +104,8 @@ class Client:
             self.close()
         messages: list[dict[str, Any]] = [json.loads(line) for line in lines]
         for message in messages:
+            if message.get("clock", {}).get("token") == self._token:
+                self._run_clock = message["clock"]
             if "feedback" in message:
                 self.latest, self._is_fresh = message, True
         return messages
@@ -110,9 +122,9 @@ class Client:
 
     def _say(self, **request: str | float) -> None:
         self._connect()
-        self._said.append(_line(token=self._token, **request))
+        self._said.append((time.monotonic(), dict(request, token=self._token)))
         if self.is_connected:
-            self._unsent += self._said[-1]
+            self._unsent += _line(**self._said[-1][1])
             self._flush()
 
     def _flush(self) -> None:
@@ -139,7 +151,8 @@ class Client:
         _, writable, failed = select.select([], [self._socket], [self._socket], 0)
         if writable and not self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
             self.is_connected = True
-            self._unsent = b"".join(self._said) + self._unsent
+            self._unsent = b"".join(_line(age_s=time.monotonic() - said_s, **request)
+                                    for said_s, request in self._said) + self._unsent
         elif writable or failed or waited_s > CONNECT_TIMEOUT_S:
             self.close()
 

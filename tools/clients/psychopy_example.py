@@ -11,13 +11,13 @@ cue, disc = visual.TextStim(window, height=0.05), visual.Circle(window, fillColo
 client = Client("127.0.0.1", 5556, clock=core.getTime)
 
 event.waitKeys(keyList=[TRIGGER_KEY])
-end_s = core.getTime()
-client.trigger(end_s)
+client.trigger()
+end_s = 0
 for name, duration_s in BLOCKS:
-    client.marker(name, duration_s, time_s=end_s)
+    client.marker(name)
     cue.text, disc.radius = "+" if name == "rest" else name, 0.05
     end_s += duration_s
-    while core.getTime() < end_s:
+    while client.run_time_s() < end_s:
         for _ in event.getKeys(keyList=[TRIGGER_KEY]):
             client.trigger()
         if (value := client.feedback()) is not None:

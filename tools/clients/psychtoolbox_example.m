@@ -18,21 +18,22 @@ disp('Waiting for the scanner.');
 block = 0;
 name = 'rest';
 radius = 40;
-endS = Inf;  % Of the block. The first trigger ends the wait before block 1.
+endS = 0;  % Of the block, in the run's time.
+hasBegun = false;
 while true
   for device = keyboards
     while KbEventAvail(device) > 0  % Every press, however long the last frame took.
       key = KbEventGet(device);
       if ~key.Pressed, continue; end
       client.trigger(key.Time);
-      if isinf(endS), endS = key.Time; end
+      hasBegun = true;
     end
   end
-  if GetSecs() >= endS
+  if hasBegun && client.runTimeS() >= endS
     block = block + 1;
     if block > size(blocks, 1), break; end
     [name, durationS] = blocks{block, :};
-    client.marker(name, durationS, endS);
+    client.marker(name);
     endS = endS + durationS;
     radius = 40;
   end

@@ -63,7 +63,7 @@ void write_comparison(const pb::Comparison& comparison, const Path& folder) {
   write_page(comparison_page(comparison), folder / "report.html");
   if (comparison.has_recommendation())
     write_file(folder / kRecommendedFile, comparison.recommendation().config());
-  write_file(folder / kComparisonFile, to_json(comparison) + "\n");
+  write_file(folder / kComparisonFile, to_json(comparison) + "\n", Audience::kOwner);
 }
 
 std::string comparison_as_text(const pb::Comparison& comparison) {

@@ -36,6 +36,7 @@ class Controls {
       target: () => [{name: byId("class").value}, `The target is ${byId("class").value || "each block's own class"}.`],
       load: () => [{name: byId("path").value}, "The next run uses that model.", "Replace the model from the next run on?", "Load"],
       retrain: () => [{}, "Training begins once no run is going on.", "Train a new model, and use it from the next run on?", "Retrain"],
+      accept: () => [{}, "The model gives feedback.", "Give feedback from this model, though it did no better than chance?", "Accept"],
       unblind: () => [{}, "The session is unblinded.", "Show this participant's arm? The session stays unblinded for good, and records that.", "Unblind"],
       result: () => [{run: run(), volume: Number(byId("volume").value)}]};
     for (const [action, describe] of Object.entries(actions)) {
@@ -65,11 +66,12 @@ class Controls {
     offer(byId("class"), [["", "Each block's own"], ...status.classes.map(name => [name, name])], target);
     const outcome = status.runs.find(({run}) => run === Number(byId("run").value))?.outcome;
     const isAside = outcome === "excluded" || outcome === "aborted";
-    byId("stop").disabled = outcome !== "running";
+    byId("stop").disabled = !status.can_stop || Number(byId("run").value) !== status.run.run;
     byId("redo").disabled = byId("exclude").disabled = !outcome;
     byId("exclude").hidden = isAside;
     byId("include").hidden = !isAside;
     byId("start").hidden = status.plan.length === 0;
+    byId("accept").disabled = status.model?.accuracy === undefined;
     byId("unblind").disabled = status.arm !== "blinded";
   }
 }

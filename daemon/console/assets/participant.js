@@ -1,4 +1,4 @@
-// Shows the schedule's cues and the feedback, on a clock that starts at the scanner's trigger.
+// Shows the schedule's cues and the feedback, on the clock that the daemon fits to the scanner's triggers.
 const parameters = new URLSearchParams(location.search);
 const triggerKeys = parameters.get("trigger")?.toLowerCase().split(",") ?? ["5", "t"];
 if (parameters.get("display") === "disc") byId("display").value = "disc";
@@ -6,54 +6,56 @@ if (parameters.get("display") === "disc") byId("display").value = "disc";
 const nowSeconds = (since = performance.now()) => (performance.timeOrigin + since) / 1000;
 
 let stage;
-// The triggers of the scan, kept across a reload: {token, startSeconds, timesSeconds, view, run}.
-let scan = JSON.parse(sessionStorage.getItem("scan"));
-let mayHaveMissedTriggers = true;
+// The trigger keys so far, kept across a reload: {token, startSeconds, count, recent}.
+let keys = JSON.parse(sessionStorage.getItem("keys"));
 let latest;    // The last volume, with the time that it came.
 let feedback;  // The last one with something to show.
-let unsent = [];
+let unheard;   // A scan that began while the daemon was gone: {startSeconds}.
 
 const trSeconds = () => (stage.present ?? stage.next).tr_s;
-const keep = () => sessionStorage.setItem("scan", JSON.stringify(scan));
+const silenceSeconds = atSeconds => keys ? atSeconds - keys.startSeconds - keys.recent.at(-1).time_s : Infinity;
 
-function tell(control) {
-  if (link.isUp) link.ask({control}).then(reply => reply ?? unsent.push(control));
-  else unsent.push(control);
+function tellTrigger({volume, time_s}) {
+  const age_s = Math.max(nowSeconds() - keys.startSeconds - time_s, 0);
+  link.ask({control: {action: "trigger", volume, time_s, age_s, token: keys.token, follows_clock: true}});
 }
 
-// Over once the daemon has ended its run, or if none began, and the triggers have ceased.
-function isScanning(atSeconds) {
-  if (!scan) return false;
-  if (stage.present) return stage.present.run === scan.run;
-  const silenceSeconds = atSeconds - scan.startSeconds - scan.timesSeconds.at(-1);
-  const dummies = scan.run ? 0 : Math.max(stage.unsaved_triggers + 1 - scan.timesSeconds.length, 0);
-  return silenceSeconds < Math.max((2.5 + dummies) * (trSeconds() || 4), scan.run ? 2 : 5);
-}
-
+// The daemon tells triggers from stray keys, and one scan from the next.
 function takeTrigger(atSeconds) {
-  if (!isScanning(atSeconds)) {
-    if (stage.present) return;  // The run's first trigger is lost, so no later one has a number.
-    scan = {token: String(crypto.getRandomValues(new BigUint64Array(1))[0]), startSeconds: atSeconds, timesSeconds: [], view: stage.next};
-  }
-  const time_s = atSeconds - scan.startSeconds;
-  const volume = mayHaveMissedTriggers && trSeconds() ? Math.max(Math.round(time_s / trSeconds()), scan.timesSeconds.length) : scan.timesSeconds.length;
-  mayHaveMissedTriggers = false;
-  scan.timesSeconds[volume] = time_s;
-  keep();
-  tell({action: "trigger", volume, time_s, token: scan.token});
+  const RECENT_COUNT = 1000, LONG_SILENCE_SECONDS = 3600, NEW_SCAN_SECONDS = 15;
+  if (!link.isUp && silenceSeconds(atSeconds) > NEW_SCAN_SECONDS) unheard = {startSeconds: atSeconds};
+  if (silenceSeconds(atSeconds) > LONG_SILENCE_SECONDS)
+    keys = {token: String(crypto.getRandomValues(new BigUint64Array(1))[0]), startSeconds: atSeconds, count: 0, recent: []};
+  keys.recent = [...keys.recent.slice(-RECENT_COUNT), {volume: keys.count++, time_s: atSeconds - keys.startSeconds}];
+  sessionStorage.setItem("keys", JSON.stringify(keys));
+  if (link.isUp) tellTrigger(keys.recent.at(-1));
 }
 
-// The scan may well go on while its export stalls, and a lone first trigger cannot tell.
-const outlastsStall = atSeconds => stage.is_stalled && scan?.run && scan.timesSeconds.length === 1 &&
-  scan.view.events.some(({onset_s, duration_s}) => atSeconds - scan.startSeconds < onset_s + duration_s + stage.unsaved_triggers * trSeconds());
+// From the run's first stored volume; undefined unless its clock is of this page's triggers.
+const secondsIn = (view, atSeconds) => keys && view?.clock?.token === keys.token
+  ? (atSeconds - keys.startSeconds - view.clock.start_s) * view.clock.rate : undefined;
 
-// From the first stored volume. Without a trigger, a volume is taken to come as soon as it is whole.
-function runSeconds(atSeconds) {
-  if (isScanning(atSeconds) || outlastsStall(atSeconds)) {
-    const unsaved = stage.unsaved_triggers;
-    return atSeconds - scan.startSeconds - (scan.timesSeconds[unsaved] ?? (trSeconds() ? unsaved * trSeconds() : Infinity));
+const endSeconds = view => Math.max(view.expected_volumes * view.tr_s, ...view.events.map(({onset_s, duration_s}) => onset_s + duration_s));
+
+// The run whose cues are due, and the time in it. Undefined between scans.
+function place(atSeconds) {
+  const FIRST_VOLUME_SECONDS = 20;
+  const {present, stalled, next} = stage, dummySeconds = stage.unsaved_triggers * trSeconds();
+  const within = (view, seconds) => seconds === undefined ? undefined : {view, seconds};
+  if (unheard && !link.isUp && (!present || secondsIn(present, atSeconds) > endSeconds(present))) {
+    const seconds = atSeconds - unheard.startSeconds - dummySeconds;
+    if (seconds < endSeconds(next)) return {view: next, seconds};
   }
-  return stage.present && latest?.run === stage.present.run ? latest.time_s + trSeconds() + atSeconds - latest.atSeconds : undefined;
+  // Without a trigger, a volume is taken to come as soon as it is whole.
+  if (present) return within(present, secondsIn(present, atSeconds) ??
+    (latest?.run === present.run ? latest.time_s + trSeconds() + atSeconds - latest.atSeconds : undefined));
+  const early = secondsIn(next, atSeconds);
+  if (early !== undefined && (link.isUp ? silenceSeconds(atSeconds) < FIRST_VOLUME_SECONDS + dummySeconds : early < endSeconds(next)))
+    return {view: next, seconds: early};
+  // The scan may well go on while its export stalls. Triggers tell, unless only the first came.
+  const seconds = secondsIn(stalled, atSeconds);
+  const isLone = seconds - silenceSeconds(atSeconds) < trSeconds() / 2;
+  return seconds < endSeconds(stalled ?? next) && (isLone || silenceSeconds(atSeconds) < 3.5 * stalled.tr_s) ? {view: stalled, seconds} : undefined;
 }
 
 function showFeedback(atSeconds) {
@@ -67,16 +69,15 @@ function showFeedback(atSeconds) {
   gauge.classList.toggle("reward", shown.reward);
   shown.isShown = true;
   // The next frame begins as this one reaches the screen.
-  if (scan?.run === shown.run) requestAnimationFrame(since => tell(
-    {action: "shown", run: shown.run, volume: shown.volume, time_s: nowSeconds(since) - scan.startSeconds, token: scan.token}));
+  if (keys && shown.clock?.token === keys.token) requestAnimationFrame(since => link.ask({control:
+    {action: "shown", run: shown.run, volume: shown.volume, time_s: nowSeconds(since) - keys.startSeconds, token: keys.token}}));
 }
 
 function frame(since) {
   requestAnimationFrame(frame);
-  const atSeconds = nowSeconds(since), seconds = stage && runSeconds(atSeconds), isOn = seconds !== undefined;
+  const atSeconds = nowSeconds(since), {view, seconds} = stage && place(atSeconds) || {}, isOn = view !== undefined;
   const put = (id, text) => byId(id).textContent !== text && (byId(id).textContent = text);
-  const view = stage?.present ?? scan?.view;
-  put("cue", isOn && view?.events.find(({onset_s, duration_s}) => seconds >= onset_s && seconds < onset_s + duration_s)?.name || "");
+  put("cue", view?.events.find(({onset_s, duration_s}) => seconds >= onset_s && seconds < onset_s + duration_s)?.name || "");
   put("state", !link.isUp ? "The daemon is gone." : stage.next.type === "unplanned" ? "The session is over." : "Waiting for the scanner.");
   byId("setup").hidden = isOn || !byId(byId("display").value).hidden;
   byId("choices").hidden = Boolean(document.fullscreenElement);
@@ -86,18 +87,16 @@ function frame(since) {
 
 const link = new Link({
   stage(next) {
-    const isAwaited = stage && !stage.present && isScanning(nowSeconds());
     stage = next;
-    if (!stage.present || !isAwaited || scan.run) return;
-    Object.assign(scan, {run: stage.present.run, view: stage.present});
-    keep();
   },
   prediction(volume) {
     latest = {...volume, atSeconds: nowSeconds()};
     if (volume.feedback !== undefined) feedback = latest;
   },
   presence(isUp) {
-    if (isUp) unsent.splice(0).forEach(tell);
+    if (!isUp) return;
+    keys?.recent.forEach(tellTrigger);
+    unheard = undefined;
   }});
 
 addEventListener("keydown", event => {

@@ -77,7 +77,7 @@ void Figure::add_picture(const std::string& caption, const std::string& png) {
 }
 
 void write_page(pb::Page page, const Path& path) {
-  AtomicFile file(path);
+  AtomicFile file(path, Audience::kOwner);
   const Path folder = path.parent_path() / (path.stem().string() + "_tables");
   std::error_code ignored;  // Writing says what is wrong with the folder.
   create_directory(folder, ignored);

@@ -2,31 +2,20 @@
 
 #include <fmt/ranges.h>
 
-#include <map>
-
 #include "base/error.h"
 #include "base/text.h"
+#include "session/feedback/kinds/kinds.h"
 
 namespace boldloop {
-namespace {
-
-auto& feedback_kinds() {
-  static std::map<std::string_view, FeedbackKind> kinds;
-  return kinds;
-}
-
-}  // namespace
-
-bool register_feedback(FeedbackKind kind) {
-  const std::string_view name = kind.name;
-  return feedback_kinds().emplace(name, std::move(kind)).second;
-}
 
 const FeedbackKind& feedback_kind(const std::string& name) {
-  const auto kind = feedback_kinds().find(fold_case(name));
-  if (kind != feedback_kinds().end()) return kind->second;
+  static const std::array kinds{correlation_feedback(), difference_feedback(),  distance_feedback(),
+                                evidence_feedback(),    probability_feedback(), region_feedback()};
   std::vector<std::string_view> names;
-  for (const auto& [each, unused] : feedback_kinds()) names.push_back(each);
+  for (const FeedbackKind& kind : kinds) {
+    if (kind.name == fold_case(name)) return kind;
+    names.push_back(kind.name);
+  }
   throw InputError("feedback.kind is \"{}\". Give one of {}.", name, fmt::join(names, ", "));
 }
 

@@ -18,7 +18,7 @@ struct Reading {
 // Made anew for each run, so it may keep state. Empty where it cannot tell yet.
 using Measure = std::function<std::optional<double>(const Reading&)>;
 
-// A new kind is one file in kinds/ that registers one of these.
+// A new kind is one file in kinds/ that makes one of these.
 struct FeedbackKind {
   std::string_view name;
   std::string_view meaning;     // For the methods paragraph.
@@ -27,8 +27,6 @@ struct FeedbackKind {
   std::function<Measure(const Settings&, double tr_s)> make;
   bool has_window = false;  // Of feedback.window_s.
 };
-
-bool register_feedback(FeedbackKind kind);
 
 // Refuses a name that no kind has.
 const FeedbackKind& feedback_kind(const std::string& name);

@@ -12,12 +12,13 @@ class Shaper {
   struct Moment {
     std::optional<double> signal;
     int target;
-    bool is_sound;  // Only then may anything be shown.
+    bool can_be_shown;  // The volume is sound, and its answer is in time.
     bool is_in_block;
     bool ends_block;
   };
 
-  Shaper(const Settings& settings, double tr_s, double threshold);
+  // `format` is that of the run's journal.
+  Shaper(const Settings& settings, double tr_s, double threshold, unsigned format);
 
   // For each volume in turn. It fills in the feedback, if there is any.
   void push(const Moment& moment, pb::Prediction& prediction);
@@ -32,6 +33,7 @@ class Shaper {
   [[nodiscard]] double scaled(double signal) const;
   std::optional<Value> follow(const Moment& moment);
   void score_block();
+  void move_threshold(double feedback);
 
   decltype(Settings::feedback) settings_;
   double tr_s_, threshold_, weight_, window_lag_s_;
@@ -40,7 +42,9 @@ class Shaper {
   int target_ = kNoClass;
   double block_sum_ = 0;
   int block_sound_count_ = 0, block_count_ = 0;
-  std::optional<Value> score_;  // Of the last block, until a sound volume has carried it.
+  std::optional<Value> score_;  // Of the last block, until a volume has carried it.
+  int score_age_ = 0;           // In volumes.
+  bool counts_only_shown_;      // A score that is never shown moves no threshold.
 };
 
 }  // namespace boldloop

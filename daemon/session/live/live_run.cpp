@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "session/live/verdict.h"
 
 namespace boldloop {
 namespace {
@@ -13,8 +14,6 @@ constexpr std::string_view kMisnumbered =
     "its number is far ahead of the run. Number volumes from 0.";
 // Longer than one lost volume, and than a file system's hiccup.
 constexpr double kSilenceTrs = 2.5, kMinSilenceSeconds = 2;
-// A run that ends a little early has still done its job.
-constexpr double kCompleteShare = 0.9;
 
 double to_whole_us(double ms) { return std::round(ms * 1000) / 1000; }
 
@@ -27,32 +26,32 @@ void set_latency(const Stopwatch& stopwatch, pb::Prediction& prediction) {
 
 }  // namespace
 
-void refuse(Ledger& ledger, const Arrival& arrival, std::string_view status,
-            std::string_view cause) {
-  ledger.notify(status,
-                fmt::format("volume {} of run \"{}\": {}", arrival.index, arrival.run_id, cause));
-  arrival.acknowledge(status, cause);
-}
-
-LiveRun::LiveRun(const Study& study, Ledger& ledger, Modeller& modeller)
+LiveRun::LiveRun(const Study& study, const Surroundings& surroundings, Recorder& recorder,
+                 Publisher& publisher, ModelStore& models)
     : study_(&study),
-      ledger_(&ledger),
-      modeller_(&modeller),
+      surroundings_(&surroundings),
+      recorder_(&recorder),
+      publisher_(&publisher),
+      models_(&models),
       sequencer_(
           from_s(run().begin.tr_s()), from_s(study.settings.serve.gap_wait_tr * run().begin.tr_s()),
           {[this](Arrival& arrival) { answer(arrival); }, [this](int index) { answer_gap(index); },
-           [this](const Arrival& arrival) {
-             refuse(*ledger_, arrival, "bad_message", kMisnumbered);
+           [this](Arrival& arrival) {
+             publisher_->refuse(std::move(arrival), NoticeKind::kBadMessage, kMisnumbered);
            }},
           run().answered_count),
-      pulse_(from_s(run().begin.tr_s()), Clock::now()),
-      stimulus_watch_(study.settings, ledger),
+      pulse_(from_s(run().begin.tr_s()), now()),
+      watch_(publisher, now()),
       pace_(run().begin.tr_s()),
       run_id_(run().begin.run_id()),
-      may_be_renamed_(run().answered_count > 0) {
-  make_decoder();
-  if (decoder_->decoder() == nullptr) finder_.emplace(study.settings);
-  ledger.begin_run(decoder_->settings().run.discard_volumes);
+      may_be_renamed_(run().answered_count > 0),
+      last_arrival_(now()) {
+  make_responder();
+  // A reference is made with the present settings, which must be the run's own.
+  if (responder_->decoder() == nullptr && !run().is_damaged &&
+      run().number > recorder.history().corrected_run_count)
+    finder_.emplace(study.settings);
+  publisher.begin_run(responder_->settings().run.discard_volumes);
   const auto volumes = run().volumes();
   for (const Entry* entry : volumes) {
     const pb::VolumeRecord& volume = entry->record.volume();
@@ -61,15 +60,52 @@ LiveRun::LiveRun(const Study& study, Ledger& ledger, Modeller& modeller)
     if (!volume.prediction().motion().empty()) grid_ = from_proto(volume.volume().grid());
   }
   if (volumes.empty()) return;
-  const double age_s = std::max(0.0, unix_time_s() - volumes.back()->record.unix_time_s());
-  pulse_.resume(run().answered_count - 1, Clock::now() - from_s(age_s));
+  const double age_s =
+      std::max(0.0, surroundings.now_unix_time_s() - volumes.back()->record.unix_time_s());
+  pulse_.resume(run().answered_count - 1, now() - from_s(age_s), now());
 }
 
-void LiveRun::make_decoder() {
-  decoder_ =
-      std::make_unique<Responder>(run(), modeller_->model(static_cast<int>(run().begin.model())),
-                                  study_->user, ledger_->history().opening.arm());
-  decoder_->replay(run().entries);
+void LiveRun::make_responder() {
+  responder_ = std::make_unique<Responder>(run(), models_->model(run().begin.model()));
+  responder_->replay(run().entries);
+  obeyed_count_ = run().entries.size();
+}
+
+void LiveRun::catch_up() {
+  for (; obeyed_count_ < run().entries.size(); ++obeyed_count_) {
+    const pb::Record& record = run().entries[obeyed_count_]->record;
+    if (record.has_request()) responder_->obey(record.request());
+  }
+}
+
+void LiveRun::introduce(const Outlook& outlook) {
+  if (const Decoder* decoder = responder_->decoder(); decoder != nullptr && study_->plan.size() > 0)
+    decoder->introduce(outlook.events);
+  watch_.raise(NoticeKind::kNoSchedule, outlook.events_problem);
+  if (outlook.run.type == RunType::kUnplanned)
+    watch_.raise(NoticeKind::kUnplanned,
+                 "the plan has no more runs, so this one is recorded but earns no feedback. "
+                 "boldloop ctl start chooses a planned run for the next scan.");
+  if (outlook.lacks_rest)
+    watch_.raise(
+        NoticeKind::kBaseline,
+        fmt::format("the events of run {} have no rest in some three minutes, so {} a running "
+                    "baseline, which is usually less accurate. If events such as fixation "
+                    "are rest, list them in labels.rest.",
+                    run().number,
+                    outlook.run.type == RunType::kTraining ? "the model will have only"
+                                                           : "it is decoded against"));
+  if (!outlook.obstacle.empty())
+    watch_.raise(NoticeKind::kNoFeedback,
+                 fmt::format("run {} gives no feedback: {}", run().number, outlook.obstacle));
+}
+
+bool LiveRun::has_given_way() const {
+  constexpr int kFewVolumes = 10;
+  constexpr double kOverdueTrs = 1.25;
+  return run().close ||
+         (run().volume_count < kFewVolumes &&
+          pulse_.last_idle() > last_arrival_ + from_s(kOverdueTrs * run().begin.tr_s()));
 }
 
 bool LiveRun::owns(const Arrival& arrival) const {
@@ -79,7 +115,8 @@ bool LiveRun::owns(const Arrival& arrival) const {
   }
   if (arrival.run_id == run_id_) return true;
   constexpr double kSlackSeconds = 30;
-  const double elapsed_s = unix_time_s(arrival.time) - run().begin.arrival_unix_time_s();
+  const double elapsed_s =
+      surroundings_->to_unix_time_s(arrival.time) - run().begin.arrival_unix_time_s();
   return may_be_renamed_ && arrival.index >= run().answered_count &&
          elapsed_s < (arrival.index * run().begin.tr_s()) + kSlackSeconds;
 }
@@ -89,7 +126,7 @@ std::string LiveRun::find_mismatch(const Arrival& arrival) const {
   try {
     double tr_s = checked_tr_s(arrival.tr_s, study_->settings.run.tr_s);
     if (std::abs(tr_s - run().begin.tr_s()) <= arrival.tr_doubt_s) tr_s = run().begin.tr_s();
-    if (const Decoder* decoder = decoder_->decoder())
+    if (const Decoder* decoder = responder_->decoder())
       decoder->check_protocol(arrival.volume.grid, tr_s);
     if (grid_ && !same_sampling(arrival.volume.grid, *grid_))
       throw InputError("its grid is {}, but the run's is {}. Send one series at a time.",
@@ -100,41 +137,47 @@ std::string LiveRun::find_mismatch(const Arrival& arrival) const {
   }
 }
 
-void LiveRun::offer(Arrival& arrival) {
+void LiveRun::offer(Arrival arrival) {
   run_id_ = arrival.run_id;
   if (arrival.index == 0) first_volume_hash_ = std::hash<std::string>()(arrival.volume.bytes);
-  if (Clock::now() > silence_deadline()) stimulus_watch_.allow_catching_up();
-  if (run().close) pulse_ = Pulse(from_s(run().begin.tr_s()), Clock::now());
+  if (now() > silence_deadline()) watch_.allow_catching_up(now());
+  if (run().close) pulse_ = Pulse(from_s(run().begin.tr_s()), now());
   if (study_->settings.serve.check_pace) watch_pace(arrival);
   arrival.time = pulse_.arrival_time(arrival.index, arrival.time);
-  switch (sequencer_.offer(arrival, Clock::now())) {
+  switch (sequencer_.offer(arrival, now())) {
     case Sequencer::Verdict::kTaken:
-      last_arrival_ = Clock::now();
+      last_arrival_ = now();
       may_be_renamed_ = false;
       break;
     case Sequencer::Verdict::kDuplicate:
-      ledger_->when_recorded([acknowledge = arrival.acknowledge] { acknowledge("duplicate", ""); });
+      recorder_->when_recorded(
+          [acknowledge = arrival.acknowledge] { acknowledge("duplicate", ""); });
       break;
     case Sequencer::Verdict::kLate:
-      refuse(*ledger_, arrival, "late",
-             "it was already reported missing. Raise serve.gap_wait_tr to wait longer.");
+      publisher_->refuse(
+          std::move(arrival), NoticeKind::kLate,
+          "it was already reported missing. Raise serve.gap_wait_tr to wait longer.");
       break;
     case Sequencer::Verdict::kTooFarAhead:
-      refuse(*ledger_, arrival, "bad_message", kMisnumbered);
+      publisher_->refuse(std::move(arrival), NoticeKind::kBadMessage, kMisnumbered);
       break;
   }
-  pulse_.note_work(Clock::now());
+  pulse_.note_work(now());
 }
 
 void LiveRun::watch_pace(const Arrival& arrival) {
   // A number that is far ahead may yet be refused.
   constexpr int kFurthestAhead = 10;
   if (arrival.index > run().answered_count + kFurthestAhead) return;
-  pace_.add(arrival, run().stimulus.triggers_s());
+  const StimulusLog& log = run().stimulus;
+  const bool is_followed = (log.follows_clock || run().begin.follows_markers()) &&
+                           log.clock().value_or(clock_from(0)).rate() != 1;
+  pace_.add(arrival, log.triggers.fit().times_s,
+            is_followed ? std::optional(log.triggers.fit().step_s) : std::nullopt);
   if (pace_.verdict() == PaceWatch::Verdict::kSound ||
       !told_of_pace_.insert(pace_.verdict()).second)
     return;
-  ledger_->notify("pace", fmt::format("run {}: {}", run().number, pace_.detail()));
+  publisher_->notify(NoticeKind::kPace, fmt::format("run {}: {}", run().number, pace_.detail()));
 }
 
 void LiveRun::seek_reference(const Arrival& arrival) {
@@ -143,23 +186,25 @@ void LiveRun::seek_reference(const Arrival& arrival) {
     return;
   try {
     if (auto reference = finder_->offer(arrival.volume)) {
-      modeller_->take_reference(std::move(*reference), arrival.index);
-      make_decoder();
+      models_->take_reference(std::move(*reference), arrival.index);
+      make_responder();
     }
   } catch (const InputError& error) {
     if (std::exchange(last_reference_problem_, error.what()).empty())
-      ledger_->notify(name_of(Status::kNoModel),
-                      fmt::format("run {}: {}", run().number, error.what()));
+      publisher_->notify(NoticeKind::kNoModel,
+                         fmt::format("run {}: {}", run().number, error.what()));
   }
 }
 
 std::optional<LiveRun::Ruling> LiveRun::rule_on(const Arrival& arrival) {
+  if (run().is_damaged)
+    return Ruling{Status::kNoModel, "the journal has lost how this run began. Scan it again."};
   if (std::string mismatch = find_mismatch(arrival); !mismatch.empty())
     return Ruling{Status::kMismatch, std::move(mismatch)};
   if (pace_.verdict() == PaceWatch::Verdict::kWrong)
     return Ruling{Status::kMismatch, pace_.detail()};
   seek_reference(arrival);
-  if (decoder_->decoder() != nullptr) return std::nullopt;
+  if (responder_->decoder() != nullptr) return std::nullopt;
   if (!last_reference_problem_.empty()) return Ruling{Status::kNoModel, last_reference_problem_};
   if (finder_ && !finder_->problem().empty())
     return Ruling{Status::kDiscarded, "it cannot be the reference: " + finder_->problem() + "."};
@@ -167,62 +212,60 @@ std::optional<LiveRun::Ruling> LiveRun::rule_on(const Arrival& arrival) {
 }
 
 void LiveRun::answer(Arrival& arrival) {
-  Stopwatch stopwatch(arrival.time);
+  // Work is timed by the machine's own clock.
+  Stopwatch stopwatch(Clock::now() - (now() - arrival.time));
   const auto ruling = rule_on(arrival);
   const std::string mismatch = ruling && ruling->status == Status::kMismatch ? ruling->detail : "";
+  const bool is_behind = pace_.verdict() == PaceWatch::Verdict::kBehind;
+  const Responder::Circumstances circumstances{
+      ruling ? std::optional(ruling->status) : std::nullopt,
+      run().format() > 1 ? run().stimulus.clock() : std::nullopt,
+      is_behind ? -1 : 1000 * run().begin.tr_s()};
   stopwatch.lap(Step::kReceive);
 
-  pb::Record record;
-  pb::Prediction& prediction = *record.mutable_volume()->mutable_prediction();
-  prediction = decoder_->answer(arrival.index, arrival.volume,
-                                ruling ? std::optional(ruling->status) : std::nullopt, stopwatch);
+  pb::Record entry;
+  pb::Prediction& prediction = *entry.mutable_volume()->mutable_prediction();
+  prediction = responder_->answer(arrival.index, arrival.volume, circumstances, stopwatch);
   if (ruling) prediction.set_detail(ruling->detail);
-  const bool is_behind = pace_.verdict() == PaceWatch::Verdict::kBehind;
-  if (prediction.status() == name_of(Status::kOk) &&
-      (is_behind || stopwatch.total_ms() > 1000 * run().begin.tr_s())) {
-    mark_stale(prediction);
-    if (is_behind) prediction.set_detail(pace_.detail());
-  }
+  if (is_behind && status_of(prediction) == Status::kStale) prediction.set_detail(pace_.detail());
   set_latency(stopwatch, prediction);
-  ledger_->publish(prediction);
+  publisher_->publish(prediction);
 
-  log(prediction);
   if (!prediction.motion().empty()) grid_ = arrival.volume.grid;
   std::string voxels = std::exchange(arrival.volume.bytes, {});
-  to_proto(arrival.volume, *record.mutable_volume()->mutable_volume());
-  ledger_->record(std::move(record), std::move(voxels));
-  ledger_->when_recorded([acknowledge = std::move(arrival.acknowledge), mismatch] {
+  to_proto(arrival.volume, *entry.mutable_volume()->mutable_volume());
+  record(std::move(entry), std::move(voxels));
+  recorder_->when_recorded([acknowledge = std::move(arrival.acknowledge), mismatch] {
     acknowledge(name_of(mismatch.empty() ? Status::kOk : Status::kMismatch), mismatch);
   });
-  review();
 }
 
 void LiveRun::answer_gap(int index) {
   Stopwatch unused;
-  pb::Record record;
-  pb::Prediction& prediction = *record.mutable_volume()->mutable_prediction();
-  prediction = decoder_->answer(index, {}, std::nullopt, unused);
+  pb::Record entry;
+  pb::Prediction& prediction = *entry.mutable_volume()->mutable_prediction();
+  prediction = responder_->answer(index, {}, {}, unused);
   set_latency(unused, prediction);
   (*prediction.mutable_latency_ms())["total"] = 0;
-  ledger_->publish(prediction);
-  log(prediction);
-  ledger_->record(std::move(record));
-  review();
+  publisher_->publish(prediction);
+  record(std::move(entry));
 }
 
-void LiveRun::review() {
-  stimulus_watch_.check(run());
+void LiveRun::record(pb::Record record, std::string voxels) {
+  log(record.volume().prediction());
+  recorder_->record(std::move(record), std::move(voxels));
+  catch_up();
+  watch_.check(run(), responder_->settings(), pace_, now());
   if (std::cmp_equal(run().answered_count, run().begin.planned_volumes())) close();
 }
 
 void LiveRun::log(const pb::Prediction& prediction) {
-  const auto is = [&](Status status) { return prediction.status() == name_of(status); };
   constexpr std::array kOrdinary{Status::kOk,       Status::kDiscarded, Status::kWarmup,
                                  Status::kTraining, Status::kTransfer,  Status::kUnplanned,
                                  Status::kStopped,  Status::kPending};
+  const Status status = status_of(prediction);
   // Once for each stretch, so that a broken run does not bury the log.
-  if (std::exchange(last_status_, prediction.status()) != prediction.status() &&
-      std::ranges::none_of(kOrdinary, is)) {
+  if (std::exchange(last_status_, status) != status && std::ranges::count(kOrdinary, status) == 0) {
     spdlog::warn("run {}, volume {}: {}{}{}", prediction.run(), prediction.volume(),
                  prediction.status(), prediction.detail().empty() ? "" : ": ", prediction.detail());
   }
@@ -237,18 +280,19 @@ std::optional<Clock::time_point> LiveRun::deadline() const {
   return std::min(pulse_.deadline(), sequencer_.deadline().value_or(Clock::time_point::max()));
 }
 
-void LiveRun::pass_time(Clock::time_point now) {
-  sequencer_.pass_time(now);
-  pulse_.pass_time(now);
+void LiveRun::pass_time() {
+  sequencer_.pass_time(now());
+  pulse_.pass_time(now());
   // Only silence that the daemon was awake to hear is the scanner's.
   if (run().close || sequencer_.deadline() || pulse_.last_idle() < silence_deadline()) return;
-  const int expected = expected_count();
+  const int expected = run().expected_count();
   if (expected == 0 || run().volume_count < expected) {
-    ledger_->notify("stalled",
-                    fmt::format("run {} has had no volume since volume {}{}. If the scan is still "
-                                "going, check the export and the network.",
-                                run().number, run().volume_count - 1,
-                                expected > 0 ? fmt::format(", of {} expected", expected) : ""));
+    publisher_->notify(
+        NoticeKind::kStalled,
+        fmt::format("run {} has had no volume since volume {}{}. If the scan is still "
+                    "going, check the export and the network.",
+                    run().number, run().volume_count - 1,
+                    expected > 0 ? fmt::format(", of {} expected", expected) : ""));
   }
   close();
 }
@@ -256,41 +300,32 @@ void LiveRun::pass_time(Clock::time_point now) {
 void LiveRun::finish(int volume_count) {
   sequencer_.finish(volume_count);
   close();
-  ledger_->end_run();
+  publisher_->end_run();
 }
 
 void LiveRun::close() {
-  const RunHistory& now = run();
-  if (now.close) return;
+  if (run().close) return;
+  const std::string flaw = find_flaw(run(), pace_.verdict() == PaceWatch::Verdict::kWrong);
   pb::Record record;
   pb::RunClose& close = *record.mutable_run_close();
-  const bool is_long_enough = expected_count() > 0
-                                  ? now.volume_count >= kCompleteShare * expected_count()
-                                  : !now.is_stopped;
-  const bool has_schedule = !now.begin.follows_markers() ||
-                            (has_marked_block(now, study_->settings) && !now.has_lost_stimulus);
-  close.set_is_complete(is_long_enough && has_schedule && 2 * now.failed_count < now.volume_count &&
-                        pace_.verdict() != PaceWatch::Verdict::kWrong);
-  close.set_threshold(decoder_->threshold());
-  ledger_->record(std::move(record));
-  stimulus_watch_.check(now);
-  if (!now.is_complete() && now.begin.planned_run() > 0) {
-    ledger_->notify(
-        "aborted", fmt::format("run {} has {} usable volumes{}{}, so it is set aside, and the next "
-                               "scan counts as planned run {}. "
-                               "boldloop ctl include keeps it; ctl start chooses another.",
-                               now.number, now.volume_count - now.failed_count,
-                               expected_count() > 0 ? fmt::format(" of {}", expected_count()) : "",
-                               has_schedule ? "" : " but lacks its markers",
-                               ledger_->history().next_planned_run()));
+  close.set_is_complete(flaw.empty());
+  close.set_threshold(responder_->threshold());
+  if (!run().is_damaged) (*close.mutable_begin() = run().begin).set_number(run().number);
+  recorder_->record(std::move(record));
+  watch_.check(run(), responder_->settings(), pace_, now());
+  if (!flaw.empty() && run().begin.planned_run() > 0) {
+    publisher_->notify(
+        NoticeKind::kAborted,
+        fmt::format("run {} {}, so it is set aside, and the next scan counts as planned "
+                    "run {}. boldloop ctl include keeps it; ctl start chooses another.",
+                    run().number, flaw, recorder_->history().next_planned_run()));
   }
-  ledger_->publish_summary();
-  if (!now.begin.events().empty() && now.tally.summary().labelled() == 0 &&
-      now.begin.target().empty() && decoder_->decoder() != nullptr &&
-      decoder_->decoder()->trained() != nullptr)
+  publisher_->publish_summary();
+  const Decoder* decoder = responder_->decoder();
+  if (!run().begin.events().empty() && run().tally.summary().labelled() == 0 &&
+      run().begin.target().empty() && decoder != nullptr && decoder->trained() != nullptr)
     spdlog::warn("run {}: the schedule labelled none of its volumes. Check that it is this run's.",
-                 now.number);
-  modeller_->review();
+                 run().number);
 }
 
 }  // namespace boldloop

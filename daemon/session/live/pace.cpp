@@ -13,8 +13,8 @@ namespace boldloop {
 namespace {
 
 constexpr std::size_t kQuarters = 4, kFewestJudged = 1 + (2 * kQuarters);
-// An export may send this many at once. The last of a batch has waited least.
-constexpr std::size_t kLargestBatch = 8;
+// Of so many in a row, the promptest has waited least for the export.
+constexpr std::size_t kMostNeighbours = 8;
 // More than any export's jitter.
 constexpr double kLeastDriftSeconds = 2;
 // How far one quarter's drift may differ from the others'.
@@ -27,12 +27,38 @@ bool could_be_a_scanners_pace(double step_s, double tr_s) {
   return step_s >= std::min(kFastestSeconds, kFastestShareOfTr * tr_s);
 }
 
-bool Pace::is_known() const { return marks_.size() > kFewestJudged; }
+bool Pace::is_known() const { return std::cmp_greater(count_, kFewestJudged); }
+
+bool Pace::agrees_with(const std::map<int, double>& times_s) const {
+  if (marks_.empty()) return true;
+  const auto [number, delay_s] = marks_.back();
+  return times_s.contains(number) &&
+         std::abs(times_s.at(number) - (number * tr_s_) - delay_s) < 1e-6;
+}
 
 void Pace::add(int number, double time_s) {
   if (number <= last_number()) return;
-  const Mark& mark = marks_.emplace_back(Mark{number, time_s - (number * tr_s_)});
-  if (marks_.size() == 1 || mark.delay_s < promptest_.delay_s) promptest_ = mark;
+  ++count_;
+  const Mark mark{number, time_s - (number * tr_s_)};
+  if (marks_.empty() || mark.delay_s < promptest_.delay_s) promptest_ = mark;
+  longest_delay_s_ = marks_.empty() ? mark.delay_s : std::max(longest_delay_s_, mark.delay_s);
+  const double step_s =
+      marks_.empty() ? 0
+                     : mark.delay_s - marks_.back().delay_s + ((number - last_number()) * tr_s_);
+  has_kept_a_step_ = has_kept_a_step_ || std::abs(step_s - tr_s_) < kEvenShare * tr_s_;
+  // Of a batch, only the last has not waited for the others.
+  if (!marks_.empty() && !could_be_a_scanners_pace(step_s, tr_s_)) {
+    marks_.back() = mark;
+    comes_in_batches_ = true;
+    return;
+  }
+  // The newest may be the first of a batch, so it has no say yet.
+  if (comes_in_batches_) review();
+  marks_.push_back(mark);
+  if (!comes_in_batches_) review();
+}
+
+void Pace::review() {
   // What strays and then keeps to the TR was the export, and is not held against the run again.
   if (stray_step_s_ && is_back_on_pace(*stray_step_s_ - tr_s_)) {
     stray_step_s_.reset();
@@ -53,7 +79,7 @@ double Pace::excess_s(std::size_t from, std::size_t to, std::size_t width) const
 bool Pace::is_back_on_pace(double stray_excess_s) const {
   const auto length = static_cast<std::size_t>(
       std::clamp(kLeastDriftSeconds / std::abs(stray_excess_s), 4.0, 1.0 * kMaxRunVolumes));
-  const std::size_t width = std::min(length, kLargestBatch);
+  const std::size_t width = std::min(length, kMostNeighbours);
   if (marks_.size() < (2 * length) + width) return false;
   const std::size_t last = marks_.size() - width;
   return std::ranges::all_of(std::array{last - length, last}, [&](std::size_t to) {
@@ -65,7 +91,7 @@ bool Pace::is_back_on_pace(double stray_excess_s) const {
 // One quarter may differ from the others, for a stall.
 void Pace::judge() {
   const std::size_t count = marks_.size() - first_;
-  const std::size_t width = std::clamp<std::size_t>(count / (kQuarters + 1), 1, kLargestBatch);
+  const std::size_t width = std::clamp<std::size_t>(count / (kQuarters + 1), 1, kMostNeighbours);
   const auto place = [&](std::size_t i) { return first_ + ((count - width) * i / kQuarters); };
   std::array<double, kQuarters> quarters_s{};
   for (std::size_t i = 0; i < kQuarters; ++i)
@@ -77,10 +103,14 @@ void Pace::judge() {
     return std::abs(each_s - usual_s) < kEvenShare * std::abs(usual_s);
   });
   const double share = usual_count == 3 ? 0.75 : 1;
-  const bool has_drifted = share * least_s * (last_number() - marks_[first_].number) >=
-                           std::max(kLeastDriftSeconds, tr_s_);
+  // A folder that is copied at its own intervals keeps even a batch's last waiting for up to a TR.
+  const double least_drift_s =
+      std::max(kLeastDriftSeconds, tr_s_) + (comes_in_batches_ ? tr_s_ : 0);
+  const bool has_drifted = std::min(share * least_s * (last_number() - marks_[first_].number),
+                                    longest_delay_s_ - promptest_.delay_s) >= least_drift_s;
   if (has_drifted && usual_count >= 3 && could_be_a_scanners_pace(tr_s_ + quarters_s[1], tr_s_))
     stray_step_s_ = tr_s_ + usual_s;
+  is_judged_ = true;
   keeps_to_tr_ = !has_drifted && !stray_step_s_;
 }
 
@@ -92,7 +122,9 @@ std::optional<double> Pace::lateness_s() const {
                                                                        : std::nullopt;
 }
 
-void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& triggers_s) {
+void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& triggers_s,
+                    std::optional<double> followed_step_s) {
+  followed_step_s_ = followed_step_s;
   volumes_.add(arrival.index, to_ms(arrival.time.time_since_epoch()) / 1000);
   if (arrival.acquired_s) {
     constexpr double kDaySeconds = 86'400;
@@ -103,6 +135,8 @@ void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& trigger
         arrival.index,
         due_s + std::remainder(*arrival.acquired_s - *first_acquired_s_ - due_s, kDaySeconds));
   }
+  // Later triggers can show that the first ones were numbered wrongly.
+  if (!triggers_.agrees_with(triggers_s)) triggers_ = Pace(tr_s_);
   for (auto next = triggers_s.upper_bound(triggers_.last_number()); next != triggers_s.end();
        ++next)
     triggers_.add(next->first, next->second);
@@ -110,13 +144,17 @@ void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& trigger
 }
 
 PaceWatch::Verdict PaceWatch::judge(const Arrival& last) const {
+  // The source has held its files' clock against the TR already.
+  if (last.acquired_s && !volumes_.is_judged() && volumes_.has_kept_a_step() &&
+      volumes_.lateness_s() && !clock_.stray_step_s())
+    return Verdict::kBehind;
   if (!volumes_.is_known() || (last.acquired_s && !clock_.is_known())) return Verdict::kSound;
   const bool is_borne_out = triggers_.keeps_to_tr() || clock_.keeps_to_tr();
   const bool is_live = volumes_.keeps_to_tr() || volumes_.stray_step_s() > tr_s_;
   if (is_borne_out && is_live && volumes_.lateness_s() && !last.is_off_pace)
     return Verdict::kBehind;
   if (!stray_step_s()) return Verdict::kSound;
-  return is_borne_out || volumes_.keeps_to_tr() || is_slight() || last.is_off_pace
+  return is_borne_out || volumes_.keeps_to_tr() || is_slight() || is_followed() || last.is_off_pace
              ? Verdict::kOdd
              : Verdict::kWrong;
 }
@@ -127,6 +165,11 @@ std::optional<double> PaceWatch::stray_step_s() const {
 
 bool PaceWatch::is_slight() const {
   return std::abs(stray_step_s().value_or(tr_s_) - tr_s_) <= kTrToleranceShare * tr_s_;
+}
+
+bool PaceWatch::is_followed() const {
+  return followed_step_s_ &&
+         std::abs(stray_step_s().value_or(tr_s_) - *followed_step_s_) <= kTrToleranceShare * tr_s_;
 }
 
 std::string PaceWatch::detail() const {
@@ -141,6 +184,9 @@ std::string PaceWatch::detail() const {
   const std::string facts =
       fmt::format("its {} come every {:.4g} s, but its TR is {:g} s",
                   is_of_volumes ? "volumes" : "triggers", stray_step_s().value_or(tr_s_), tr_s_);
+  if (is_followed())
+    return facts +
+           ". Cues and labels follow the triggers, so they are right. Check the protocol's TR.";
   if (is_slight()) return facts + ". Labels are drifting, so give that pace in run.tr_s next time.";
   if (verdict_ == Verdict::kWrong) {
     return facts +

@@ -22,7 +22,12 @@ class Pace {
   void add(int number, double time_s);
 
   [[nodiscard]] int last_number() const { return marks_.empty() ? -1 : marks_.back().number; }
+  // Whether the last one has this time here too.
+  [[nodiscard]] bool agrees_with(const std::map<int, double>& times_s) const;
   [[nodiscard]] bool is_known() const;
+  [[nodiscard]] bool is_judged() const { return is_judged_; }
+  // Whether one has come about a TR after another, as in no replay.
+  [[nodiscard]] bool has_kept_a_step() const { return has_kept_a_step_; }
   [[nodiscard]] bool keeps_to_tr() const { return keeps_to_tr_; }
   // The time from one to the next, if that is steadily not the TR.
   [[nodiscard]] std::optional<double> stray_step_s() const { return stray_step_s_; }
@@ -38,13 +43,17 @@ class Pace {
   // By how much each step was longer than the TR, between the promptest marks from two places on.
   [[nodiscard]] double excess_s(std::size_t from, std::size_t to, std::size_t width) const;
   [[nodiscard]] bool is_back_on_pace(double stray_excess_s) const;
+  void review();
   void judge();
 
   double tr_s_;
-  std::vector<Mark> marks_;
-  std::size_t first_ = 1;  // Of those that are judged. Reconstruction is slow to start.
+  int count_ = 0;
+  std::vector<Mark> marks_;  // One for each batch.
+  std::size_t first_ = 1;    // Of those that are judged. Reconstruction is slow to start.
   Mark promptest_{};
-  bool keeps_to_tr_ = false;
+  double longest_delay_s_ = 0;
+  bool is_judged_ = false, keeps_to_tr_ = false, has_kept_a_step_ = false,
+       comes_in_batches_ = false;
   std::optional<double> stray_step_s_;
 };
 
@@ -60,10 +69,13 @@ class PaceWatch {
 
   explicit PaceWatch(double tr_s) : tr_s_(tr_s), volumes_(tr_s), triggers_(tr_s), clock_(tr_s) {}
 
-  // Each volume as it comes, with the run's triggers so far, by number.
-  void add(const Arrival& arrival, const std::map<int, double>& triggers_s);
+  // Each volume as it comes, with the run's triggers so far, by number. `followed_step_s` is their
+  // pace if the run's cues and labels keep to that.
+  void add(const Arrival& arrival, const std::map<int, double>& triggers_s,
+           std::optional<double> followed_step_s = std::nullopt);
 
   [[nodiscard]] Verdict verdict() const { return verdict_; }
+  [[nodiscard]] bool volumes_keep_to_tr() const { return volumes_.keeps_to_tr(); }
   // The figures and the remedy; empty if it is sound.
   [[nodiscard]] std::string detail() const;
 
@@ -71,10 +83,11 @@ class PaceWatch {
   [[nodiscard]] Verdict judge(const Arrival& last) const;
   [[nodiscard]] std::optional<double> stray_step_s() const;
   [[nodiscard]] bool is_slight() const;
+  [[nodiscard]] bool is_followed() const;
 
   double tr_s_;
   Pace volumes_, triggers_, clock_;
-  std::optional<double> first_acquired_s_;
+  std::optional<double> first_acquired_s_, followed_step_s_;
   Verdict verdict_ = Verdict::kSound;
 };
 

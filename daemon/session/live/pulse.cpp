@@ -4,11 +4,11 @@
 
 namespace boldloop {
 
-void Pulse::resume(int index, Clock::time_point time) {
+void Pulse::resume(int index, Clock::time_point time, Clock::time_point now) {
   constexpr std::chrono::seconds kTimeToReconnect(1);
   last_index_ = index;
   last_time_ = idle_ = time;
-  due_ = Clock::now() + kTimeToReconnect;
+  due_ = now + kTimeToReconnect;
 }
 
 void Pulse::pass_time(Clock::time_point now) {

@@ -14,7 +14,7 @@ class Pulse {
   Pulse(Clock::duration tr, Clock::time_point now) : tr_(tr), idle_(now), due_(now + kInterval) {}
 
   // After a restart: the last volume that the daemon before this one answered, and when.
-  void resume(int index, Clock::time_point time);
+  void resume(int index, Clock::time_point time, Clock::time_point now);
 
   [[nodiscard]] Clock::time_point deadline() const { return due_; }
   void pass_time(Clock::time_point now);

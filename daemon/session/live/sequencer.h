@@ -23,7 +23,7 @@ class Sequencer {
   struct Outputs {
     std::function<void(Arrival&)> on_volume;
     std::function<void(int index)> on_gap;
-    std::function<void(const Arrival&)> on_misnumbered;
+    std::function<void(Arrival&)> on_misnumbered;
   };
 
   // A volume waits `wait` for an earlier one. Those below `first` have gone on already.

@@ -1,173 +1,260 @@
 #include "session/live/session.h"
 
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <ranges>
 
 #include "base/error.h"
+#include "session/setup/correction.h"
 
 namespace boldloop {
 namespace {
 
-// Past this, a run goes ahead with the model that there is.
-constexpr std::size_t kMaxBytesAwaitingModel = std::size_t{1} << 30;
+// Where no plan gives it a place, a run is the next of those that have counted.
+std::size_t count_earlier_feedback(const SessionPlan& plan, const History& history, int place) {
+  if (plan.size() == 0) return std::ranges::count_if(history.runs, &RunHistory::is_kept);
+  return std::ranges::count_if(plan.runs(), [&](const RunPlan& run) {
+    return run.type == RunType::kFeedback && run.place < place;
+  });
+}
 
 }  // namespace
 
-Session::Session(Study study, const Post& post)
+Session::Session(Study study, Surroundings surroundings)
     : study_(std::move(study)),
-      ledger_(study_, post),
-      modeller_(study_, ledger_, post, [this] { release_waiting(); }) {
+      surroundings_(std::move(surroundings)),
+      recorder_(study_.settings.session.folder, surroundings_),
+      publisher_(recorder_, surroundings_),
+      correction_(about(study_.settings.session.folder.string(),
+                        [&] { return find_correction(history(), study_); })),
+      models_(study_, record_opening(), publisher_),
+      trainer_(study_, recorder_, publisher_, models_, [this](std::function<void()> job) {
+        surroundings_.post([this, job = std::move(job)] {
+          job();
+          reviewed_change_count_ = -1;
+          review();
+        });
+      }) {
   if (study_.first_model) {
-    const PlannedRun first = study_.planned(1);
-    const auto events = study_.events_for(first, study_.first_model->tr_s);
-    const Decoder decoder(*study_.first_model, study_.settings, events,
-                          first.events == PlannedRun::kMarkers);
-    decoder.introduce(events);
-    first_baseline_ = name_of(decoder.baseline());
+    const Outlook first = outlook();
+    Decoder(*study_.first_model, study_.settings, first.events, first.run.follows_markers)
+        .introduce(first.events);
   }
-  const RunHistory* last = ledger_.history().run();
+  outlook_ = outlook();
+  const RunHistory* last = history().run();
   if (last == nullptr) return;
   spdlog::info("resuming {} after volume {} of run {}", study_.settings.session.folder.string(),
                last->answered_count - 1, last->number);
-  if (study_.planned(ledger_.history().next_planned_run()).type == kUnplannedRun && last->close)
+  if (outlook_.run.type == RunType::kUnplanned && last->close)
     spdlog::warn(
         "this session's plan is finished. For another participant or day, choose a new "
         "session.folder.");
   // Even one that has ended, so that volumes which come again are known for its own.
-  live_ = std::make_unique<LiveRun>(study_, ledger_, modeller_);
+  live_ = std::make_unique<LiveRun>(study_, surroundings_, recorder_, publisher_, models_);
 }
 
-void Session::start(Sinks sinks) {
-  ledger_.open_sinks(std::move(sinks));
-  const RunHistory* last = ledger_.history().run();
-  if (live_ &&
-      (last->is_stopped || std::cmp_equal(last->volume_count, last->begin.planned_volumes())) &&
-      last->volume_count > 0)
+Recorder& Session::record_opening() {
+  if (correction_) {
+    pb::Record record;
+    *record.mutable_correction() = *correction_;
+    recorder_.record(std::move(record));
+  }
+  pb::Record record;
+  pb::Opening& opening = *record.mutable_opening();
+  opening = study_.opening;
+  if (has_had_feedback(history())) opening.set_arm(history().opening().arm());
+  opening.set_version(BOLDLOOP_VERSION);
+  opening.set_format(kJournalFormat);
+  opening.mutable_user_settings()->insert(study_.user.begin(), study_.user.end());
+  const Assignments effective = all_settings(study_.settings);
+  opening.mutable_settings()->insert(effective.begin(), effective.end());
+  recorder_.record(std::move(record));
+  return recorder_;
+}
+
+void Session::start() {
+  recorder_.begin_writing([this](const std::string& problem) { report_disk(problem); });
+  is_started_ = true;
+  if (correction_ && !history().runs.empty())
+    publisher_.notify(
+        NoticeKind::kCorrected,
+        fmt::format("the config has changed: {}.{}", fmt::join(correction_->changes(), "; "),
+                    correction_->voids_models()
+                        ? " Models are made again from the recorded volumes, with these settings."
+                        : ""));
+  const RunHistory* last = history().run();
+  if (live_ && last->volume_count > 0 &&
+      (last->is_stopped || std::cmp_equal(last->volume_count, last->begin.planned_volumes())))
     live_->close();
-  modeller_.review();
+  review();
 }
 
-std::optional<double> Session::resume_from_unix_time_s() const {
-  constexpr double kSlackSeconds = 5;
-  const History& history = ledger_.history();
-  if (!ledger_.follows_crash()) return std::nullopt;
-  if (history.runs.empty()) return history.began_unix_time_s;
-  return std::max(history.began_unix_time_s,
-                  history.runs.back().begin.arrival_unix_time_s() - kSlackSeconds);
+void Session::report_disk(const std::string& problem) {
+  if (problem.empty()) {
+    publisher_.notify(NoticeKind::kRecording, "the session is on disk again.");
+    return;
+  }
+  publisher_.notify(
+      NoticeKind::kDiskFull,
+      fmt::format("the session cannot be recorded ({}). Feedback goes on, and up to {} "
+                  "GiB wait in memory. Free some space before stopping the daemon.",
+                  problem, JournalWriter::kMaxWaitingBytes >> 30));
+}
+
+Outlook Session::outlook(double tr_s) {
+  const auto model = models_.next();
+  if (model) tr_s = model->tr_s;
+  return look_ahead(study_, history(), model.get(), tr_s > 0 ? tr_s : study_.plan.known_tr_s());
+}
+
+// Does whatever the history has made due. Every way in ends here.
+void Session::review() {
+  if (!is_started_) return;
+  if (!newcomers_.is_empty() && (!live_ || live_->has_given_way())) {
+    end_run();
+    release(newcomers_);
+  }
+  if (std::exchange(reviewed_change_count_, history().change_count) != history().change_count) {
+    publisher_.end_run_if_over();
+    try {
+      if (!history().is_running()) models_.revise();
+    } catch (const InputError& error) {
+      publisher_.notify(NoticeKind::kNoModel,
+                        fmt::format("the old regions stay: {}", error.what()));
+    }
+    trainer_.review();
+    outlook_ = history().is_running() || trainer_.is_training() ? Outlook() : outlook();
+  }
+  if (!trainer_.is_training()) release(awaiting_model_);
 }
 
 void Session::on_volume(Arrival arrival) {
   arrival.volume.grid = configured_grid(arrival.volume.grid, study_.settings);
-  admit(arrival);
+  take(std::move(arrival));
+  review();
 }
 
-void Session::admit(Arrival& arrival) {
-  if (waiting_.empty()) {
-    if (is_of_earlier_run(arrival)) return;
-    if (live_ && live_->owns(arrival)) {
-      live_->offer(arrival);
-      return;
-    }
-    // A stray image must not end a run that is going well.
-    if (const std::string mismatch =
-            live_ && ledger_.history().is_running() ? live_->find_mismatch(arrival) : "";
-        !mismatch.empty()) {
-      refuse(ledger_, arrival, name_of(Status::kMismatch), mismatch);
-      return;
-    }
-    end_run();
+void Session::on_run_end(const std::string& run_id, int volume_count) {
+  take(Backlog::RunEnd{run_id, volume_count});
+  review();
+}
+
+void Session::take(Backlog::Item item) {
+  if (!awaiting_model_.is_empty()) {
+    awaiting_model_.add(std::move(item));
+    if (!awaiting_model_.is_full()) return;
+    is_done_waiting_ = true;
+    release(awaiting_model_);
+  } else if (auto* arrival = std::get_if<Arrival>(&item)) {
+    admit(std::move(*arrival));
+  } else if (const auto& end = std::get<Backlog::RunEnd>(item);
+             live_ && end.run_id == live_->run_id()) {
+    end_run(end.volume_count);
+  } else if (!newcomers_.is_empty()) {
+    newcomers_.add(std::move(item));
   }
+}
+
+void Session::release(Backlog& backlog) {
+  if (backlog.is_empty()) return;
+  for (Backlog::Item& item : backlog.take()) take(std::move(item));
+}
+
+void Session::turn_away(Backlog& backlog, std::string_view cause) {
+  if (backlog.is_empty()) return;
+  for (Backlog::Item& item : backlog.take()) {
+    if (auto* arrival = std::get_if<Arrival>(&item))
+      publisher_.refuse(std::move(*arrival), NoticeKind::kMismatch, cause);
+  }
+}
+
+void Session::admit(Arrival arrival) {
+  constexpr std::string_view kIsStray =
+      "it is of another protocol than the run that was going on. Send one series at a time.";
+  if (is_of_earlier_run(arrival)) return;
+  if (live_ && live_->owns(arrival)) {
+    turn_away(newcomers_, kIsStray);
+    live_->offer(std::move(arrival));
+    return;
+  }
+  // A stray image must not end a run that is going well.
+  if (const std::string mismatch =
+          live_ && history().is_running() ? live_->find_mismatch(arrival) : "";
+      !mismatch.empty()) {
+    if (live_->may_be_stray() && !newcomers_.is_full()) {
+      newcomers_.add(std::move(arrival));
+    } else {
+      publisher_.refuse(std::move(arrival), NoticeKind::kMismatch, mismatch);
+    }
+    return;
+  }
+  turn_away(newcomers_, kIsStray);
+  end_run();
+  review();
   // Waiting makes a few volumes late. Not waiting would leave the run's model to chance.
-  const bool must_wait = modeller_.is_training() && waiting_bytes_ < kMaxBytesAwaitingModel;
-  if (must_wait || !waiting_.empty()) {
-    waiting_bytes_ += arrival.volume.bytes.size();
-    waiting_.emplace_back([this, kept = std::move(arrival)]() mutable { admit(kept); });
-    if (!must_wait) release_waiting();
+  if (!std::exchange(is_done_waiting_, false) && trainer_.is_training()) {
+    awaiting_model_.add(std::move(arrival));
     return;
   }
-
   try {
-    const auto model = modeller_.model(ledger_.history().next_model());
-    begin_run(arrival, model ? model->tr_s : checked_tr_s(arrival.tr_s, study_.settings.run.tr_s));
+    begin_run(arrival);
   } catch (const InputError& error) {
-    refuse(ledger_, arrival, name_of(Status::kMismatch), error.what());
+    publisher_.refuse(std::move(arrival), NoticeKind::kMismatch, error.what());
     return;
   }
-  live_->offer(arrival);
+  live_->offer(std::move(arrival));
 }
 
-void Session::release_waiting() {
-  if (!modeller_.is_training()) waiting_bytes_ = 0;
-  for (const auto& work : std::exchange(waiting_, {})) work();
-}
-
-bool Session::is_of_earlier_run(const Arrival& arrival) {
-  const auto& runs = ledger_.history().runs;
+bool Session::is_of_earlier_run(Arrival& arrival) {
+  const Runs& runs = history().runs;
   if (runs.empty() || runs.back().begin.run_id() == arrival.run_id) return false;
   const auto earlier = runs | std::views::reverse;
   const auto run = std::ranges::find(
       earlier, arrival.run_id,
       [](const RunHistory& each) -> const std::string& { return each.begin.run_id(); });
   if (run == earlier.end()) return false;
-  if (ledger_.was_resumed() && arrival.index < run->answered_count) {
+  if (recorder_.was_resumed() && arrival.index < run->answered_count) {
     arrival.acknowledge("duplicate", "");
   } else {
-    refuse(ledger_, arrival, "late", "a newer run has begun. Send one run at a time.");
+    publisher_.refuse(std::move(arrival), NoticeKind::kLate,
+                      "a newer run has begun. Send one run at a time.");
   }
   return true;
 }
 
-void Session::begin_run(const Arrival& arrival, double tr_s) {
-  const History& history = ledger_.history();
-  const int number = history.next_planned_run();
-  const PlannedRun planned = study_.planned(number);
-  const auto& plan = study_.settings.session.runs;
+void Session::begin_run(const Arrival& arrival) {
+  const auto model = models_.next();
+  const double tr_s = model ? model->tr_s : checked_tr_s(arrival.tr_s, study_.settings.run.tr_s);
+  const Outlook ahead = outlook(tr_s);
+  const RunPlan& run = ahead.run;
   pb::Record record;
   pb::RunBegin& begin = *record.mutable_run_begin();
+  const std::size_t number = history().runs.size() + 1;
+  begin.set_number(number);
   begin.set_run_id(arrival.run_id);
-  begin.set_planned_run(number <= std::ssize(plan) ? number : 0);
-  begin.set_type(planned.type);
+  begin.set_planned_run(run.place);
+  begin.set_type(name_of(run.type));
   begin.set_tr_s(tr_s);
-  begin.set_follows_markers(planned.events == PlannedRun::kMarkers);
-  begin.set_model(history.next_model());
-  begin.set_target(history.target.value_or(planned.target));
-  begin.set_threshold(history.next_threshold());
-  begin.set_planned_volumes(planned.volumes > 0 ? planned.volumes : arrival.expected_count);
-  begin.set_arrival_unix_time_s(unix_time_s(arrival.time));
-  const auto earlier_feedback_count =
-      plan.empty() ? std::ranges::count_if(history.runs, &RunHistory::is_kept)
-                   : std::ranges::count(plan | std::views::take(number - 1), kFeedbackRun,
-                                        &PlannedRun::type);
-  for (const double signal : study_.donor_signal(static_cast<int>(earlier_feedback_count)))
+  begin.set_follows_markers(run.follows_markers);
+  begin.set_model(history().next_model());
+  begin.set_withholds_unfit(!history().is_accepted(begin.model()));
+  begin.set_target(run.target);
+  begin.set_threshold(history().next_threshold());
+  begin.set_planned_volumes(run.volumes > 0 ? run.volumes : arrival.expected_count);
+  begin.set_arrival_unix_time_s(surroundings_.to_unix_time_s(arrival.time));
+  for (const double signal :
+       study_.arms.donor_signal(count_earlier_feedback(study_.plan, history(), run.place)))
     begin.add_donor_signal(signal);
-  std::optional<Events> events;
-  try {
-    events = study_.events_for(planned, tr_s);
-  } catch (const InputError& error) {
-    ledger_.notify("no_schedule", error.what());
-  }
-  for (const Event& event : events.value_or(Events{}).list) to_proto(event, *begin.add_events());
-  ledger_.record(std::move(record));
-  live_ = std::make_unique<LiveRun>(study_, ledger_, modeller_);
-  spdlog::info("run {} began (\"{}\"){}", history.runs.size(), arrival.run_id,
-               number > std::ssize(plan) ? ""
-                                         : fmt::format(" as planned run {} of {}, {}", number,
-                                                       plan.size(), planned.type));
-  if (const Decoder* decoder = live_->decoder().decoder(); decoder != nullptr && !plan.empty())
-    decoder->introduce(events);
-  if (planned.type == kUnplannedRun)
-    ledger_.notify("unplanned",
-                   "the plan has no more runs, so this one is recorded but earns no feedback. "
-                   "boldloop ctl start chooses a planned run for the next scan.");
-}
-
-void Session::on_run_end(const std::string& run_id, int volume_count) {
-  if (!waiting_.empty()) {
-    waiting_.emplace_back([this, run_id, volume_count] { on_run_end(run_id, volume_count); });
-  } else if (live_ && run_id == live_->run_id()) {
-    end_run(volume_count);
-  }
+  for (const Event& event : ahead.events.value_or(Events{}).list)
+    to_proto(event, *begin.add_events());
+  recorder_.record(std::move(record));
+  live_ = std::make_unique<LiveRun>(study_, surroundings_, recorder_, publisher_, models_);
+  spdlog::info("run {} began (\"{}\"){}", number, arrival.run_id,
+               run.place == 0 ? ""
+                              : fmt::format(" as planned run {} of {}, {}", run.place,
+                                            study_.plan.size(), name_of(run.type)));
+  live_->introduce(ahead);
 }
 
 void Session::end_run(int volume_count) {
@@ -176,20 +263,22 @@ void Session::end_run(int volume_count) {
 }
 
 void Session::pause() {
-  ledger_.leave_run();
+  for (Backlog* backlog : {&newcomers_, &awaiting_model_})
+    turn_away(*backlog, "the daemon was stopped before its run could begin. Scan that run again.");
+  publisher_.leave_run();
   if (live_) live_->close();
-  pb::ControlRequest shutdown;
-  shutdown.set_action("shutdown");
-  record(shutdown);
+  publisher_.end_run_if_over();
+  record(request_to(Action::kShutdown));
 }
 
 std::optional<Clock::time_point> Session::deadline() const {
   return live_ ? live_->deadline() : std::nullopt;
 }
 
-void Session::pass_time(Clock::time_point now) {
-  ledger_.watch_clock();
-  if (live_) live_->pass_time(now);
+void Session::pass_time() {
+  recorder_.watch_clock();
+  if (live_) live_->pass_time();
+  review();
 }
 
 }  // namespace boldloop

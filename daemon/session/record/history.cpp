@@ -5,105 +5,15 @@
 
 #include "base/error.h"
 #include "decode/model_file.h"
-#include "design/schedule.h"
-#include "preprocess/status.h"
-#include "volume/run.h"
+#include "session/record/plan_place.h"
 
 namespace boldloop {
 
-namespace {
-
-// So many volumes may still be on their way when the next run's first trigger comes.
-constexpr int kLateVolumes = 3;
-
-}  // namespace
-
-Events events_of(const pb::RunBegin& begin) {
-  Events events{fmt::format("the events of {} run {}", begin.type(), begin.planned_run()), {}};
-  for (const pb::Event& event : begin.events())
-    events.list.push_back({event.onset_s(), event.duration_s(), event.name()});
-  return events;
-}
-
-void to_proto(const Event& event, pb::Event& message) {
-  message.set_onset_s(event.onset_s);
-  message.set_duration_s(event.duration_s);
-  message.set_name(event.name);
-}
-
-bool is_from_stimulus(const pb::ControlRequest& request) {
-  return request.action() == "trigger" || request.action() == "marker" ||
-         request.action() == "shown";
-}
-
-PackedVolume volume_of(const pb::Record& record, const Payload& voxels) {
-  pb::Volume message = record.volume().volume();
-  message.set_voxels(voxels.read());
-  return take_volume(message);
-}
-
-PackedVolume volume_of(const Entry& entry) {
-  return entry.payload ? volume_of(entry.record, *entry.payload) : PackedVolume();
-}
-
-int RunHistory::expected_count(const Settings& settings) const {
-  const auto& plan = settings.session.runs;
-  if (const std::size_t place = begin.planned_run();
-      place > 0 && place <= plan.size() && plan[place - 1].volumes > 0)
-    return plan[place - 1].volumes;
-  auto count = static_cast<int>(begin.planned_volumes());
-  for (const Event& event : events_of(begin).list)
-    count = std::max(count, volumes_of(event, begin.tr_s(), 0).second);
-  return count;
-}
-
-std::optional<Events> RunHistory::events(const Settings& settings) const {
-  Events events = begin.follows_markers()
-                      ? stimulus.events(settings.session.unsaved_triggers, begin.tr_s())
-                      : events_of(begin);
-  if (events.list.empty()) return std::nullopt;
-  events.source =
-      fmt::format("the {} of run {}", begin.follows_markers() ? "markers" : "events", number);
-  return events;
-}
-
-std::vector<const Entry*> RunHistory::volumes() const {
-  std::vector<const Entry*> volumes;
-  for (const auto& entry : entries) {
-    if (entry->record.has_volume()) volumes.push_back(entry.get());
-  }
-  return volumes;
-}
-
-pb::RunSummary RunHistory::summary(const Settings& settings) const {
-  pb::RunSummary summary = tally.summary();
-  summary.set_run(number);
-  summary.set_run_id(begin.run_id());
-  summary.set_run_type(begin.type());
-  summary.set_planned_run(begin.planned_run());
-  summary.set_model(begin.model());
-  summary.set_outcome(is_complete() ? "complete" : "aborted");
-  if (!close) summary.set_outcome("running");
-  if (is_excluded) summary.set_outcome("excluded");
-  if (is_forgotten) return summary;
-  summary.set_triggers(stimulus.trigger_count());
-  std::vector<double> delays_ms;
-  for (const int volume : std::views::keys(stimulus.shown_s())) {
-    if (const auto ms =
-            stimulus.display_ms(volume, settings.session.unsaved_triggers, begin.tr_s()))
-      delays_ms.push_back(*ms);
-  }
-  if (!delays_ms.empty())
-    *summary.mutable_acquisition_to_display_ms() = summarise_latency(delays_ms);
-  return summary;
-}
-
 History History::read(const Path& folder) {
   History history;
-  for (const auto& entry :
-       std::make_shared<JournalFile>(folder, JournalFile::Access::kRead)->scan())
+  for (const auto& entry : std::make_shared<JournalFile>(folder, DiskUse::kRead)->scan())
     history.apply(entry);
-  if (history.opening.day() == 0)
+  if (history.day == 0)
     throw InputError("{}: holds no session yet. Give a folder that serve has recorded in.",
                      folder.string());
   return history;
@@ -111,142 +21,183 @@ History History::read(const Path& folder) {
 
 void History::apply(const std::shared_ptr<const Entry>& entry) {
   const pb::Record& record = entry->record;
-  if (record.has_opening()) opening = record.opening();
+  if (id == 0) id = record.unix_time_s();
+  notices.apply(record);
+  if (record.has_run_begin() || record.has_run_close() || record.has_model() ||
+      is_command(action_of(record.request())))
+    ++change_count;
+  if (record.has_opening()) open(record);
+  if (record.has_correction()) correct(record.correction());
   if (record.has_clock_jump_s()) follow_clock(record.clock_jump_s());
-  if (began_unix_time_s == 0) began_unix_time_s = record.unix_time_s();
-  last_unix_time_s = record.unix_time_s();
-  was_shut_down = record.request().action() == "shutdown";
-  if (record.has_run_begin()) begin_run(record.run_begin());
-  if (record.has_volume()) add_volume(entry);
-  if (record.has_run_close() && !runs.empty()) runs.back().close = record.run_close();
-  if (record.has_request()) obey(entry);
-  if (record.has_model() && entry->payload) {
-    models.push_back(entry);
-    wants_training = false;
-    if (record.model().reference_of_run() > 0 && !runs.empty()) {
-      runs.back().begin.set_model(models.size());
-      runs.back().reference_volume = static_cast<int>(record.model().reference_volume());
-    }
+  if (record.has_run_begin()) {
+    const unsigned number = record.run_begin().number();
+    if (number > 1) reach_run(number - 1, record.unix_time_s());
+    begin_run(record.run_begin());
   }
+  if (record.has_volume()) add_volume(entry);
+  if (record.has_stray() && entry->payload) strays.push_back(entry);
+  if (record.has_run_close()) close_run(record);
+  if (record.has_model() && entry->payload) add_model(entry);
+  if (record.has_request()) obey(entry);
+  // These two are written while no daemon is watching.
+  if (!record.has_correction() && action_of(record.request()) != Action::kUnblind)
+    alive_unix_time_s_ = record.unix_time_s();
 }
 
-// Its first trigger came in the middle of another run, or was of a scan that never arrived.
-bool History::is_early_log_void(double now_unix_time_s) const {
-  constexpr double kLongestWaitSeconds = 120;
-  return volumes_since_early_trigger_ > kLateVolumes ||
-         early_trigger_unix_time_s_.value_or(now_unix_time_s) <
-             now_unix_time_s - kLongestWaitSeconds;
+void History::open(const pb::Record& record) {
+  // Later, the export folder may hold another person's scans.
+  constexpr double kRecentSeconds = 1800;
+  follows_crash_ = !std::exchange(was_shut_down_, false) &&
+                   record.unix_time_s() < alive_unix_time_s_ + kRecentSeconds;
+  if (!follows_crash_) watching_unix_time_s_ = record.unix_time_s();
+  startup = std::make_shared<Startup>(record.opening());
+  // If the disk has lost the first opening, this is the nearest to it.
+  if (day == 0) std::ranges::for_each(runs, [&](RunHistory& run) { run.startup = startup; });
+  day = opening().day();
 }
 
-void History::clear_early_log() {
-  early_log_ = {};
-  early_entries_.clear();
-  early_trigger_unix_time_s_.reset();
-  volumes_since_early_trigger_ = 0;
+std::optional<double> History::resume_from_unix_time_s() const {
+  constexpr double kSlackSeconds = 5;
+  if (!follows_crash_) return std::nullopt;
+  return std::max(watching_unix_time_s_,
+                  runs.empty() ? 0 : runs.back().begin.arrival_unix_time_s() - kSlackSeconds);
+}
+
+void History::correct(const pb::Correction& correction) {
+  corrected_run_count = static_cast<int>(runs.size());
+  if (correction.voids_models()) last_void_model = last_model;
+  for (const auto& schedule : correction.schedules()) {
+    if (schedule.run() > 0 && schedule.run() <= runs.size())
+      runs[schedule.run() - 1].corrected_events = events_of(schedule.events(), "");
+  }
 }
 
 // Moves the times that later ones will be compared with.
 void History::follow_clock(double jump_s) {
-  began_unix_time_s += jump_s;
-  if (early_trigger_unix_time_s_) *early_trigger_unix_time_s_ += jump_s;
+  jumped_s_ += jump_s;
+  watching_unix_time_s_ += jump_s;
   if (runs.empty()) return;
   pb::RunBegin& begin = runs.back().begin;
   begin.set_arrival_unix_time_s(begin.arrival_unix_time_s() + jump_s);
 }
 
 void History::begin_run(const pb::RunBegin& begin) {
+  // Its own closing record is lost, or never was written.
+  if (is_running()) runs.back().close.emplace();
+  const bool is_a_redo =
+      begin.planned_run() > 0 && owed_places(runs).contains(static_cast<int>(begin.planned_run()));
   RunHistory& run = runs.emplace_back();
   run.number = static_cast<int>(runs.size());
+  run.startup = startup;
   run.begin = begin;
+  run.is_a_redo = is_a_redo;
   run.tally = RunTally(begin.tr_s());
-  if (!is_early_log_void(begin.arrival_unix_time_s())) {
-    run.stimulus = early_log_;
-    run.entries = early_entries_;
-  }
-  clear_early_log();
+  router_.begin_run(run, steady_s(begin.arrival_unix_time_s()));
   chosen_planned_run_.reset();
+}
+
+// Stands in for the beginnings that the disk has lost. Null unless the run is then the latest.
+RunHistory* History::reach_run(unsigned number, double unix_time_s) {
+  constexpr std::size_t kMostLostRuns = 100;
+  if (number == 0 || number < runs.size() || number > runs.size() + kMostLostRuns) return nullptr;
+  while (runs.size() < number) {
+    pb::RunBegin begin;
+    begin.set_type(name_of(RunType::kUnplanned));
+    begin.set_tr_s(runs.empty() ? 1 : runs.back().begin.tr_s());
+    begin.set_arrival_unix_time_s(unix_time_s);
+    begin_run(begin);
+    runs.back().is_damaged = true;
+  }
+  return &runs.back();
 }
 
 void History::add_volume(const std::shared_ptr<const Entry>& entry) {
   const pb::Prediction& prediction = entry->record.volume().prediction();
-  if (runs.empty() || prediction.run() != runs.size() ||
-      std::cmp_less(prediction.volume(), runs.back().answered_count))
-    return;  // Its beginning was damaged.
-  RunHistory& run = runs.back();
-  run.entries.push_back(entry);
-  run.tally.add(prediction);
-  run.answered_count = static_cast<int>(prediction.volume()) + 1;
-  if (run.is_stopped) return;
-  run.volume_count = run.answered_count;
-  run.close.reset();
-  const bool is_fresh = prediction.latency_ms().contains("total") &&
-                        prediction.latency_ms().at("total") < 1000 * run.begin.tr_s();
-  if (early_log_.trigger_count() > 0 && is_fresh && ++volumes_since_early_trigger_ > kLateVolumes)
-    run.has_lost_stimulus = true;
-  if (prediction.motion().empty() && prediction.status() != name_of(Status::kDiscarded) &&
-      prediction.status() != name_of(Status::kNoModel))
-    ++run.failed_count;
+  RunHistory* run = reach_run(prediction.run(), entry->record.unix_time_s());
+  if (run == nullptr || std::cmp_less(prediction.volume(), run->answered_count)) return;
+  if (run->is_damaged) {
+    run->begin.set_type(name_of(run_type_named(prediction.run_type())));
+    run->begin.set_planned_run(prediction.planned_run());
+    const double tr_s = prediction.time_s() / std::max(1U, prediction.volume());
+    if (is_plausible_tr(tr_s)) run->begin.set_tr_s(tr_s);
+  }
+  run->add_volume(entry, steady_s(entry->record.unix_time_s()));
+  const auto& latency_ms = prediction.latency_ms();
+  const bool is_fresh =
+      latency_ms.contains("total") && latency_ms.at("total") < 1000 * run->begin.tr_s();
+  if (!run->is_stopped) router_.follow_volume(*run, is_fresh);
+}
+
+void History::close_run(const pb::Record& record) {
+  const pb::RunBegin& begin = record.run_close().begin();
+  RunHistory* run =
+      reach_run(begin.number() > 0 ? begin.number() : runs.size(), record.unix_time_s());
+  if (run == nullptr) return;
+  run->close = record.run_close();
+  run->close->clear_begin();
+  if (!run->is_damaged || !record.run_close().has_begin()) return;
+  run->begin = begin;
+  run->is_damaged = false;
+  run->stimulus.triggers.expect(begin.tr_s(), run->settings().session.unsaved_triggers,
+                                steady_s(begin.arrival_unix_time_s()));
+}
+
+void History::add_model(const std::shared_ptr<const Entry>& entry) {
+  const pb::ModelRecord& record = entry->record.model();
+  last_model = std::max(last_model + 1, record.news().model());
+  models[last_model] = entry;
+  if (record.revises() == 0 && record.rebuilt_from_run() == 0) wants_training = false;
+  if (RunHistory* run = reach_run(record.reference_of_run(), entry->record.unix_time_s())) {
+    run->begin.set_model(last_model);
+    run->reference_volume = static_cast<int>(record.reference_volume());
+  }
 }
 
 void History::obey(const std::shared_ptr<const Entry>& entry) {
   const pb::ControlRequest& request = entry->record.request();
-  const std::string& action = request.action();
-  if (is_from_stimulus(request)) note_stimulus(entry);
-  if (action == "start") chosen_planned_run_ = request.run();
-  if (action == "retrain") wants_training = true;
-  if (action == "unblind") is_unblinded = true;
-  if (action == "target") target = request.name();
-  if (run(request.run()) == nullptr) return;
-  RunHistory& subject = runs[run(request.run())->number - 1];
-  if (action == "stop") subject.is_stopped = true;
-  if (action == "stop" || action == "target") subject.entries.push_back(entry);
-  if (action == "exclude" || action == "redo" || action == "include")
-    subject.is_excluded = action != "include";
-  if (action == "include" && subject.close) subject.close->set_is_complete(true);
-  if (action == "redo" && subject.begin.planned_run() > 0)
-    chosen_planned_run_ = subject.begin.planned_run();
+  const Action action = action_of(request);
+  if (is_from_stimulus(action)) router_.route(entry, steady_s(entry->record.unix_time_s()), runs);
+  if (action == Action::kShutdown) was_shut_down_ = true;
+  if (action == Action::kStart) chosen_planned_run_ = request.run();
+  if (action == Action::kRetrain) wants_training = true;
+  if (action == Action::kAccept) accepted_model_ = original_of(next_model());
+  if (action == Action::kUnblind) is_unblinded = true;
+  if (action == Action::kTarget) target = request.name();
+  if (const RunHistory* subject = run(request.run())) obey_about(runs[subject->number - 1], entry);
 }
 
-const StimulusLog* History::log_for(const pb::ControlRequest& request) const {
-  if (request.action() == "shown")
-    return run(request.run()) != nullptr ? &run(request.run())->stimulus : nullptr;
-  if (!early_log_.is_empty() && early_log_.is_continued_by(request)) return &early_log_;
-  if (runs.empty() || !runs.back().stimulus.is_continued_by(request)) return nullptr;
-  const StimulusLog& log = runs.back().stimulus;
-  if (!request.token().empty() && !log.is_empty()) return &log;
-  // Without a token to go by, only a run that is going on can be meant. One that has long gone
-  // without triggers is about to be followed by the run that this trigger begins.
-  const bool begins = request.action() == "trigger" && request.volume() == 0;
-  return is_running() && !(begins && runs.back().volume_count > kLateVolumes) ? &log : nullptr;
-}
-
-void History::note_stimulus(const std::shared_ptr<const Entry>& entry) {
-  const pb::ControlRequest& request = entry->record.request();
-  const StimulusLog* log = log_for(request);
-  for (RunHistory& each : runs | std::views::reverse) {
-    if (&each.stimulus != log) continue;
-    each.stimulus.add(request);
-    each.entries.push_back(entry);
-    return;
+void History::obey_about(RunHistory& run, const std::shared_ptr<const Entry>& entry) {
+  const auto place = static_cast<int>(run.begin.planned_run());
+  switch (action_of(entry->record.request())) {
+    case Action::kStop:
+      run.is_stopped = true;
+      [[fallthrough]];
+    case Action::kTarget:
+      run.entries.push_back(entry);
+      break;
+    case Action::kAccept:
+      if (is_accepted(run.begin.model())) run.entries.push_back(entry);
+      break;
+    case Action::kRedo:
+      run.is_to_be_redone = true;
+      if (place > 0) chosen_planned_run_ = place;
+      [[fallthrough]];
+    case Action::kExclude:
+      run.is_excluded = true;
+      break;
+    case Action::kInclude:
+      if (std::exchange(run.is_to_be_redone, false) && chosen_planned_run_ == place)
+        chosen_planned_run_.reset();
+      run.is_excluded = false;
+      if (run.close) run.close->set_is_complete(true);
+      break;
+    default:
+      break;
   }
-  if (request.action() == "shown") return;
-  if (log == nullptr) clear_early_log();
-  if (request.action() == "trigger" && !early_trigger_unix_time_s_)
-    early_trigger_unix_time_s_ = entry->record.unix_time_s();
-  early_log_.add(request);
-  early_entries_.push_back(entry);
 }
 
 void History::forget_old_runs(std::size_t up_to) {
-  for (std::size_t i = 0; i < up_to && i + 2 < runs.size(); ++i) {
-    RunHistory& old = runs[i];
-    if (old.is_forgotten) continue;
-    const Settings settings = with({}, user_settings());
-    old.tally.settle(old.summary(settings));
-    old.stimulus.keep_schedule(settings.session.unsaved_triggers);
-    old.entries = Entries();
-    old.is_forgotten = true;
-  }
+  for (std::size_t i = 0; i < up_to && i + 2 < runs.size(); ++i) runs[i].forget();
 }
 
 const RunHistory* History::run(unsigned number) const {
@@ -255,42 +206,52 @@ const RunHistory* History::run(unsigned number) const {
 }
 
 int History::next_planned_run() const {
-  if (chosen_planned_run_) return *chosen_planned_run_;
-  unsigned furthest = 0;
-  for (const RunHistory& each : runs) {
-    if (each.is_complete() || !each.close) furthest = std::max(furthest, each.begin.planned_run());
-  }
-  const RunHistory* last = run();
-  const bool was_aborted =
-      last != nullptr && last->close && !last->is_complete() && last->begin.planned_run() > 0;
-  return static_cast<int>(was_aborted ? last->begin.planned_run() : furthest + 1);
+  return chosen_planned_run_ ? *chosen_planned_run_ : next_place(runs);
 }
 
-int History::next_model() const {
-  if (models.empty()) return 0;
-  // A reference that only discarded runs have used may be of a head that was then moved.
-  const bool is_abandoned = models.back()->record.model().reference_of_run() > 0 &&
-                            std::ranges::none_of(runs, [&](const RunHistory& each) {
-                              return each.begin.model() == models.size() && each.is_kept();
-                            });
-  return is_abandoned ? 0 : static_cast<int>(models.size());
+unsigned History::next_model() const {
+  const unsigned latest = models.empty() ? 0 : models.rbegin()->first;
+  return latest <= last_void_model || is_abandoned(latest) ? 0 : latest;
 }
 
 double History::next_threshold() const {
   for (const RunHistory& each : runs | std::views::reverse) {
-    if (each.close && each.is_kept() && each.begin.type() == kFeedbackRun)
+    if (each.close && each.is_kept() && each.type() == RunType::kFeedback)
       return each.close->threshold();
   }
-  return opening.threshold();
+  return opening().threshold();
 }
 
-std::shared_ptr<const Model> History::model(int number) const {
-  if (number < 1 || number > std::ssize(models)) return nullptr;
-  return std::make_shared<const Model>(parse_model(models[number - 1]->payload->read()));
+std::shared_ptr<const Model> History::model(unsigned number) const {
+  if (!models.contains(number)) return nullptr;
+  return std::make_shared<const Model>(parse_model(models.at(number)->payload->read()));
 }
 
-Assignments History::user_settings() const {
-  return {opening.user_settings().begin(), opening.user_settings().end()};
+const pb::ModelRecord& History::model_record(unsigned number) const {
+  return models.contains(number) ? models.at(number)->record.model()
+                                 : pb::ModelRecord::default_instance();
+}
+
+unsigned History::original_of(unsigned number) const {
+  for (unsigned earlier = 0; (earlier = model_record(number).revises()) > 0 && earlier < number;)
+    number = earlier;
+  return number;
+}
+
+bool History::is_abandoned(unsigned model_number) const {
+  const unsigned original = original_of(model_number);
+  const pb::ModelRecord& record = model_record(original);
+  const auto bears_it_out = [&](const RunHistory& each) {
+    return each.is_kept() && (original_of(each.begin.model()) == original ||
+                              std::cmp_equal(each.number, record.rebuilt_from_run()));
+  };
+  return (record.reference_of_run() > 0 || record.rebuilt_from_run() > 0) &&
+         std::ranges::none_of(runs, bears_it_out);
+}
+
+bool History::is_accepted(unsigned model_number) const {
+  return startup->settings.feedback.accept_unfit ||
+         (accepted_model_ > 0 && original_of(model_number) == accepted_model_);
 }
 
 }  // namespace boldloop

@@ -1,40 +1,11 @@
 #pragma once
 
-#include <deque>
-
 #include "decode/model.h"
-#include "session/record/journal_file.h"
-#include "session/record/stimulus_log.h"
-#include "session/record/tally.h"
+#include "session/blind.h"
+#include "session/record/notice_board.h"
+#include "session/record/stimulus_router.h"
 
 namespace boldloop {
-
-inline constexpr std::string_view kTrainingRun = "training", kFeedbackRun = "feedback",
-                                  kTransferRun = "transfer", kUnplannedRun = "unplanned";
-
-struct RunHistory {
-  int number = 0;  // From 1.
-  pb::RunBegin begin;
-  Entries entries;  // Its volumes and the requests about it, in order.
-  StimulusLog stimulus;
-  RunTally tally;
-  int volume_count = 0;  // Gaps included, and those after a stop not.
-  int answered_count = 0;
-  int reference_volume = 0;           // If its own volume is its model's reference.
-  int failed_count = 0;               // Of those before a stop, the ones that could not be used.
-  std::optional<pb::RunClose> close;  // Absent while it is running.
-  bool is_stopped = false, is_excluded = false;
-  bool is_forgotten = false;       // Only its summary and markers are left.
-  bool has_lost_stimulus = false;  // The stimulus program began anew in the middle of it.
-
-  [[nodiscard]] bool is_complete() const { return close && close->is_complete(); }
-  [[nodiscard]] bool is_kept() const { return is_complete() && !is_excluded; }
-  [[nodiscard]] std::optional<Events> events(const Settings& settings) const;
-  // By the config or, failing that, the longer of what the images and the events say. 0 if unknown.
-  [[nodiscard]] int expected_count(const Settings& settings) const;
-  [[nodiscard]] std::vector<const Entry*> volumes() const;
-  [[nodiscard]] pb::RunSummary summary(const Settings& settings) const;
-};
 
 // All that is known of a session. It changes only by the journal's records, so reading those again
 // after a crash gives the very same state.
@@ -48,56 +19,76 @@ class History {
   // Keeps memory flat in a long session. It spares the last two runs, and all past `up_to`.
   void forget_old_runs(std::size_t up_to);
 
-  // The log that a trigger, marker or display belongs in; null if it begins a new one.
-  [[nodiscard]] const StimulusLog* log_for(const pb::ControlRequest& request) const;
-
   // By number, or the latest for 0. Null if there is none.
   [[nodiscard]] const RunHistory* run(unsigned number = 0) const;
   [[nodiscard]] bool is_running() const { return !runs.empty() && !runs.back().close; }
 
   // For the next run. Both are numbered from 1, and the model is 0 for none.
   [[nodiscard]] int next_planned_run() const;
-  [[nodiscard]] int next_model() const;
+  [[nodiscard]] unsigned next_model() const;
   [[nodiscard]] double next_threshold() const;
 
-  [[nodiscard]] std::shared_ptr<const Model> model(int number) const;
-  [[nodiscard]] bool is_blind() const { return opening.is_blind() && !is_unblinded; }
-  [[nodiscard]] Assignments user_settings() const;
+  // By number; null if there is none.
+  [[nodiscard]] std::shared_ptr<const Model> model(unsigned number) const;
+  // By number; an empty one if there is none.
+  [[nodiscard]] const pb::ModelRecord& model_record(unsigned number) const;
+  // The model that this one is, but for its regions.
+  [[nodiscard]] unsigned original_of(unsigned number) const;
+  // Whether it is a reference that only discarded runs have used, whose head may since have moved.
+  [[nodiscard]] bool is_abandoned(unsigned model_number) const;
+  // Whether the operator wants feedback from it, even if it is unfit.
+  [[nodiscard]] bool is_accepted(unsigned model_number) const;
 
-  pb::Opening opening;  // The latest.
-  double began_unix_time_s = 0, last_unix_time_s = 0;
-  bool was_shut_down = false;  // The last record says that the daemon was told to stop.
-  std::deque<RunHistory> runs;
-  Entries models;
+  [[nodiscard]] const pb::Opening& opening() const { return startup->opening; }
+  [[nodiscard]] bool is_blind() const { return opening().is_blind() && !is_unblinded; }
+  [[nodiscard]] Blind blind() const { return Blind(is_blind()); }
+
+  // The session's own clock is the wall clock, less every jump that this has made.
+  [[nodiscard]] double steady_s(double unix_time_s) const { return unix_time_s - jumped_s_; }
+  [[nodiscard]] const StimulusLog* log_for(const pb::ControlRequest& request,
+                                           double unix_time_s) const {
+    return router_.log_for(request, steady_s(unix_time_s), runs);
+  }
+  [[nodiscard]] const StimulusLog& early_log() const { return router_.early_log(); }
+
+  // If the latest daemon took over from one that had just died: volumes from this time on may have
+  // come while neither was there.
+  [[nodiscard]] std::optional<double> resume_from_unix_time_s() const;
+
+  std::shared_ptr<const Startup> startup = std::make_shared<Startup>();  // The latest.
+  double id = 0;                                                         // Its first record's time.
+  unsigned day = 0;                                                      // From 1.
+  Runs runs;
+  Entries strays;
+  std::map<unsigned, std::shared_ptr<const Entry>> models;  // By number.
+  unsigned last_model = 0;                                  // Even if the disk has lost it.
+  unsigned last_void_model = 0;       // A correction has put it and all before it out of use.
+  int corrected_run_count = 0;        // So many had begun by the latest correction.
   std::optional<std::string> target;  // As the operator has set it.
   bool is_unblinded = false;
   bool wants_training = false;  // The operator has asked for it.
+  NoticeBoard notices;
+  int change_count = 0;  // Of the records that can make something due.
 
  private:
-  void begin_run(const pb::RunBegin& begin);
-  [[nodiscard]] bool is_early_log_void(double now_unix_time_s) const;
-  void clear_early_log();
+  void open(const pb::Record& record);
+  void correct(const pb::Correction& correction);
   void follow_clock(double jump_s);
+  void begin_run(const pb::RunBegin& begin);
+  RunHistory* reach_run(unsigned number, double unix_time_s);
   void add_volume(const std::shared_ptr<const Entry>& entry);
+  void close_run(const pb::Record& record);
+  void add_model(const std::shared_ptr<const Entry>& entry);
   void obey(const std::shared_ptr<const Entry>& entry);
-  void note_stimulus(const std::shared_ptr<const Entry>& entry);
+  void obey_about(RunHistory& run, const std::shared_ptr<const Entry>& entry);
 
+  StimulusRouter router_;
   std::optional<int> chosen_planned_run_;
-  // Said of a run whose first volume has yet to come.
-  StimulusLog early_log_;
-  Entries early_entries_;
-  std::optional<double> early_trigger_unix_time_s_;
-  int volumes_since_early_trigger_ = 0;
+  unsigned accepted_model_ = 0;
+  double jumped_s_ = 0;
+  // The last sign of a daemon's life, and since when one or another has been watching the source.
+  double alive_unix_time_s_ = 0, watching_unix_time_s_ = 0;
+  bool was_shut_down_ = true, follows_crash_ = false;
 };
-
-Events events_of(const pb::RunBegin& begin);
-void to_proto(const Event& event, pb::Event& message);
-
-// A trigger, marker or display.
-bool is_from_stimulus(const pb::ControlRequest& request);
-
-// Empty for a volume that never came, or whose voxels found no room.
-PackedVolume volume_of(const Entry& entry);
-PackedVolume volume_of(const pb::Record& record, const Payload& voxels);
 
 }  // namespace boldloop

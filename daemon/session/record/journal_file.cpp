@@ -1,14 +1,12 @@
 #include "session/record/journal_file.h"
 
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <system_error>
 
 #include <fstream>
+#include <system_error>
+
 #include "base/bytes.h"
+#include "base/error.h"
 #include "base/gzip.h"
 #include "session/record/plausible.h"
 
@@ -16,24 +14,12 @@ namespace boldloop {
 namespace {
 
 constexpr std::string_view kJournalTitle = "boldloop journal ";
-constexpr std::string_view kJournalFirstLine = "boldloop journal 1\n";
 constexpr std::string_view kRecordMark = "\xB0REC";
 // The mark; the sizes of record and payload; the payload's CRC; and that of these and the record.
 constexpr int kFrameBytes = 20;
 constexpr std::uint32_t kMaxRecordBytes = 64 << 20;
 
-void require_success(bool is_done) {
-  if (!is_done) throw std::system_error(errno, std::generic_category());
-}
-
-void write_at(int descriptor, std::string_view bytes, std::int64_t offset) {
-  for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t count =
-        pwrite(descriptor, &bytes[done], bytes.size() - done, offset + static_cast<off_t>(done));
-    require_success(count >= 0 || errno == EINTR);
-    done += std::max<ssize_t>(count, 0);
-  }
-}
+std::string first_line(unsigned format) { return fmt::format("{}{}\n", kJournalTitle, format); }
 
 }  // namespace
 
@@ -54,26 +40,8 @@ std::string Payload::read() const {
   return bytes;
 }
 
-JournalFile::JournalFile(const Path& folder, Access access)
-    : path_(folder / "journal"), access_(access) {
-  const bool appends = access == Access::kAppend;
-  std::error_code unmade, ignored;
-  if (appends && (create_directories(folder, unmade) || (!unmade && is_empty(folder, ignored))))
-    permissions(folder, std::filesystem::perms::owner_all, ignored);
-
-  const int opened =
-      open(path_.c_str(), O_CLOEXEC | O_NONBLOCK | (appends ? O_RDWR | O_CREAT : O_RDONLY),
-           S_IRUSR | S_IWUSR);
-  if (opened < 0) {
-    throw InputError("{}: cannot be opened ({}). Give {}.", path_.string(),
-                     unmade ? unmade.message() : std::generic_category().message(errno),
-                     appends ? "a folder that can be written" : "a session folder");
-  }
-  file_.reset(fdopen(opened, "r"));
-  // Unlike flock(), this lock is not kept alive by a child that outlives the daemon.
-  if (appends && lockf(opened, F_TLOCK, 0) != 0)
-    throw InputError("{}: is in use by another boldloop. Stop that one, or choose another folder.",
-                     folder.string());
+JournalFile::JournalFile(const Path& folder, DiskUse use, const DiskOpener& open)
+    : path_(folder / "journal"), use_(use), disk_(open(path_, use)) {
   try {
     check_title();
   } catch (const std::system_error& error) {
@@ -83,13 +51,12 @@ JournalFile::JournalFile(const Path& folder, Access access)
 }
 
 void JournalFile::check_title() {
-  const std::string line = read(0, kJournalFirstLine.size());
-  end_ = std::ssize(kJournalFirstLine);
-  if (line == kJournalFirstLine) return;
-  if (access_ == Access::kAppend && kJournalFirstLine.starts_with(line)) {
-    write_at(descriptor(), kJournalFirstLine, 0);
-    const File folder(std::fopen(path_.parent_path().c_str(), "re"));
-    if (folder) fsync(fileno(folder.get()));  // Or a power cut could take the file's name.
+  const std::string own = first_line(kJournalFormat), line = read(0, own.size());
+  end_ = std::ssize(own);
+  has_older_title_ = line == first_line(1);
+  if (line == own || has_older_title_) return;
+  if (use_ == DiskUse::kAppend && own.starts_with(line)) {
+    disk_->write(0, own);
   } else if (line.starts_with(kJournalTitle)) {
     throw InputError("{}: is from a newer release. Upgrade boldloop.", path_.string());
   } else {
@@ -98,9 +65,20 @@ void JournalFile::check_title() {
 }
 
 std::string JournalFile::read(std::int64_t offset, std::size_t size) const {
-  std::string bytes(size, '\0');
-  bytes.resize(std::max<ssize_t>(pread(descriptor(), bytes.data(), size, offset), 0));
-  return bytes;
+  try {
+    return disk_->read(offset, size);
+  } catch (const std::system_error& error) {
+    throw InputError("{}: cannot be read at byte {} ({}). Check the disk, and try again.",
+                     path_.string(), offset, error.code().message());
+  }
+}
+
+void JournalFile::leave_on_disk(Payload& payload, std::int64_t offset, std::uint32_t crc32) {
+  const std::scoped_lock lock(payload.mutex_);
+  payload.file_ = shared_from_this();
+  payload.offset_ = offset;
+  payload.crc32_ = crc32;
+  std::string().swap(payload.bytes_);
 }
 
 // Null unless a whole record starts there. It then moves `offset` past it.
@@ -122,9 +100,7 @@ std::shared_ptr<Entry> JournalFile::read_entry(std::int64_t& offset, std::int64_
   if (payload_size > 0) {
     entry->payload = std::make_shared<Payload>();
     entry->payload->size_ = payload_size;
-    entry->payload->file_ = shared_from_this();
-    entry->payload->offset_ = end - payload_size;
-    entry->payload->crc32_ = payload_crc32;
+    leave_on_disk(*entry->payload, end - payload_size, payload_crc32);
   }
   offset = end;
   return entry;
@@ -139,78 +115,98 @@ std::int64_t JournalFile::find_mark(std::int64_t from, std::int64_t file_size) c
   return file_size;
 }
 
-void JournalFile::read_entries(std::int64_t from, std::int64_t to, const OnEntry& on_entry) {
-  while (from < to) {
-    const std::int64_t start = from;
-    if (auto entry = read_entry(from, to)) {
-      on_entry(std::move(entry), start, from);
+void JournalFile::read_entries(Extent extent, const OnEntry& on_entry) {
+  for (std::int64_t next = extent.start; next < extent.end;) {
+    const std::int64_t start = next;
+    if (auto entry = read_entry(next, extent.end)) {
+      on_entry(std::move(entry), {start, next});
     } else {
-      from = find_mark(from + 1, to);
+      next = find_mark(next + 1, extent.end);
     }
   }
 }
 
-void JournalFile::note_run(const Entry& entry, std::int64_t offset) {
+void JournalFile::note_run(const Entry& entry, Extent extent) {
+  if (!entry.record.has_volume()) return;
   const std::scoped_lock lock(mutex_);
-  if (entry.record.has_run_begin()) run_offsets_.push_back(offset);
+  runs_.try_emplace(entry.record.volume().prediction().run(), extent).first->second.end =
+      extent.end;
 }
 
-std::size_t JournalFile::whole_run_count() const {
+unsigned JournalFile::last_whole_run() const {
   const std::scoped_lock lock(mutex_);
-  return run_offsets_.empty() ? 0 : run_offsets_.size() - 1;
+  return runs_.empty() ? 0 : std::max(runs_.rbegin()->first, 1U) - 1;
 }
 
-Entries JournalFile::read_run(int number) {
+Entries JournalFile::read_run(unsigned number) {
   std::unique_lock lock(mutex_);
-  const std::int64_t from = run_offsets_.at(number - 1), to = run_offsets_.at(number);
+  const Extent extent = runs_.contains(number) ? runs_.at(number) : Extent{0, 0};
   lock.unlock();
   Entries entries;
-  read_entries(from, to, [&](auto entry, auto, auto) {
-    if (entry->record.has_volume()) entries.push_back(std::move(entry));
+  read_entries(extent, [&](auto entry, Extent) {
+    if (entry->record.volume().prediction().run() == number) entries.push_back(std::move(entry));
   });
   return entries;
 }
 
+std::optional<pb::Opening> JournalFile::first_opening() {
+  std::int64_t offset = std::ssize(first_line(kJournalFormat));
+  const auto entry = read_entry(offset, disk_->size());
+  return entry && entry->record.has_opening() ? std::optional(entry->record.opening())
+                                              : std::nullopt;
+}
+
 Entries JournalFile::scan() {
-  const std::int64_t file_size = lseek(descriptor(), 0, SEEK_END);
+  const std::int64_t file_size = disk_->size();
   Entries entries;
-  read_entries(end_, file_size, [&](auto entry, std::int64_t start, std::int64_t end) {
-    if (start > end_)
+  read_entries({end_, file_size}, [&](auto entry, Extent extent) {
+    if (extent.start > end_)
       spdlog::warn("{}: bytes {} to {} are damaged, and their records are lost.", path_.string(),
-                   end_, start);
-    note_run(*entry, start);
+                   end_, extent.start);
+    note_run(*entry, extent);
     entries.push_back(std::move(entry));
-    end_ = end;
+    end_ = extent.end;
   });
 
-  if (end_ < file_size && access_ == Access::kAppend) {
+  if (end_ < file_size && use_ == DiskUse::kAppend) {
     spdlog::warn("{}: its last record was cut short, and is dropped.", path_.string());
-    require_success(ftruncate(descriptor(), end_) == 0);
+    disk_->truncate(end_);
   }
   return entries;
 }
 
-void JournalFile::append(const Entry& entry) {
-  const std::string record = entry.record.SerializeAsString();
-  // Only this thread changes a payload, so it may look without the lock.
-  const std::string_view payload = entry.payload ? std::string_view(entry.payload->bytes_) : "";
-  const std::uint32_t payload_crc32 = crc32_of(payload);
-  std::string head = std::string(kRecordMark) +
-                     to_bytes(false, static_cast<std::uint32_t>(record.size()),
-                              static_cast<std::uint32_t>(payload.size()), payload_crc32);
-  head += to_bytes(false, crc32_of(head + record)) + record;
-  write_at(descriptor(), head, end_);
-  write_at(descriptor(), payload, end_ + std::ssize(head));
-  note_run(entry, end_);
-  end_ += std::ssize(head) + std::ssize(payload);
-  if (!entry.payload) return;
-  const std::scoped_lock lock(entry.payload->mutex_);
-  entry.payload->file_ = shared_from_this();
-  entry.payload->offset_ = end_ - std::ssize(payload);
-  entry.payload->crc32_ = payload_crc32;
-  std::string().swap(entry.payload->bytes_);
-}
+void JournalFile::append(const Entries& entries) {
+  // So that an older release, which would misread what follows, refuses the file.
+  const bool upgrades = has_older_title_ && std::ranges::any_of(entries, [](const auto& entry) {
+                          return entry->record.has_opening();
+                        });
+  if (upgrades) disk_->write(0, first_line(kJournalFormat));
+  std::vector<std::pair<Extent, std::uint32_t>> written;
+  std::int64_t end = end_;
+  for (const auto& entry : entries) {
+    const std::string record = entry->record.SerializeAsString();
+    // Only this thread changes a payload, so it may look without the lock.
+    const std::string_view payload = entry->payload ? std::string_view(entry->payload->bytes_) : "";
+    const std::uint32_t payload_crc32 = crc32_of(payload);
+    std::string head = std::string(kRecordMark) +
+                       to_bytes(false, static_cast<std::uint32_t>(record.size()),
+                                static_cast<std::uint32_t>(payload.size()), payload_crc32);
+    head += to_bytes(false, crc32_of(head + record)) + record;
+    disk_->write(end, head);
+    disk_->write(end + std::ssize(head), payload);
+    written.emplace_back(Extent{end, end + std::ssize(head) + std::ssize(payload)}, payload_crc32);
+    end = written.back().first.end;
+  }
+  disk_->sync();
 
-void JournalFile::sync() const { require_success(fdatasync(descriptor()) == 0); }
+  end_ = end;
+  has_older_title_ = has_older_title_ && !upgrades;
+  for (std::size_t i = 0; const auto& entry : entries) {
+    const auto& [extent, crc32] = written[i++];
+    note_run(*entry, extent);
+    if (const auto& payload = entry->payload)
+      leave_on_disk(*payload, extent.end - static_cast<std::int64_t>(payload->size()), crc32);
+  }
+}
 
 }  // namespace boldloop

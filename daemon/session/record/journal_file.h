@@ -1,17 +1,21 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 
-#include "base/files.h"
 #include "proto/journal.pb.h"
+#include "session/record/disk.h"
 
 namespace boldloop {
 
+inline constexpr unsigned kJournalFormat = 2;
+
 class JournalFile;
 
-// A record's voxels or model. It is in memory until it has been written, and on disk after that.
+// A record's voxels or model. It is in memory until the disk has made sure of it.
 class Payload {
  public:
   explicit Payload(std::string bytes = {}) : bytes_(std::move(bytes)), size_(bytes_.size()) {}
@@ -42,39 +46,45 @@ bool is_journal(const Path& path);
 // The append-only file of a session folder. docs/session.md gives its layout.
 class JournalFile : public std::enable_shared_from_this<JournalFile> {
  public:
-  // To append, it creates the folder if need be, and refuses one that another process has open.
-  enum class Access : std::uint8_t { kRead, kAppend };
-  JournalFile(const Path& folder, Access access);
+  JournalFile(const Path& folder, DiskUse use, const DiskOpener& open = open_disk);
 
   // Call it once, before any append(). It leaves payloads on disk, so a long session opens quickly.
   Entries scan();
+  // Without reading the rest. Absent if the journal does not begin with one.
+  std::optional<pb::Opening> first_opening();
 
-  // From any thread: how many runs another has followed on disk, and the volumes of one of those.
-  [[nodiscard]] std::size_t whole_run_count() const;
-  Entries read_run(int number);
+  // From any thread: the last run that another has followed on disk, and the volumes of a run.
+  [[nodiscard]] unsigned last_whole_run() const;
+  Entries read_run(unsigned number);
 
-  // Both throw std::system_error. The next append() then writes over what this one began.
-  void append(const Entry& entry);
-  void sync() const;
+  // Returns once all would outlast a power cut. If it throws std::system_error, none counts as
+  // written: after a failed sync the system may have dropped them, so the next call writes anew.
+  void append(const Entries& entries);
 
+  // Less only at the file's end. A disk that fails is an error, and never an end.
   [[nodiscard]] std::string read(std::int64_t offset, std::size_t size) const;
   [[nodiscard]] const Path& path() const { return path_; }
 
  private:
-  [[nodiscard]] int descriptor() const { return fileno(file_.get()); }
+  struct Extent {
+    std::int64_t start, end;
+  };
+
   void check_title();
-  void note_run(const Entry& entry, std::int64_t offset);
-  using OnEntry = std::function<void(std::shared_ptr<Entry>, std::int64_t start, std::int64_t end)>;
-  void read_entries(std::int64_t from, std::int64_t to, const OnEntry& on_entry);
+  void note_run(const Entry& entry, Extent extent);
+  void leave_on_disk(Payload& payload, std::int64_t offset, std::uint32_t crc32);
+  using OnEntry = std::function<void(std::shared_ptr<Entry>, Extent)>;
+  void read_entries(Extent extent, const OnEntry& on_entry);
   std::shared_ptr<Entry> read_entry(std::int64_t& offset, std::int64_t file_size);
   [[nodiscard]] std::int64_t find_mark(std::int64_t from, std::int64_t file_size) const;
 
   Path path_;
-  Access access_;
-  File file_;
+  DiskUse use_;
+  std::unique_ptr<Disk> disk_;
   std::int64_t end_ = 0;
+  bool has_older_title_ = false;
   mutable std::mutex mutex_;
-  std::vector<std::int64_t> run_offsets_;
+  std::map<unsigned, Extent> runs_;  // Where each one's volumes lie.
 };
 
 }  // namespace boldloop

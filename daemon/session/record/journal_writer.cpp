@@ -7,6 +7,9 @@
 namespace boldloop {
 namespace {
 
+// A batch that fails is written again whole, so it must not be long.
+constexpr std::size_t kBatchBytes = 32 << 20;
+
 std::size_t payload_bytes(const Entry& entry) { return entry.payload ? entry.payload->size() : 0; }
 
 }  // namespace
@@ -48,7 +51,7 @@ void JournalWriter::work(const std::stop_token& stop) {
     std::ranges::move(std::exchange(entries_, {}), std::back_inserter(backlog));
     auto callbacks = std::exchange(callbacks_, {});
     lock.unlock();
-    if (!backlog.empty() || has_failed_) write(backlog);
+    if (!backlog.empty()) write(backlog);
     for (auto& callback : callbacks) post_(std::move(callback));
   }
   if (!backlog.empty())
@@ -59,12 +62,16 @@ void JournalWriter::work(const std::stop_token& stop) {
 void JournalWriter::write(std::deque<std::shared_ptr<const Entry>>& backlog) {
   std::string problem;
   try {
-    for (; !backlog.empty(); backlog.pop_front()) {
+    while (!backlog.empty()) {
+      Entries batch;
+      std::size_t bytes = 0;
+      for (auto next = backlog.begin(); next != backlog.end() && bytes < kBatchBytes; ++next)
+        bytes += payload_bytes(*batch.emplace_back(*next));
       busy_since_ = Clock::now();
-      file_->append(*backlog.front());
-      waiting_bytes_ -= payload_bytes(*backlog.front());
+      file_->append(batch);
+      waiting_bytes_ -= bytes;
+      backlog.erase(backlog.begin(), backlog.begin() + std::ssize(batch));
     }
-    file_->sync();
   } catch (const std::system_error& error) {
     problem = error.code().message();
   }

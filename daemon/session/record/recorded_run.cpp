@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "preprocess/status.h"
-
 namespace boldloop {
 namespace {
 
@@ -34,7 +32,7 @@ RunOpener recorded_run(const RunHistory& run) {
     const pb::VolumeRecord& volume = entry->record.volume();
     const std::size_t index = volume.prediction().volume();
     if (!entry->payload || index >= volumes.size() ||
-        volume.prediction().status() == name_of(Status::kMismatch))
+        status_of(volume.prediction()) == Status::kMismatch)
       continue;
     if (info.grid.voxel_count() == 0) info.grid = from_proto(volume.volume().grid());
     volumes[index] = entry;

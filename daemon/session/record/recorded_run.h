@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/record/history.h"
+#include "session/record/run_history.h"
 #include "volume/run.h"
 
 namespace boldloop {

@@ -1,60 +1,48 @@
 #include "session/record/stimulus_log.h"
 
-#include "base/text.h"
+#include "session/words.h"
 
 namespace boldloop {
 
 bool StimulusLog::has(const pb::ControlRequest& request) const {
-  if (request.action() == "marker") return markers_.contains({request.time_s(), request.name()});
-  return (request.action() == "shown" ? shown_s_ : triggers_s_)
-      .contains(static_cast<int>(request.volume()));
+  const Action action = action_of(request);
+  if (action == Action::kMarker) return markers.has(request);
+  if (action == Action::kShown) return shown_s.contains(static_cast<int>(request.volume()));
+  return request.volume() < next_trigger;
 }
 
-void StimulusLog::add(const pb::ControlRequest& request) {
-  if (request.action() == "shown") {
-    shown_s_.emplace(request.volume(), request.time_s());
+void StimulusLog::add(const pb::ControlRequest& request, double heard_s) {
+  const Action action = action_of(request);
+  if (action == Action::kShown) {
+    shown_s.emplace(request.volume(), request.time_s());
     return;
   }
-  token_ = request.token();
-  if (request.action() == "trigger") triggers_s_.emplace(request.volume(), request.time_s());
-  if (request.action() == "marker")
-    markers_.emplace(std::pair(request.time_s(), request.name()), request.duration_s());
-}
-
-void StimulusLog::keep_schedule(int unsaved_triggers) {
-  triggers_s_.erase(triggers_s_.upper_bound(unsaved_triggers), triggers_s_.end());
-  shown_s_.clear();
-}
-
-bool StimulusLog::is_continued_by(const pb::ControlRequest& request) const {
-  if (is_empty()) return true;
-  const bool begins_again =
-      request.action() == "trigger" && request.volume() == 0 && !triggers_s_.empty();
-  return request.token() == token_ && !(token_.empty() && begins_again);
-}
-
-double StimulusLog::trigger_s(int number, double tr_s) const {
-  return triggers_s_.contains(number) ? triggers_s_.at(number) : number * tr_s;
-}
-
-Events StimulusLog::events(int unsaved_triggers, double tr_s) const {
-  constexpr double kOpenEndedSeconds = 3600;
-  Events events{"the markers", {}};
-  for (auto marker = markers_.begin(); marker != markers_.end(); ++marker) {
-    const auto& [onset_s, name] = marker->first;
-    const auto next = std::next(marker);
-    const double until_next_s =
-        next == markers_.end() ? kOpenEndedSeconds : next->first.first - onset_s;
-    if (fold_case(name) == kRestName) continue;
-    events.list.push_back({onset_s - trigger_s(unsaved_triggers, tr_s),
-                           marker->second > 0 ? marker->second : until_next_s, name});
+  token = request.token();
+  if (action == Action::kMarker) {
+    markers.add(request);
+    return;
   }
-  return events;
+  triggers.add({request.time_s(), heard_s});
+  next_trigger = std::max(next_trigger, request.volume() + 1);
+  follows_clock = follows_clock || request.follows_clock();
 }
 
-std::optional<double> StimulusLog::display_ms(int volume, int unsaved_triggers, double tr_s) const {
-  if (!shown_s_.contains(volume) || triggers_s_.empty()) return std::nullopt;
-  return 1000 * (shown_s_.at(volume) - trigger_s(volume + unsaved_triggers, tr_s));
+std::optional<pb::RunClock> StimulusLog::clock() const {
+  auto clock = triggers.run_clock();
+  if (clock) clock->set_token(token);
+  return clock;
+}
+
+std::optional<double> StimulusLog::display_ms(int volume, int trigger) const {
+  if (!shown_s.contains(volume) || triggers.keys().empty()) return std::nullopt;
+  return 1000 * (shown_s.at(volume) - triggers.time_of(trigger));
+}
+
+pb::RunClock clock_from(double start_s) {
+  pb::RunClock clock;
+  clock.set_start_s(start_s);
+  clock.set_rate(1);
+  return clock;
 }
 
 }  // namespace boldloop

@@ -1,49 +1,32 @@
 #pragma once
 
-#include <map>
-#include <optional>
-
-#include "design/events.h"
-#include "proto/control.pb.h"
+#include "session/record/markers.h"
+#include "session/record/trigger_clock.h"
 
 namespace boldloop {
 
-// What the stimulus program said of one run. Times count from its first trigger.
-class StimulusLog {
- public:
-  static constexpr std::size_t kMaxMarkers = 10'000;
+// What the stimulus program said of one run, with times on its own clock.
+struct StimulusLog {
+  std::string token;
+  TriggerClock triggers;
+  Markers markers;
+  std::map<int, double> shown_s;  // By volume.
+  unsigned next_trigger = 0;      // By the program's own count, to know one that is sent again.
+  bool follows_clock = false;     // The program times its cues by the clock that is fitted here.
 
+  [[nodiscard]] bool has_trigger() const { return next_trigger > 0; }
+  [[nodiscard]] bool is_empty() const { return !has_trigger() && markers.size() == 0; }
   // Whether a trigger, marker or display adds nothing to it.
   [[nodiscard]] bool has(const pb::ControlRequest& request) const;
-  void add(const pb::ControlRequest& request);
-  // Frees all that events() does not need.
-  void keep_schedule(int unsaved_triggers);
+  // `heard_s` is when it happened, on the session's clock.
+  void add(const pb::ControlRequest& request, double heard_s);
 
-  // Whether a trigger or marker is of the same run as those before it.
-  [[nodiscard]] bool is_continued_by(const pb::ControlRequest& request) const;
-  [[nodiscard]] const std::string& token() const { return token_; }
-  [[nodiscard]] bool is_empty() const { return triggers_s_.empty() && markers_.empty(); }
-
-  // The markers, from the first stored volume, which began at trigger `unsaved_triggers`.
-  [[nodiscard]] Events events(int unsaved_triggers, double tr_s) const;
-
-  // From the volume's trigger until its feedback was shown.
-  [[nodiscard]] std::optional<double> display_ms(int volume, int unsaved_triggers,
-                                                 double tr_s) const;
-
-  [[nodiscard]] int trigger_count() const {
-    return triggers_s_.empty() ? 0 : triggers_s_.rbegin()->first + 1;
-  }
-  [[nodiscard]] std::size_t marker_count() const { return markers_.size(); }
-  [[nodiscard]] const std::map<int, double>& triggers_s() const { return triggers_s_; }
-  [[nodiscard]] const std::map<int, double>& shown_s() const { return shown_s_; }
-
- private:
-  [[nodiscard]] double trigger_s(int number, double tr_s) const;
-
-  std::string token_;
-  std::map<int, double> triggers_s_, shown_s_;
-  std::map<std::pair<double, std::string>, double> markers_;  // Durations, by onset and name.
+  [[nodiscard]] std::optional<pb::RunClock> clock() const;
+  // From a volume's trigger, which has this number, until its feedback was shown.
+  [[nodiscard]] std::optional<double> display_ms(int volume, int trigger) const;
 };
+
+// For a run whose triggers tell nothing better.
+pb::RunClock clock_from(double start_s);
 
 }  // namespace boldloop

@@ -5,12 +5,12 @@
 #include <map>
 
 #include "base/statistics.h"
-#include "preprocess/status.h"
+#include "session/words.h"
 
 namespace boldloop {
 
 bool is_timed(const pb::Prediction& prediction) {
-  return !prediction.motion().empty() && prediction.status() != name_of(Status::kWarmup);
+  return !prediction.motion().empty() && status_of(prediction) != Status::kWarmup;
 }
 
 void RunTally::settle(pb::RunSummary summary) {
@@ -25,10 +25,11 @@ void RunTally::add(const pb::Prediction& prediction) {
       prediction.latency_ms().contains("total") ? prediction.latency_ms().at("total") : 0;
   if (is_timed(prediction)) latencies_ms_.push_back(total_ms);
   feedback_count_ += prediction.has_feedback() ? 1 : 0;
+  signal_count_ += prediction.has_signal() ? 1 : 0;
   feedback_sum_ += prediction.feedback();
   if (total_ms > deadline_ms_) counts_.set_deadlines_missed(counts_.deadlines_missed() + 1);
-  if (prediction.label().empty() || prediction.status() == name_of(Status::kDiscarded) ||
-      prediction.status() == name_of(Status::kStopped))
+  if (prediction.label().empty() || status_of(prediction) == Status::kDiscarded ||
+      status_of(prediction) == Status::kStopped)
     return;
   counts_.set_labelled(counts_.labelled() + 1);
   if (prediction.predicted() == prediction.label()) ++correct_count_;

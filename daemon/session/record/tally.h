@@ -13,13 +13,15 @@ class RunTally {
 
   void add(const pb::Prediction& prediction);
   [[nodiscard]] pb::RunSummary summary() const;
+  [[nodiscard]] bool has_signal() const { return signal_count_ > 0; }
+  [[nodiscard]] bool has_feedback() const { return feedback_count_ > 0; }
   // Keeps the summary, and frees what it was made from.
   void settle(pb::RunSummary summary);
 
  private:
   pb::RunSummary counts_;
   double deadline_ms_;
-  int correct_count_ = 0, feedback_count_ = 0;
+  int correct_count_ = 0, feedback_count_ = 0, signal_count_ = 0;
   double feedback_sum_ = 0;
   std::vector<double> latencies_ms_;
 };

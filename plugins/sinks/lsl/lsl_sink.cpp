@@ -82,10 +82,8 @@ class LslSink final : public Sink {
       socket_.assign(ends[0]);
     }
     // So that the probabilities' stream exists before the first volume.
-    pb::ControlRequest request;
-    request.set_action("status");
     pb::Feedback message;
-    *message.mutable_model() = context_.ask(request).status().model();
+    *message.mutable_model() = context_.ask(request_to(Action::kStatus)).status().model();
     if (message.model().classes_size() > 0) publish(message);
     read_next();
   }
@@ -142,16 +140,16 @@ class LslSink final : public Sink {
         trigger_count_ = 0;
       }
       last_trigger_s_ = stamp_s;
-      request.set_action("trigger");
+      request.set_action(name_of(Action::kTrigger));
       request.set_volume(trigger_count_++);
     } else if (token_.empty()) {
       throw InputError("it came before the run's first trigger. Send \"{}\" first.", trigger_word_);
     } else if (text.starts_with('{')) {
       parse_json(text, request);
-      if (request.action() != "marker" && request.action() != "shown")
+      if (action_of(request) != Action::kMarker && action_of(request) != Action::kShown)
         throw InputError("its action is neither marker nor shown. Give one of them.");
     } else {
-      request.set_action("marker");
+      request.set_action(name_of(Action::kMarker));
       request.set_name(text);
     }
     request.set_time_s(stamp_s - first_trigger_s_);

@@ -31,7 +31,7 @@ class OpennftSink final : public CountingSink {
       bookmark_ = Bookmark(run.session_id + url());
     first_volume_ = run.discard_volumes;
     // A receiver that is not open in mid-run has had its end, and may be waiting for the next run.
-    is_wanted_ = (run.type == kFeedbackRun || run.type == kTransferRun) &&
+    is_wanted_ = (run.type == RunType::kFeedback || run.type == RunType::kTransfer) &&
                  (run.earlier.empty() || bookmark_.run() == run.number);
     enqueue({run.number});
   }

@@ -113,7 +113,7 @@ class DicomSource final : public Source {
     try {
       intake_.post(decoder_.parse(read_file(path, kMaxScanFileBytes)), time, stop);
     } catch (const std::exception& error) {
-      intake_.post_notice("bad_message", fmt::format("DICOM object: {}", error.what()));
+      intake_.post_notice(NoticeKind::kBadMessage, fmt::format("DICOM object: {}", error.what()));
     }
   }
 

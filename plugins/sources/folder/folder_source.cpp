@@ -82,7 +82,7 @@ class FolderSource final : public Source {
       }
       if (!watcher_.is_root_there() && Clock::now() >= next_reminder) {
         next_reminder = Clock::now() + kRemindAfter;
-        intake_.post_notice("stalled",
+        intake_.post_notice(NoticeKind::kStalled,
                             "the export folder has disappeared. Mount or create it again.");
       }
       for (auto file = unread_.begin(); file != unread_.end() && !stop.stop_requested();) {
@@ -98,7 +98,7 @@ class FolderSource final : public Source {
     const auto stamp = stamp_of(path);
     std::error_code ignored;
     if (is_directory(path, ignored))
-      intake_.post_notice("ignored",
+      intake_.post_notice(NoticeKind::kIgnored,
                           "a link to a folder, which is not followed. Watch the folder itself.");
     if (!stamp || !is_regular_file(path, ignored)) return true;
     if (const auto used = used_halves_.find(path);
@@ -120,7 +120,8 @@ class FolderSource final : public Source {
 
     if (!file.problem.empty() && still_for >= kReportAfter &&
         !std::exchange(file.is_reported, true)) {
-      intake_.post_notice("ignored", fmt::format("{}: {}", safe_name(path), file.problem));
+      intake_.post_notice(NoticeKind::kIgnored,
+                          fmt::format("{}: {}", safe_name(path), file.problem));
     }
     file.next_look = now + (still_for < kReportAfter ? kRetryInterval : kSlowRetryInterval);
     return still_for > kForgetAfter;

@@ -48,7 +48,7 @@ class ZmqSource final : public Source {
       if (message.has_volume()) about_message.set_volume(message.volume().index());
       deliver(message, request.time, acknowledger(request, about_message));
     } catch (const std::exception& error) {
-      listener_->on_notice("bad_message", error.what());
+      listener_->on_notice(NoticeKind::kBadMessage, error.what());
       acknowledger(request, about_message)("bad_message", error.what());
     }
   }

@@ -1,4 +1,4 @@
-#include "session/feedback/kind.h"
+#include "session/feedback/kinds/kinds.h"
 
 namespace boldloop {
 namespace {
@@ -15,13 +15,15 @@ Measure sliding_correlation(const Settings& settings, double tr_s) {
   };
 }
 
-[[maybe_unused]] const bool has_correlation =
-    register_feedback({"correlation",
-                       "the correlation of two regions in a sliding window",
-                       2,
-                       {-1, 1},
-                       sliding_correlation,
-                       true});
-
 }  // namespace
+
+FeedbackKind correlation_feedback() {
+  return {"correlation",
+          "the correlation of two regions in a sliding window",
+          2,
+          {-1, 1},
+          sliding_correlation,
+          true};
+}
+
 }  // namespace boldloop

@@ -1,4 +1,4 @@
-#include "session/feedback/kind.h"
+#include "session/feedback/kinds/kinds.h"
 
 namespace boldloop {
 namespace {
@@ -7,12 +7,14 @@ double difference_per_cent(const Reading& reading) {
   return 100.0 * (reading.changes[0] - reading.changes[1]);
 }
 
-[[maybe_unused]] const bool has_difference =
-    register_feedback({"difference",
-                       "the difference in per cent signal change between two regions",
-                       2,
-                       {-1, 1},
-                       stateless(difference_per_cent)});
-
 }  // namespace
+
+FeedbackKind difference_feedback() {
+  return {"difference",
+          "the difference in per cent signal change between two regions",
+          2,
+          {-1, 1},
+          stateless(difference_per_cent)};
+}
+
 }  // namespace boldloop

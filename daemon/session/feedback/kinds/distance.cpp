@@ -1,5 +1,5 @@
 #include "decode/probability.h"
-#include "session/feedback/kind.h"
+#include "session/feedback/kinds/kinds.h"
 
 namespace boldloop {
 namespace {
@@ -16,12 +16,14 @@ double distance_from_boundary(const Reading& reading) {
   return nearest;
 }
 
-[[maybe_unused]] const bool has_distance = register_feedback(
-    {"distance",
-     "the signed distance from the nearest boundary of the target class, in log odds",
-     0,
-     {-4, 4},
-     stateless(distance_from_boundary)});
-
 }  // namespace
+
+FeedbackKind distance_feedback() {
+  return {"distance",
+          "the signed distance from the nearest boundary of the target class, in log odds",
+          0,
+          {-4, 4},
+          stateless(distance_from_boundary)};
+}
+
 }  // namespace boldloop

@@ -1,4 +1,4 @@
-#include "session/feedback/kind.h"
+#include "session/feedback/kinds/kinds.h"
 
 namespace boldloop {
 namespace {
@@ -18,12 +18,14 @@ double evidence_against_rest(const Reading& reading) {
                                                     : 1.0 / static_cast<double>(p.size()));
 }
 
-[[maybe_unused]] const bool has_evidence =
-    register_feedback({"evidence",
-                       "the log odds of the target class against rest",
-                       0,
-                       {-4, 4},
-                       stateless(evidence_against_rest)});
-
 }  // namespace
+
+FeedbackKind evidence_feedback() {
+  return {"evidence",
+          "the log odds of the target class against rest",
+          0,
+          {-4, 4},
+          stateless(evidence_against_rest)};
+}
+
 }  // namespace boldloop

@@ -1,4 +1,4 @@
-#include "session/feedback/kind.h"
+#include "session/feedback/kinds/kinds.h"
 
 namespace boldloop {
 namespace {
@@ -7,12 +7,14 @@ double target_probability(const Reading& reading) {
   return reading.decoder.classifier().probabilities()[reading.target];
 }
 
-[[maybe_unused]] const bool has_probability =
-    register_feedback({"probability",
-                       "the calibrated probability of the target class",
-                       0,
-                       {0, 1},
-                       stateless(target_probability)});
-
 }  // namespace
+
+FeedbackKind probability_feedback() {
+  return {"probability",
+          "the calibrated probability of the target class",
+          0,
+          {0, 1},
+          stateless(target_probability)};
+}
+
 }  // namespace boldloop

@@ -5,10 +5,6 @@
 
 namespace boldloop {
 
-std::string arm_name(pb::Arm arm);
-// Refuses a name that is no arm's.
-pb::Arm arm_named(const std::string& name);
-
 // The bytes of a file that deals the arms out at random, in shuffled blocks that keep them level.
 // It hides the arms from a look, and shows any change; it cannot stop someone who sets out to read
 // it.

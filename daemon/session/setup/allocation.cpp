@@ -1,7 +1,6 @@
-#include "session/study/allocation.h"
+#include "session/setup/allocation.h"
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
 #include <random>
 #include <set>
 
@@ -18,15 +17,6 @@ std::uint32_t pad_of(const pb::Allocation::Participant& participant) {
 }
 
 }  // namespace
-
-std::string arm_name(pb::Arm arm) { return fold_case(pb::Arm_Name(arm)); }
-
-pb::Arm arm_named(const std::string& name) {
-  pb::Arm arm = pb::REAL;
-  if (!pb::Arm_Parse(boost::to_upper_copy(trim(name)), &arm))
-    throw InputError("\"{}\" is no arm. Give real, yoked or control.", name);
-  return arm;
-}
 
 std::string seal_allocation(const std::vector<std::string>& participants,
                             const std::vector<pb::Arm>& arms) {

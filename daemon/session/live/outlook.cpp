@@ -1,0 +1,42 @@
+#include "session/live/outlook.h"
+
+#include "base/error.h"
+#include "session/feedback/kind.h"
+#include "session/feedback/obstacle.h"
+
+namespace boldloop {
+
+Outlook look_ahead(const Study& study, const History& history, const Model* model, double tr_s) {
+  Outlook outlook;
+  RunPlan& run = outlook.run = study.plan.at(history.next_planned_run());
+  run.target = history.target.value_or(run.target);
+  const Settings settings = settings_under(model, study.user);
+  BaselineKind baseline = BaselineKind::kRunning;
+  try {
+    if (tr_s > 0) outlook.events = study.plan.events_for(run, tr_s, study.rest_names(model));
+    baseline = best_baseline(settings, tr_s, outlook.events, run.follows_markers);
+  } catch (const InputError& error) {
+    outlook.events.reset();
+    outlook.events_problem = error.what();
+  }
+  const bool needs_classifier = feedback_kind(settings.feedback.kind).region_count == 0;
+  const TrainedClassifier* classifier =
+      model != nullptr ? classifier_for(*model, baseline) : nullptr;
+  if (model != nullptr)
+    outlook.baseline = name_of(classifier != nullptr ? classifier->baseline : baseline);
+  const bool had_no_choice = needs_classifier && run.type != RunType::kTraining &&
+                             classifier != nullptr && model->classifiers.size() == 1;
+  outlook.lacks_rest = outlook.events && baseline == BaselineKind::kRunning && !had_no_choice;
+  if (run.type != RunType::kFeedback || !needs_classifier) return outlook;
+
+  outlook.obstacle = lack_of_classifier(classifier, history.is_accepted(history.next_model()));
+  if (!outlook.obstacle.empty() || !run.target.empty() || run.follows_markers) return outlook;
+  if (outlook.events) {
+    outlook.obstacle = lack_of_target(*outlook.events, model->classes);
+  } else if (run.place > 0) {
+    outlook.obstacle = "it has neither events nor a target. Give one with boldloop ctl target.";
+  }
+  return outlook;
+}
+
+}  // namespace boldloop

@@ -1,0 +1,55 @@
+#include "session/live/verdict.h"
+
+#include <fmt/core.h>
+
+#include "session/feedback/kind.h"
+
+namespace boldloop {
+
+bool has_marked_block(const RunHistory& run) {
+  return std::ranges::any_of(run.events().value_or(Events{}).list, [&](const Event& block) {
+    return block.onset_s < run.volume_count * run.begin.tr_s();
+  });
+}
+
+bool owes_feedback(const RunHistory& run) {
+  const pb::RunBegin& begin = run.begin;
+  return run.type() == RunType::kFeedback &&
+         (begin.planned_run() > 0 || !begin.target().empty() || !begin.events().empty() ||
+          begin.follows_markers() || feedback_kind(run.settings().feedback.kind).region_count > 0);
+}
+
+double cue_lead_s(const RunHistory& run) {
+  constexpr double kHarmlessSeconds = 0.5;
+  const StimulusLog& log = run.stimulus;
+  if (log.follows_clock || run.begin.events().empty() || !log.triggers.is_regular()) return 0;
+  return log.triggers.fit().lead_s > kHarmlessSeconds ? log.triggers.fit().lead_s : 0;
+}
+
+std::string find_flaw(const RunHistory& run, bool has_wrong_pace) {
+  // A run that ends a little early has still done its job.
+  constexpr double kCompleteShare = 0.9;
+  // A field map or a scout may well have all the volumes that its own header planned.
+  constexpr int kFewestUnplannedVolumes = 10;
+  if (run.is_damaged) return "has lost its beginning on the disk";
+  const int expected = run.expected_count();
+  const auto& plan = run.settings().session.runs;
+  const std::size_t place = run.begin.planned_run();
+  const bool is_length_planned = !run.begin.events().empty() ||
+                                 (place > 0 && place <= plan.size() && plan[place - 1].volumes > 0);
+  const bool is_short =
+      expected > 0 ? run.volume_count < kCompleteShare * expected : run.is_stopped;
+  if (is_short || 2 * run.failed_count >= run.volume_count)
+    return fmt::format("has {} usable volumes{}", run.volume_count - run.failed_count,
+                       expected > 0 ? fmt::format(" of {}", expected) : "");
+  if (!is_length_planned && run.volume_count < kFewestUnplannedVolumes)
+    return fmt::format("has only {} volumes", run.volume_count);
+  if (run.begin.follows_markers() && (!has_marked_block(run) || run.has_lost_stimulus))
+    return "lacks its markers";
+  if (has_wrong_pace) return "did not keep to its TR";
+  if (cue_lead_s(run) > 0) return "had its cues too early";
+  if (owes_feedback(run) && !run.tally.has_feedback()) return "gave no feedback";
+  return "";
+}
+
+}  // namespace boldloop

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "session/setup/study.h"
+
+namespace boldloop {
+
+// What the study now says otherwise than when the history's runs were made, and what follows from
+// it. Absent if nothing does. Refuses a change that would make it another experiment.
+std::optional<pb::Correction> find_correction(const History& history, const Study& study);
+
+// Whether the participant has had feedback that counts, which settles their arm.
+bool has_had_feedback(const History& history);
+
+}  // namespace boldloop
