@@ -12,9 +12,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from browser import MODULES, Browser, stalled_page
-from harness import boldloop, save_like
-from peers import free_url
-from sessions import Lab, planned, until
+from harness import Session, boldloop, refusal, save_like
+from peers import free_url, volume_messages
+from sessions import Lab, planned, until, write_box
 
 TAG = "<img src=x onerror=alert(1)>"
 VOLUMES = "run.predictions.map(each => each.volume)"
@@ -154,7 +154,8 @@ def test_the_headline_says_what_is_wrong(lab, simulated, browser, url, tmp_path)
     lab.kill()
     listener.process.kill()
     lab.start("serve", "--config", lab.config)
-    page.shows("#headline", "No listener")
+    page.shows("#checks", "No listener")
+    page.shows("#headline", "Scanner stalled")
     page.shows("#legend", f"Volume {count[-1]}")
     assert page.evaluate(VOLUMES) == count
 
@@ -239,6 +240,56 @@ def test_the_participants_page_runs_a_study_alone(start, browser, url, tmp_path)
     assert run["triggers"] == 1 and run["acquisition_to_display_ms"]["median"] > 0
 
 
+def test_the_participants_cues_pass_over_a_stray_key_and_a_restart(start, connect, browser, url,
+                                                                   simulated, tmp_path):
+    tr_s, count, onset_s = 0.5, 16, 4
+    (tmp_path / "events.tsv").write_text(f"onset\tduration\ttrial_type\n{onset_s}\t4\tgo\n")
+    box = write_box(tmp_path / "box.nii", simulated.bold[0], np.s_[14:20, 10:15, 9:13])
+    lab = Lab(start, tmp_path, session_console=url, labels_lag_s=0, feedback_kind="region",
+              feedback_regions=box, session_events=tmp_path / "events.tsv").serve()
+    page = browser.open(url + "/participant")
+    for run in 1, 2:
+        page.shows("#state", "Waiting for the scanner")
+        # The page keeps the time, so that a busy machine delays no trigger.
+        page.evaluate(f"""{{
+          const began = nowSeconds(), first = began + 1.25;
+          for (const at of [began, ...Array.from({{length: {count}}}, (_, k) => first + k * {tr_s})])
+            setTimeout(() => takeTrigger(at), 1000 * (at - began));
+          window.cued = new Promise(resolve => setInterval(
+            () => byId("cue").textContent && resolve(nowSeconds() - first), 10)); 0 }}""")
+        began, scanner = time.monotonic(), connect(lab.source)
+        for k, message in enumerate(volume_messages(simulated.bold[run], f"run {run}")[:count]):
+            time.sleep(max(0, began + 1.25 + (k + 1) * tr_s - time.monotonic()))
+            message.volume.tr_s, message.volume.expected_count = tr_s, count
+            scanner.send(message.SerializeToString())
+        assert onset_s <= page.evaluate("cued") < onset_s + 1
+        assert lab.wait("summary", run=run)["outcome"] == "complete"
+        assert f"run {run} has had 17 triggers" in lab.messages("notice")[-1]["detail"]
+        lab.ctl("target")  # Its answer comes once all is on disk.
+        lab.kill()
+        page.shows("#state", "The daemon is gone")
+        time.sleep(1)
+        lab.serve()
+
+
+def test_an_unfit_model_is_an_alarm_until_it_is_accepted(start, browser, url, tmp_path):
+    boldloop("simulate", "-o", tmp_path, "--runs", 3, "--size", "32x32x20", "--signal", 0)
+    noise = Session(tmp_path)
+    lab = Lab(start, tmp_path, session_console=url, session_runs=planned(noise, "ttf")).serve()
+    page = browser.open(url)
+    for bold in noise.bold[:2]:
+        lab.play(bold)
+    assert lab.wait("model")["is_unfit"]
+    page.shows("#headline", "No feedback to come")
+    scan(lab, noise.bold[2], 10)
+    assert "feedback" not in lab.wait("prediction", run=3, volume=12, status="unfit")
+    page.shows("#advice", "Run 3 gives no feedback")
+    page.click("summary")
+    confirm(page, "#accept")
+    page.shows("#headline", "Doubtful model")
+    assert lab.wait("summary", run=3)["outcome"] == "complete"
+
+
 def test_metrics_are_prometheuss_and_no_page_holds_up_a_volume(lab, simulated, url):
     lab.serve()
     with stalled_page(url):
@@ -293,4 +344,7 @@ def test_beyond_loopback_it_needs_a_token(lab, url, tmp_path):
             ("", "?token=", "?token=0123456789abcde", "?a=b&token=0123456789abcdef")] == [
                 403, 403, 403, 200]
     assert get(url, Authorization="Bearer 0123456789abcdef")[0] == 200
+    assert "need its token" in refusal("ctl", "--control", lab.control, "unblind")
+    assert b"unblind" not in (lab.folder / "journal").read_bytes()
+    assert lab.ctl("unblind")["arm"] == "real"
     assert b"0123456789abcdef" not in (lab.folder / "journal").read_bytes()

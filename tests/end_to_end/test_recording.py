@@ -4,6 +4,7 @@ import os
 import random
 import resource
 import shutil
+import stat
 import subprocess
 import time
 from pathlib import Path
@@ -103,6 +104,9 @@ def test_only_a_crash_brings_in_what_was_exported_meanwhile(start, data, tmp_pat
               feedback_regions=sorted(mosaics.glob("roi*"))[0]).serve()
     lab.ctl("status")  # Its answer comes once the opening is on disk.
     getattr(lab, end)()
+    export.rename(tmp_path / "unmounted")
+    assert "export" in lab.refusal()
+    (tmp_path / "unmounted").rename(export)
     for path in sorted((mosaics / "dicom").iterdir())[:20]:
         shutil.copy(path, export)
     lab.serve()
@@ -154,6 +158,70 @@ def test_the_export_holds_the_session(simulated, calm, tmp_path):
     assert "svm.kernel" in shared and "network." not in shared and "/" not in shared
     assert "already exists" in refusal("export", calm[1] / "session", "-o", bids)
     assert not any(str(calm[1]).encode() in path.read_bytes() for path in bids.rglob("*.*"))
+
+
+def test_no_other_head_is_exported_and_none_is_left_readable(start, simulated, decnef, tmp_path):
+    lab = Lab(start, tmp_path, session_participant="p01", session_runs=planned(simulated, "ttff"))
+    lab.serve()
+    # A real head, with the simulated one's protocol.
+    other = nib.load(decnef.bold[0]).slicer[..., 5:25]
+    zooms = nib.load(simulated.bold[0]).header.get_zooms()
+    stretch = np.diag([*np.divide(zooms[:3], other.header.get_zooms()[:3]), 1])
+    other = nib.Nifti1Image(other.dataobj, other.affine @ stretch, other.header)
+    other.header.set_zooms(zooms)
+    nib.save(other, tmp_path / "other.nii")
+    for bold in simulated.bold[:3]:
+        lab.play(bold)
+    assert {each["status"] for each in lab.play(tmp_path / "other.nii")} == {"unaligned"}
+    assert "next participant" in lab.wait("notice", status="other_head")["detail"]
+    lab.ctl("exclude", 3)
+    lab.stop()
+    said = boldloop("export", lab.folder, "-o", tmp_path / "bids", "--set-aside",
+                    tmp_path / "aside").stderr
+    assert "run 3 is left out" in said and "run 4 is left out" in said
+    for folder, numbers in ("bids", "12"), ("aside", "34"):
+        images = (tmp_path / folder).rglob("*_bold.nii.gz")
+        assert sorted(path.name.split("run-")[1][0] for path in images) == list(numbers)
+    simulated.train(tmp_path / "own.model", runs=slice(2))
+    boldloop("report", tmp_path / "own.model", "-o", tmp_path / "own.html")
+    private = [*(tmp_path / "bids").rglob("sub-*.*"), *tmp_path.glob("own.*")]
+    assert len(private) > 15
+    assert {stat.S_IMODE(path.stat().st_mode) for path in private} == {0o600}
+
+
+def test_a_day_that_was_followed_already_is_refused_or_renumbered(start, simulated, model,
+                                                                  tmp_path):
+    lab = Lab(start, tmp_path, session_participant="p01", session_model=model,
+              session_events=simulated.events[4])
+
+    def scan_day(folder, previous):
+        lab.configure(session_folder=folder, session_previous=previous)
+        lab.heard.clear()
+        lab.serve().play(simulated.bold[4])
+        lab.stop()
+        return tmp_path / folder
+
+    days = [scan_day("day1", ""), scan_day("day2", "day1")]
+    lab.configure(session_folder="day3")
+    assert f"{days[1]} has already followed it as day 2" in lab.refusal()
+    # On another machine, which has only the first day.
+    shutil.copytree(days[0], tmp_path / "far" / "away" / "first")
+    days.append(scan_day("far/away/third", "far/away/first"))
+    report = json.loads(boldloop("report", *reversed(days), "--json").stdout)
+    assert [run["day"] for run in report["runs"]] == [1, 2, 3]
+    assert "Give each day once" in refusal("report", days[1], days[1], "--json")
+
+    lab.configure(session_previous="day2")
+    lab.serve().stop()
+    boldloop("export", days[2], "-o", tmp_path / "bids")
+    assert [path.name for path in (tmp_path / "bids" / "sub-p01").iterdir()] == ["ses-3"]
+
+
+def test_the_demo_leaves_a_real_studys_folder_alone(start, simulated, tmp_path):
+    lab = Lab(start, tmp_path, session_participant="p01", session_runs=planned(simulated, "ttf"))
+    assert "All: 312" in boldloop("demo", "--config", lab.config, "--speed", 1000, "--size",
+                                  "32x32x20").stdout
+    assert not lab.folder.exists()
 
 
 @pytest.mark.skipif(not shutil.which("bids-validator"), reason="tools/run validator installs it")

@@ -92,7 +92,8 @@ def test_failed_training_is_an_alarm_and_a_loaded_model_mends_it(start, simulate
                              (["target", "dog"], "car, cat"), (["result", 99], "yet")):
         assert words in refusal("ctl", "--config", lab.config, *arguments)
     lab.ctl("load", model)
-    assert accuracy(lab.play(simulated.bold[2])) > 0.8
+    assert accuracy(lab.play(simulated.bold[1])) > 0.8
+    assert lab.outcomes() == [(1, "complete"), (2, "aborted"), (2, "complete")]
     assert lab.ctl("result", 20, "--run", 2)["status"] == "no_model"
 
 

@@ -58,6 +58,29 @@ RC_GTEST_PROP(Pace, KeepsToItsVerdictThroughBatchesAndAStall, ()) {
   RC_ASSERT(std::count(verdicts.begin() + 50, verdicts.end(), PaceVerdict::kWrong) == 250);
 }
 
+RC_GTEST_PROP(Pace, TakesNoFolderThatIsCopiedAtIntervalsForAWrongTr, ()) {
+  const double tr_s = *rc::gen::element(0.8, 2.0, 3.0), interval_s = 0.5 + share_up_to(15);
+  const double phase_s = share_up_to(interval_s);
+  const auto verdicts = verdicts_on(tr_s, [&](int k) {
+    return (std::ceil(((k * tr_s) + phase_s) / interval_s) * interval_s) + (k * 1e-4);
+  });
+  RC_ASSERT(std::ranges::count(verdicts, PaceVerdict::kSound) == 300);
+}
+
+TEST(Pace, NamesTheTruePaceOfBatches) {
+  PaceWatch watch(1.5);
+  for (int k = 0; watch.verdict() == PaceVerdict::kSound && k < 60; ++k) {
+    const int last_of_batch = (k / 3 * 3) + 2;
+    watch.add({"", k, 0, {}, Clock::time_point() + from_s(1.97 * last_of_batch)}, {});
+  }
+  EXPECT_THAT(watch.detail(), testing::HasSubstr("every 1.97 s"));
+}
+
+TEST(Pace, WithholdsLateVolumesFromTheRunsStart) {
+  const auto verdicts = verdicts_on(2, [](int k) { return (k * 2.0) + (k < 3 ? 0 : 8); }, 0);
+  EXPECT_EQ(std::ranges::count(verdicts, PaceVerdict::kBehind), 297);
+}
+
 TEST(Pace, WithholdsWhatAPauseHasMadeLate) {
   const auto caught_up = verdicts_on(
       2, [](int k) { return k < 20 ? k * 2.0 : std::max(50 + (k * 0.01), k * 2.0); }, 0);

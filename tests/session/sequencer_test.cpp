@@ -5,7 +5,7 @@
 namespace boldloop {
 namespace {
 
-struct Recorder {
+struct Passed {
   std::vector<int> order;
   std::set<int> gaps, misnumbered;
   Sequencer sequencer{from_s(2),
@@ -29,50 +29,50 @@ struct Recorder {
 }  // namespace
 
 RC_GTEST_PROP(Sequencer, AnswersEveryNumberOnceAndInOrder, ()) {
-  Recorder recorder;
+  Passed passed;
   std::set<int> taken;
   double time_s = 0;
   for (const int index : *rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 40))) {
     time_s += *rc::gen::element(0.0, 0.1, 2.0);
-    const auto verdict = recorder.offer(index, time_s);
-    for (const int refused : std::exchange(recorder.misnumbered, {})) taken.erase(refused);
+    const auto verdict = passed.offer(index, time_s);
+    for (const int refused : std::exchange(passed.misnumbered, {})) taken.erase(refused);
     if (verdict == Sequencer::Verdict::kTaken) RC_ASSERT(taken.insert(index).second);
   }
-  recorder.sequencer.finish(40);
-  RC_ASSERT(std::ssize(recorder.order) == 40);
+  passed.sequencer.finish(40);
+  RC_ASSERT(std::ssize(passed.order) == 40);
   for (int index = 0; index < 40; ++index) {
-    RC_ASSERT(recorder.order[index] == index);
-    RC_ASSERT(recorder.gaps.contains(index) != taken.contains(index));
+    RC_ASSERT(passed.order[index] == index);
+    RC_ASSERT(passed.gaps.contains(index) != taken.contains(index));
   }
 }
 
 TEST(Sequencer, WaitsForAVolumeButNotForEver) {
-  Recorder recorder;
-  recorder.offer(1, 0);
-  EXPECT_EQ(recorder.offer(0, 0.9), Sequencer::Verdict::kTaken);
-  recorder.offer(3, 2);
-  EXPECT_EQ(recorder.offer(2, 3.1), Sequencer::Verdict::kLate);
-  EXPECT_EQ(recorder.offer(3, 3.2), Sequencer::Verdict::kDuplicate);
-  EXPECT_THAT(recorder.gaps, testing::ElementsAre(2));
+  Passed passed;
+  passed.offer(1, 0);
+  EXPECT_EQ(passed.offer(0, 0.9), Sequencer::Verdict::kTaken);
+  passed.offer(3, 2);
+  EXPECT_EQ(passed.offer(2, 3.1), Sequencer::Verdict::kLate);
+  EXPECT_EQ(passed.offer(3, 3.2), Sequencer::Verdict::kDuplicate);
+  EXPECT_THAT(passed.gaps, testing::ElementsAre(2));
 }
 
 TEST(Sequencer, OneWrongNumberCostsNoOtherVolume) {
-  Recorder recorder;
-  recorder.offer(0, 0);
-  recorder.offer(200, 1);
+  Passed passed;
+  passed.offer(0, 0);
+  passed.offer(200, 1);
   for (int index = 1; index < 5; ++index)
-    EXPECT_EQ(recorder.offer(index, (2 * index) + 0.5), Sequencer::Verdict::kTaken);
-  EXPECT_THAT(recorder.gaps, testing::IsEmpty());
-  EXPECT_THAT(recorder.misnumbered, testing::ElementsAre(200));
+    EXPECT_EQ(passed.offer(index, (2 * index) + 0.5), Sequencer::Verdict::kTaken);
+  EXPECT_THAT(passed.gaps, testing::IsEmpty());
+  EXPECT_THAT(passed.misnumbered, testing::ElementsAre(200));
 }
 
 TEST(Sequencer, BelievesALongJumpOnlyWhenItGoesOn) {
-  Recorder recorder;
-  EXPECT_EQ(recorder.offer(9000, 0), Sequencer::Verdict::kTooFarAhead);
-  EXPECT_EQ(recorder.offer(0, 5), Sequencer::Verdict::kTaken);
-  EXPECT_EQ(recorder.offer(5000, 6), Sequencer::Verdict::kTooFarAhead);
-  EXPECT_EQ(recorder.offer(5001, 7), Sequencer::Verdict::kTaken);
-  EXPECT_EQ(recorder.offer(5002, 7), Sequencer::Verdict::kTaken);
+  Passed passed;
+  EXPECT_EQ(passed.offer(9000, 0), Sequencer::Verdict::kTooFarAhead);
+  EXPECT_EQ(passed.offer(0, 5), Sequencer::Verdict::kTaken);
+  EXPECT_EQ(passed.offer(5000, 6), Sequencer::Verdict::kTooFarAhead);
+  EXPECT_EQ(passed.offer(5001, 7), Sequencer::Verdict::kTaken);
+  EXPECT_EQ(passed.offer(5002, 7), Sequencer::Verdict::kTaken);
 }
 
 }  // namespace boldloop
