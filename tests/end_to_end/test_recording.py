@@ -255,8 +255,24 @@ def test_a_released_session_still_opens_whole(start, tmp_path):
     assert [run["summary"]["outcome"] for run in report["runs"]] == [
         "excluded", "complete", "complete"]
     assert Lab(start, tmp_path, session_previous="old").serve().ctl("status")["classes"]
-    assert "All 6 volumes" in boldloop("verify", ROOT / "tests" / "released"
-                                       / "journal-1-unsteady").stdout
+
+
+@pytest.mark.parametrize("name, volume_count", [
+    ("journal-1-unsteady", 6), ("journal-1-markers", 28), ("journal-2", 14)])
+def test_a_released_session_gives_its_results_even_after_it_is_resumed(start, tmp_path, name,
+                                                                       volume_count):
+    released = ROOT / "tests" / "released"
+    shutil.copytree(released / name, tmp_path / "session")
+    assert f"All {volume_count} volumes" in boldloop("verify", tmp_path / "session").stdout
+    if name != "journal-1-markers":
+        return
+    lab = Lab(start, tmp_path, session_model=released / "format-3-trials.model",
+              session_events="markers", feedback_timing="intermittent", feedback_reward_share=0.6,
+              feedback_target="face").serve()
+    assert lab.outcomes() == [(0, "complete"), (0, "complete")] and not lab.messages("model")
+    lab.stop()
+    assert (lab.folder / "journal").read_bytes().startswith(b"boldloop journal 2\n")
+    assert f"All {volume_count} volumes" in boldloop("verify", lab.folder).stdout
 
 
 def test_the_sender_sends_again_on_every_new_connection(start, simulated):
