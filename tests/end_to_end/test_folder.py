@@ -127,7 +127,7 @@ def test_an_earlier_series_sent_again_does_not_end_the_run(siemens, export):
         time.sleep(0.1)
     predictions, notices = siemens.listener.predictions(9)
     assert_same_results(predictions, siemens.offline()[:9])
-    assert "series 3" in notices[0]["detail"]
+    assert "series 3" in notices[-1]["detail"] and notices[-1]["status"] == "ignored"
 
 
 def test_damaged_files_never_stop_the_daemon(siemens, export):

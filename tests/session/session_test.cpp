@@ -73,6 +73,7 @@ TEST(NoFeedback, AModelOfTrialsAnswersEventsOfAnyName) {
 
 TEST(NoFeedback, AfterFailedTrainingTheRunKeepsItsPlace) {
   Rig rig(plan_of("tf"));
+  EXPECT_THAT(rig.notices(NoticeKind::kBadPlan), ElementsAre(HasSubstr("one block")));
   rig.scan_whole(0);
   EXPECT_THAT(rig.status().obstacle(), HasSubstr("no trained model"));
   rig.scan_whole(1);
@@ -97,8 +98,9 @@ TEST(NoFeedback, AnUnfitModelGivesNoneUntilItIsAccepted) {
 TEST(Baseline, TooLittleRestIsANotice) {
   const Path endless = scratch_file("endless.tsv", to_tsv({"", {{10, 200, "face"}}}));
   Rig tiring(with_model() + one_run_of(endless));
+  EXPECT_THAT(tiring.notices(NoticeKind::kBaseline), ElementsAre(HasSubstr("planned run 1")));
   tiring.scan(4, 3);
-  EXPECT_THAT(tiring.notices(NoticeKind::kBaseline), ElementsAre(HasSubstr("running baseline")));
+  EXPECT_THAT(tiring.notices(NoticeKind::kBaseline).at(1), HasSubstr("against a running baseline"));
 }
 
 TEST(Baseline, ALoadedModelBringsItsNamesForRest) {

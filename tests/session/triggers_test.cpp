@@ -215,6 +215,22 @@ TEST(Triggers, OneTokenServesRunAfterRunAcrossARestart) {
   EXPECT_THAT(room.rig.notices(NoticeKind::kTriggers), IsEmpty());
 }
 
+TEST(Triggers, AFieldMapKeepsNoneOfTheNextScans) {
+  ScanRoom room{Rig(plan_of("f") + with_region())};
+  room.follows_clock = true;
+  room.press();
+  room.rig.scan_field_map();
+  room.rig.wait(5);
+  const double start_s = room.rig.now_s() - room.first_key_s;
+  for (int k = 0; k < 20; ++k) {
+    room.press();
+    room.rig.wait(Rig::kTrSeconds);
+    room.rig.session().on_volume(room.rig.arrival(0, k));
+  }
+  EXPECT_DOUBLE_EQ(room.rig.predictions(2).back().clock().start_s(), start_s);
+  EXPECT_EQ(room.rig.history().run()->stimulus.triggers.count(), 20);
+}
+
 TEST(Triggers, ThoseOfAStalledRunStayItsOwnWithoutAToken) {
   ScanRoom room{Rig(by_markers()), ""};
   room.scan(4, 30);

@@ -29,11 +29,14 @@ Outlook look_ahead(const Study& study, const History& history, const Model* mode
   outlook.lacks_rest = outlook.events && baseline == BaselineKind::kRunning && !had_no_choice;
   if (run.type != RunType::kFeedback || !needs_classifier) return outlook;
 
+  const bool only_decodes =
+      run.place == 0 && run.target.empty() && !outlook.events && !run.follows_markers;
+  if (only_decodes && classifier != nullptr) return outlook;
   outlook.obstacle = lack_of_classifier(classifier, history.is_accepted(history.next_model()));
   if (!outlook.obstacle.empty() || !run.target.empty() || run.follows_markers) return outlook;
   if (outlook.events) {
     outlook.obstacle = lack_of_target(*outlook.events, model->classes);
-  } else if (run.place > 0) {
+  } else {
     outlook.obstacle = "it has neither events nor a target. Give one with boldloop ctl target.";
   }
   return outlook;

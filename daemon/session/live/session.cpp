@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "session/setup/correction.h"
+#include "session/setup/preflight.h"
 
 namespace boldloop {
 namespace {
@@ -83,6 +84,11 @@ void Session::start() {
                     correction_->voids_models()
                         ? " Models are made again from the recorded volumes, with these settings."
                         : ""));
+  const int place = history().next_planned_run();
+  for (const auto& [kind, detail] : {std::pair(NoticeKind::kBadPlan, lack_of_blocks(study_, place)),
+                                     {NoticeKind::kBaseline, lack_of_rest(study_, place)}}) {
+    if (!detail.empty()) publisher_.notify(kind, detail);
+  }
   const RunHistory* last = history().run();
   if (live_ && last->volume_count > 0 &&
       (last->is_stopped || std::cmp_equal(last->volume_count, last->begin.planned_volumes())))

@@ -51,7 +51,7 @@ pb::DaemonStatus Session::status() const {
   const Decoder* decoder = live_ ? live_->responder().decoder() : nullptr;
   status.set_baseline(decoder != nullptr ? std::string(name_of(decoder->baseline()))
                                          : outlook_.baseline);
-  status.set_obstacle(outlook_.obstacle);
+  if (!history().is_running()) status.set_obstacle(outlook_.obstacle);
   status.set_arm(history().blind().arm_name(history().opening().arm()));
   status.set_folder(study_.settings.session.folder);
   return status;

@@ -92,7 +92,7 @@ void History::begin_run(const pb::RunBegin& begin) {
   run.begin = begin;
   run.is_a_redo = is_a_redo;
   run.tally = RunTally(begin.tr_s());
-  router_.begin_run(run, steady_s(begin.arrival_unix_time_s()));
+  router_.begin_run(runs, steady_s(begin.arrival_unix_time_s()));
   chosen_planned_run_.reset();
 }
 
@@ -125,7 +125,8 @@ void History::add_volume(const std::shared_ptr<const Entry>& entry) {
   const auto& latency_ms = prediction.latency_ms();
   const bool is_fresh =
       latency_ms.contains("total") && latency_ms.at("total") < 1000 * run->begin.tr_s();
-  if (!run->is_stopped) router_.follow_volume(*run, is_fresh);
+  if (!run->is_stopped)
+    router_.follow_volume(*run, steady_s(entry->record.unix_time_s()), is_fresh);
 }
 
 void History::close_run(const pb::Record& record) {

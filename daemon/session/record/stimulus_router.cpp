@@ -116,7 +116,24 @@ void StimulusRouter::hand_over(RunHistory& run) {
   early_ = {};
 }
 
-void StimulusRouter::begin_run(RunHistory& run, double first_volume_s) {
+// A scan that follows a broken one closely, as it may a field map, has had its first triggers
+// taken for that one's.
+void StimulusRouter::take_tail(const StimulusLog& from, StimulusLog& to) const {
+  constexpr double kRecentSeconds = 10;
+  const auto& keys = from.triggers.keys();
+  if (from.token.empty() || keys.empty() || keys.back().heard_s < first_volume_s_ - kRecentSeconds)
+    return;
+  for (const TriggerClock::Trigger& key : keys) {
+    if (key.heard_s > last_volume_s_) to.triggers.add(key);
+  }
+  if (to.triggers.keys().empty()) return;
+  to.token = from.token;
+  to.next_trigger = from.next_trigger;
+  to.follows_clock = from.follows_clock;
+}
+
+void StimulusRouter::begin_run(Runs& runs, double first_volume_s) {
+  RunHistory& run = runs.back();
   first_volume_s_ = first_volume_s;
   run.stimulus.triggers.expect(run.begin.tr_s(), run.settings().session.unsaved_triggers,
                                first_volume_s);
@@ -125,9 +142,13 @@ void StimulusRouter::begin_run(RunHistory& run, double first_volume_s) {
       (!keys.empty() && keys.back().heard_s < first_volume_s - kLongestWaitSeconds))
     early_ = {};
   hand_over(run);
+  const RunHistory* before = runs.size() > 1 ? &runs[runs.size() - 2] : nullptr;
+  if (run.format() > 1 && run.stimulus.is_empty() && before != nullptr && !before->is_complete())
+    take_tail(before->stimulus, run.stimulus);
 }
 
-void StimulusRouter::follow_volume(RunHistory& run, bool is_fresh) {
+void StimulusRouter::follow_volume(RunHistory& run, double now_s, bool is_fresh) {
+  last_volume_s_ = now_s;
   const auto& keys = early_.log.triggers.keys();
   if (keys.empty()) return;
   if (run.format() > 1 && !run.stimulus.token.empty() && run.stimulus.token == early_.log.token) {

@@ -17,8 +17,9 @@ class StimulusRouter {
                                            const Runs& runs) const;
 
   void route(const std::shared_ptr<const Entry>& entry, double now_s, Runs& runs);
-  void begin_run(RunHistory& run, double first_volume_s);
-  void follow_volume(RunHistory& run, bool is_fresh);
+  // For the latest of the runs.
+  void begin_run(Runs& runs, double first_volume_s);
+  void follow_volume(RunHistory& run, double now_s, bool is_fresh);
 
   // For the run that is yet to begin.
   [[nodiscard]] const StimulusLog& early_log() const { return early_.log; }
@@ -34,10 +35,11 @@ class StimulusRouter {
                                    double heard_s) const;
   [[nodiscard]] bool continues_early_log(const pb::ControlRequest& request) const;
   [[nodiscard]] bool was_early_log_in_time() const;
+  void take_tail(const StimulusLog& from, StimulusLog& to) const;
   void hand_over(RunHistory& run);
 
   Early early_;
-  double first_volume_s_ = 0;  // Of the latest run.
+  double first_volume_s_ = 0, last_volume_s_ = 0;  // Of the latest run.
 };
 
 }  // namespace boldloop

@@ -5,6 +5,7 @@
 #include "atlas/atlas.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "decode/decoder.h"
 #include "session/feedback/kind.h"
 #include "session/feedback/obstacle.h"
 
@@ -184,6 +185,43 @@ void preflight(const Study& study) {
   const Model* base = study.first_model ? &*study.first_model : nullptr;
   check_planned_training(planned_training(study, study.plan.known_tr_s(), base), study.settings,
                          {});
+}
+
+std::string lack_of_blocks(const Study& study, int place) {
+  if (study.plan.at(place).type != RunType::kTraining) return "";
+  const std::vector<std::string> classes = classes_of(study, nullptr);
+  std::vector<int> counts(classes.size());
+  for (const RunPlan& run : runs_to_train_on(study)) {
+    if (!study.plan.has_file(run)) return "";
+    for (const Event& event : study.plan.known_events(run).list) {
+      if (const int index = find_class(classes, event.name); index != kNoClass) ++counts[index];
+    }
+  }
+  for (std::size_t c = 0; c < classes.size(); ++c) {
+    if (counts[c] == 1 && fold_case(classes[c]) != kRestName)
+      return fmt::format(
+          "training will fail: the class \"{}\" has one block in all the training runs, and needs "
+          "two. Plan another training run, or check that name's spelling.",
+          classes[c]);
+  }
+  return "";
+}
+
+std::string lack_of_rest(const Study& study, int place) {
+  const double tr_s = study.plan.known_tr_s() > 0 ? study.plan.known_tr_s() : 1;
+  std::vector<int> places;
+  for (const RunPlan& run : study.plan.runs()) {
+    if (run.place >= place && study.plan.has_file(run) &&
+        best_baseline(study.settings, tr_s, study.plan.known_events(run), false) ==
+            BaselineKind::kRunning)
+      places.push_back(run.place);
+  }
+  if (places.empty()) return "";
+  return fmt::format(
+      "the events of planned run {} have no rest in some three minutes, so the session will use a "
+      "running baseline, which is usually less accurate. If events such as fixation are rest, list "
+      "them in labels.rest.",
+      fmt::join(places, ", "));
 }
 
 void preflight_training(const Study& study, const Model& base) {

@@ -1,4 +1,4 @@
-// All that can be known to be wrong with a study before its runs are scanned. Each function throws.
+// All that can be known to be wrong with a study before its runs are scanned. Checks throw.
 #pragma once
 
 #include "session/setup/study.h"
@@ -7,6 +7,11 @@ namespace boldloop {
 
 // Before the first scan.
 void preflight(const Study& study);
+
+// These two do not keep the daemon from starting. Each is about the plan from this place on, and
+// gives the cause and the remedy, or "".
+std::string lack_of_blocks(const Study& study, int place);
+std::string lack_of_rest(const Study& study, int place);
 
 // For the training to come, once the session has a reference. It may fit the template, so it is
 // slow.
