@@ -36,7 +36,8 @@ bool is_set_aside(const History& history, const RunHistory& run) {
   if (run.is_excluded || run.aligned_count == 0) return true;
   if (run.is_kept()) return false;
   return 2 * run.failed_count >= run.volume_count ||
-         (history.is_abandoned(run.begin.model()) &&
+         (std::cmp_equal(history.model_record(run.begin.model()).reference_of_run(), run.number) &&
+          history.is_abandoned(run.begin.model()) &&
           std::ranges::any_of(history.runs, &RunHistory::is_kept));
 }
 

@@ -1,5 +1,6 @@
 #include "review/verify.h"
 
+#include "base/error.h"
 #include "session/responder.h"
 
 namespace boldloop {
@@ -28,6 +29,11 @@ double difference(const pb::Prediction& a, const pb::Prediction& b) {
 
 Agreement verify_run(const History& history, const RunHistory& run) {
   Agreement agreement;
+  // A replay would take damaged voxels for missing ones.
+  for (const Entry* entry : run.volumes()) {
+    if (entry->payload)
+      about(fmt::format("run {}", run.number), [&] { return entry->payload->read(); });
+  }
   Responder responder(run, history.model(run.begin.model()));
   responder.replay(run.entries, [&](const pb::Prediction& recorded, const pb::Prediction& now) {
     ++agreement.volume_count;

@@ -46,7 +46,8 @@ Responder::Responder(const RunHistory& run, std::shared_ptr<const Model> model,
   const auto events = begin_.events().empty() ? std::nullopt : std::optional(events_of(begin_));
   decoder_ = std::make_unique<Decoder>(*model_, settings_, events, begin_.follows_markers());
   is_unfit_ = begin_.withholds_unfit() && kind_->region_count == 0 &&
-              decoder_->trained() != nullptr && is_unfit(decoder_->trained()->training);
+              decoder_->trained() != nullptr &&
+              (begin_.is_model_outdated() || is_unfit(decoder_->trained()->training));
 }
 
 void Responder::obey(const pb::ControlRequest& request) {

@@ -217,6 +217,25 @@ def test_a_day_that_was_followed_already_is_refused_or_renumbered(start, simulat
     assert [path.name for path in (tmp_path / "bids" / "sub-p01").iterdir()] == ["ses-3"]
 
 
+def test_no_day_takes_over_a_model_of_an_excluded_run(start, simulated, tmp_path):
+    lab = Lab(start, tmp_path, session_runs=planned(simulated, "ttt")).serve()
+    for bold in simulated.bold[:3]:
+        lab.play(bold)
+    lab.wait("model")
+    lab.ctl("redo", 2)
+    lab.stop()
+    lab.configure(session_folder="day2", session_previous="session",
+                  session_runs=planned(simulated, "f"))
+    assert "trained on run 2, which was then excluded" in lab.refusal()
+
+
+def test_a_rehearsal_can_be_played_again_after_a_restart(start, simulated, model, tmp_path):
+    lab = Lab(start, tmp_path, session_model=model)
+    for _ in range(2):
+        assert len(lab.serve().play(simulated.bold[4])) == 78
+        lab.stop()
+
+
 def test_the_demo_leaves_a_real_studys_folder_alone(start, simulated, tmp_path):
     lab = Lab(start, tmp_path, session_participant="p01", session_runs=planned(simulated, "ttf"))
     assert "All: 312" in boldloop("demo", "--config", lab.config, "--speed", 1000, "--size",

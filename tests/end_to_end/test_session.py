@@ -140,6 +140,17 @@ def test_markers_count_from_the_first_trigger(start, simulated, tmp_path, connec
             for notice in lab.messages("notice")] == [True]
 
 
+def test_a_clients_run_time_follows_the_scan_without_begin_run(start, simulated, model, tmp_path):
+    lab = Lab(start, tmp_path, session_model=model, session_events=simulated.events[4]).serve()
+    for start_s in 500, 900:
+        for time_s in -3, 0, 2, 4:
+            lab.client.trigger(start_s + time_s)
+        assert lab.client.run_time_s(start_s + 10) == 13
+        lab.sync()
+        lab.play(simulated.bold[4 - start_s // 900])
+        assert lab.client.run_time_s(start_s + 10) == 10
+
+
 def test_a_run_without_its_markers_is_an_alarm(start, simulated, model, tmp_path):
     lab = Lab(start, tmp_path, session_model=model, session_events="markers").serve()
     assert np.isnan(column(lab.play(simulated.bold[4]), "feedback")).all()

@@ -108,6 +108,20 @@ TEST(Journal, ALostModelRenumbersNoOther) {
   EXPECT_EQ(rig.differing_count(), 0);
 }
 
+TEST(Journal, DamagedVoxelsOrADamagedModelStopNoSession) {
+  Rig rig(plan_of("ttf"));
+  for (const int run : {0, 1}) rig.scan_whole(run);
+  const std::string model = rig.history().models.rbegin()->second->payload->read();
+  rig.stop();
+  for (const std::string& payload : {model, rig.arrival(1, 30).volume.bytes})
+    rig.disk.bytes.at(rig.disk.bytes.find(payload) + 100) ^= 1;
+  rig.start();
+  rig.settle();
+  EXPECT_THAT(rig.status().model().runs(), testing::ElementsAre(1, 2));
+  EXPECT_THAT([&] { return rig.differing_count(); },
+              is_refused_with("run 2: fake/journal: is damaged"));
+}
+
 TEST(Resuming, AFailedStartIsNoCrash) {
   Rig rig(with_region());
   rig.stop();

@@ -182,6 +182,63 @@ TEST(Correction, ATrainingRunsMendedEventsAreTrainedOn) {
   EXPECT_GT(rig.status().model().accuracy(), before + 0.2);
 }
 
+TEST(Correction, RetrainingReadsMendedEvents) {
+  const std::string plan = plan_of("ttf");
+  Events swapped = small_simulation().events(1);
+  std::swap(swapped.list[0].name, swapped.list[1].name);
+  write_file(events_file(1), to_tsv(swapped));
+  Rig rig(plan);
+  for (const int run : {0, 1}) rig.scan_whole(run);
+  const double before = rig.status().model().accuracy();
+  events_file(1);
+  rig.ctl(Action::kRetrain);
+  rig.settle();
+  EXPECT_GT(rig.status().model().accuracy(), before + 0.2);
+}
+
+TEST(Correction, AFileThatIsWrittenAnewForEachRunCorrectsNone) {
+  const auto write_events = [](int run) {
+    return scratch_file("each.tsv", to_tsv(small_simulation().events(run)));
+  };
+  const std::string config =
+      fmt::format("session.events = {}\nsession.runs = [{{type = \"training\", count = 4}}]\n",
+                  toml_path(write_events(0)));
+  Rig rig(config);
+  for (const int run : {0, 1}) {
+    rig.scan_whole(run);
+    write_events(run + 1);
+    rig.stop();
+    rig.start(config + (run == 0 ? "events.time_unit = \"s\"\n" : ""));
+  }
+  for (const int run : {0, 1})
+    EXPECT_EQ(rig.history().runs.at(run).events().value_or(Events{}).list,
+              small_simulation().events(run).list);
+}
+
+TEST(Correction, ANewTargetInTheConfigReplacesTheOperators) {
+  Rig rig(with_model() + "feedback.target = \"face\"\n");
+  rig.ctl(Action::kTarget, 0, "car");
+  rig.stop();
+  rig.start();
+  EXPECT_EQ(rig.status().target(), "car");
+  rig.stop();
+  rig.start(with_model() + "feedback.target = \"house\"\n");
+  EXPECT_EQ(rig.status().target(), "house");
+}
+
+TEST(NoFeedback, NoneComesFromAModelOfExcludedRuns) {
+  Rig rig(plan_of("ttf") + "feedback.accept_unfit = true\n");
+  for (const int run : {0, 1}) rig.scan_whole(run);
+  for (const int run : {1, 2}) {
+    rig.ctl(Action::kExclude, run);
+    rig.settle();
+  }
+  EXPECT_THAT(rig.status().obstacle(), HasSubstr("run 1, which is excluded"));
+  rig.scan_whole(2);
+  EXPECT_EQ(rig.feedback_count(3), 0);
+  EXPECT_EQ(rig.differing_count(), 0);
+}
+
 TEST(Correction, ChangedRegionsCancelNoTraining) {
   Rig rig(plan_of("ttf") + "feedback.regions = [\"left.nii\"]\n");
   rig.scan_whole(0);

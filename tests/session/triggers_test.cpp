@@ -165,6 +165,46 @@ TEST(Triggers, AStrayKeyThatStartedTheCuesOfAFileIsAnAlarm) {
   }
 }
 
+TEST(Triggers, ThreeLostInARowAreNoAlarm) {
+  ScanRoom room{Rig(by_markers())};
+  room.lost = {10, 11, 12};
+  room.scan(4);
+  expect_right_run(room, 1, 4);
+  EXPECT_THAT(room.rig.notices(NoticeKind::kTriggers), ElementsAre(HasSubstr("3 lost, 0 stray")));
+}
+
+TEST(Triggers, UndeclaredDummiesOrALostFirstOneSetTheRunAside) {
+  for (const int dummy_count : {3, 0}) {
+    ScanRoom room{
+        Rig(with_model() +
+            "session.runs = [{type = \"feedback\", events = \"markers\", volumes = 78}]")};
+    for (int k = 0; k < dummy_count; ++k) {
+      room.press();
+      room.rig.wait(Rig::kTrSeconds);
+    }
+    if (dummy_count == 0) room.lost = {0};
+    room.scan(4);
+    EXPECT_THAT(room.rig.notices(NoticeKind::kAborted),
+                ElementsAre(HasSubstr(dummy_count > 0 ? "3 TRs early" : "1 TRs late")));
+    EXPECT_THAT(room.rig.notices(NoticeKind::kTriggers),
+                ElementsAre(HasSubstr("unsaved_triggers")));
+  }
+}
+
+TEST(Markers, AFrameLateIsOnTime) {
+  Markers markers;
+  pb::ControlRequest marker;
+  marker.set_name("face");
+  for (const double time_s : {12.017, 36.3}) {
+    marker.set_time_s(time_s);
+    marker.set_duration_s(10);
+    markers.add(marker);
+  }
+  const std::vector<Event> events = markers.events(clock_from(0), kJournalFormat).list;
+  EXPECT_EQ(events.at(0), (Event{12, 10, "face"}));
+  EXPECT_EQ(events.at(1).onset_s, 36.3);
+}
+
 TEST(Triggers, LabelsKeepToASlowScanner) {
   ScanRoom room{Rig(by_markers())};
   room.step_s = 1.0165 * Rig::kTrSeconds;

@@ -27,6 +27,8 @@ classdef BoldloopClient < handle
     triggerCount = 0
     said = cell(0, 2)  % A row for each request: the request, and when it was said.
     runClock
+    scanS
+    lastTriggerS
     followsClock = false
     received = ''
     isFresh = false
@@ -52,6 +54,7 @@ classdef BoldloopClient < handle
       self.triggerCount = 0;
       self.said = cell(0, 2);
       self.runClock = struct('start_s', 0, 'rate', 1);
+      [self.scanS, self.lastTriggerS] = deal(0);
       self.followsClock = false;
       self.poll();
       self.latest = [];
@@ -62,6 +65,11 @@ classdef BoldloopClient < handle
       % Report every one of the scanner's triggers, or only each run's first.
       if nargin < 2, timeS = self.clock(); end
       if isempty(self.startS), self.startS = timeS; end
+      if self.since(timeS) > self.lastTriggerS + 15  % A new scan, even without beginRun.
+        self.scanS = self.since(timeS);
+        self.runClock = struct('start_s', self.scanS, 'rate', 1);
+      end
+      self.lastTriggerS = self.since(timeS);
       self.say(timeS, 'action', 'trigger', 'volume', self.triggerCount, 'follows_clock', self.followsClock);
       self.triggerCount = self.triggerCount + 1;
     end
@@ -116,9 +124,7 @@ classdef BoldloopClient < handle
       self.received = lines{end};
       for line = lines(1:end - 1)
         messages{end + 1} = jsondecode(line{1}); %#ok<AGROW>
-        if isfield(messages{end}, 'clock') && strcmp(messages{end}.clock.token, self.token)
-          self.runClock = messages{end}.clock;
-        end
+        if isfield(messages{end}, 'clock'), self.follow(messages{end}.clock, messages{end}.time_s); end
         if isfield(messages{end}, 'feedback')
           self.latest = messages{end};
           self.isFresh = true;
@@ -128,6 +134,11 @@ classdef BoldloopClient < handle
   end
 
   methods (Access = private)
+    function follow(self, fitted, volumeS)
+      isOfThisScan = fitted.start_s + volumeS / fitted.rate > self.scanS - 1;
+      if strcmp(fitted.token, self.token) && isOfThisScan, self.runClock = fitted; end
+    end
+
     function seconds = since(self, timeS)
       if isempty(self.startS), error('Time starts at the scanner''s trigger: call trigger first.'); end
       seconds = timeS - self.startS;

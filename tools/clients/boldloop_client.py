@@ -20,6 +20,7 @@ from typing import Any, Callable
 
 RETRY_S = 0.1
 CONNECT_TIMEOUT_S = 2
+NEW_SCAN_S = 15  # A trigger after so long a silence begins a scan, even without begin_run().
 READ_BYTES = 1 << 16  # A millisecond's parsing; a backlog is worked off over several frames.
 
 
@@ -45,6 +46,7 @@ class Client:
         self._trigger_count = 0
         self._said: list[tuple[float, dict[str, str | float]]] = []  # With when it was said.
         self._run_clock = {"start_s": 0.0, "rate": 1.0}
+        self._scan_s = self._last_trigger_s = 0.0
         self._follows_clock = False
         while self.poll():
             pass
@@ -55,6 +57,10 @@ class Client:
         time_s = self._clock() if time_s is None else time_s
         if self._start_s is None:
             self._start_s = time_s
+        if self._since(time_s) > self._last_trigger_s + NEW_SCAN_S:
+            self._scan_s = self._since(time_s)
+            self._run_clock = {"start_s": self._scan_s, "rate": 1.0}
+        self._last_trigger_s = self._since(time_s)
         self._say(action="trigger", volume=self._trigger_count, time_s=time_s - self._start_s,
                   follows_clock=self._follows_clock)
         self._trigger_count += 1
@@ -104,8 +110,10 @@ class Client:
             self.close()
         messages: list[dict[str, Any]] = [json.loads(line) for line in lines]
         for message in messages:
-            if message.get("clock", {}).get("token") == self._token:
-                self._run_clock = message["clock"]
+            clock = message.get("clock", {})
+            if (clock.get("token") == self._token  # And not of a volume before this scan.
+                    and clock["start_s"] + message["time_s"] / clock["rate"] > self._scan_s - 1):
+                self._run_clock = clock
             if "feedback" in message:
                 self.latest, self._is_fresh = message, True
         return messages

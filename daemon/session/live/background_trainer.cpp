@@ -1,10 +1,12 @@
 #include "session/live/background_trainer.h"
 
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <ranges>
 
 #include "session/record/recorded_run.h"
+#include "session/setup/correction.h"
 #include "session/setup/preflight.h"
 
 namespace boldloop {
@@ -66,6 +68,17 @@ void BackgroundTrainer::try_plan(std::shared_ptr<const Model> base) {
   });
 }
 
+void BackgroundTrainer::take_mended_events() {
+  const auto correction = find_mended_events(recorder_->history(), *study_);
+  if (!correction) return;
+  pb::Record record;
+  *record.mutable_correction() = *correction;
+  recorder_->record(std::move(record));
+  publisher_->notify(NoticeKind::kCorrected,
+                     fmt::format("training uses the files as they are now, which changes {}.",
+                                 fmt::join(correction->changes(), "; ")));
+}
+
 TrainingData BackgroundTrainer::data_of(const TrainingSet& set) const {
   TrainingData data = study_->training;
   if (const auto base = models_->next()) {
@@ -85,6 +98,7 @@ TrainingData BackgroundTrainer::data_of(const TrainingSet& set) const {
 void BackgroundTrainer::train(const TrainingSet& set) {
   TrainingData data;
   try {
+    take_mended_events();
     data = data_of(set);
   } catch (const std::exception& error) {
     finish(set, std::nullopt, error.what(), 0);

@@ -23,6 +23,7 @@ class BackgroundTrainer {
  private:
   [[nodiscard]] bool is_due(const TrainingSet& set) const;
   [[nodiscard]] TrainingData data_of(const TrainingSet& set) const;
+  void take_mended_events();
   void train(const TrainingSet& set);
   void finish(const TrainingSet& set, std::optional<Model> model, const std::string& problem,
               double seconds);

@@ -44,7 +44,8 @@ LiveRun::LiveRun(const Study& study, const Surroundings& surroundings, Recorder&
       watch_(publisher, now()),
       pace_(run().begin.tr_s()),
       run_id_(run().begin.run_id()),
-      may_be_renamed_(run().answered_count > 0),
+      may_be_renamed_(run().answered_count > 0 && (run().can_go_on() || run().is_stopped ||
+                                                   recorder.history().resume_from_unix_time_s())),
       last_arrival_(now()) {
   make_responder();
   // A reference is made with the present settings, which must be the run's own.
@@ -56,7 +57,7 @@ LiveRun::LiveRun(const Study& study, const Surroundings& surroundings, Recorder&
   for (const Entry* entry : volumes) {
     const pb::VolumeRecord& volume = entry->record.volume();
     if (volume.prediction().volume() == 0 && entry->payload)
-      first_volume_hash_ = std::hash<std::string>()(entry->payload->read());
+      first_volume_hash_ = std::hash<std::string>()(volume_of(*entry).bytes);
     if (!volume.prediction().motion().empty()) grid_ = from_proto(volume.volume().grid());
   }
   if (volumes.empty()) return;
@@ -86,7 +87,13 @@ void LiveRun::introduce(const Outlook& outlook) {
     watch_.raise(NoticeKind::kUnplanned,
                  "the plan has no more runs, so this one is recorded but earns no feedback. "
                  "boldloop ctl start chooses a planned run for the next scan.");
-  if (outlook.lacks_rest)
+  const int discard_volumes = responder_->settings().run.discard_volumes;
+  if (run().expected_count() > 0 && discard_volumes >= run().expected_count()) {
+    watch_.raise(NoticeKind::kBadPlan,
+                 fmt::format("run.discard_volumes = {} leaves none of the {} volumes of run {}. "
+                             "Correct it, and start the daemon again.",
+                             discard_volumes, run().expected_count(), run().number));
+  } else if (outlook.lacks_rest) {
     watch_.raise(
         NoticeKind::kBaseline,
         fmt::format("the events of run {} have no rest in some three minutes, so {} a running "
@@ -95,6 +102,7 @@ void LiveRun::introduce(const Outlook& outlook) {
                     run().number,
                     outlook.run.type == RunType::kTraining ? "the model will have only"
                                                            : "it is decoded against"));
+  }
   if (!outlook.obstacle.empty())
     watch_.raise(NoticeKind::kNoFeedback,
                  fmt::format("run {} gives no feedback: {}", run().number, outlook.obstacle));
@@ -305,7 +313,7 @@ void LiveRun::finish(int volume_count) {
 
 void LiveRun::close() {
   if (run().close) return;
-  const std::string flaw = find_flaw(run(), pace_.verdict() == PaceWatch::Verdict::kWrong);
+  const std::string flaw = find_flaw(run(), pace_);
   pb::Record record;
   pb::RunClose& close = *record.mutable_run_close();
   close.set_is_complete(flaw.empty());

@@ -13,7 +13,7 @@ Outlook look_ahead(const Study& study, const History& history, const Model* mode
   const Settings settings = settings_under(model, study.user);
   BaselineKind baseline = BaselineKind::kRunning;
   try {
-    if (tr_s > 0) outlook.events = study.plan.events_for(run, tr_s, study.rest_names(model));
+    if (tr_s > 0) outlook.events = study.plan.present_events(run, tr_s, study.rest_names(model));
     baseline = best_baseline(settings, tr_s, outlook.events, run.follows_markers);
   } catch (const InputError& error) {
     outlook.events.reset();
@@ -32,7 +32,14 @@ Outlook look_ahead(const Study& study, const History& history, const Model* mode
   const bool only_decodes =
       run.place == 0 && run.target.empty() && !outlook.events && !run.follows_markers;
   if (only_decodes && classifier != nullptr) return outlook;
-  outlook.obstacle = lack_of_classifier(classifier, history.is_accepted(history.next_model()));
+  const bool is_accepted = history.is_accepted(history.next_model());
+  outlook.obstacle = lack_of_classifier(classifier, is_accepted);
+  if (const unsigned disowned = history.disowned_run_of(history.next_model());
+      disowned > 0 && !is_accepted)
+    outlook.obstacle = fmt::format(
+        "the model was trained on run {}, which is excluded. Scan or include enough training runs "
+        "for a new one; boldloop ctl accept uses this one all the same.",
+        disowned);
   if (!outlook.obstacle.empty() || !run.target.empty() || run.follows_markers) return outlook;
   if (outlook.events) {
     outlook.obstacle = lack_of_target(*outlook.events, model->classes);

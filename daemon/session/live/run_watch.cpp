@@ -37,8 +37,7 @@ std::string doubt_about_start(const RunHistory& run, const PaceWatch& pace) {
         "run {} began with trigger keys {:.1f} s apart, and no further triggers tell which was the "
         "scanner's. The last is taken. If the cues are off, redo the run.",
         run.number, lead_s);
-  const double delay_s = run.began_by_s - triggers.fit().first_heard_s -
-                         (run.settings().session.unsaved_triggers * run.begin.tr_s());
+  const double delay_s = export_delay_s(run);
   if (!pace.volumes_keep_to_tr() || delay_s < kLongestExportSeconds) return "";
   return fmt::format(
       "the only trigger of run {} came {:.0f} s before its volumes would have it. It was a stray "
@@ -121,12 +120,11 @@ std::string RunWatch::doubt_about_count(const RunHistory& run, Clock::time_point
   constexpr double kCatchUpSeconds = 2;
   const TriggerClock& triggers = run.stimulus.triggers;
   const int unsaved_count = run.settings().session.unsaved_triggers;
-  const int surplus = triggers.count() - unsaved_count - run.volume_count;
-  // A run that stalls has triggers to spare, and says so itself.
+  const int surplus = trigger_surplus(run);
+  // A run that stalls has triggers to spare, and says so itself. Lost ones may yet be followed.
   const bool is_off =
-      run.close ? surplus < 0 || (surplus > 0 && run.is_complete())
-                : surplus < -2 ||
-                      surplus > 1 + static_cast<int>(kLongestExportSeconds / run.begin.tr_s());
+      run.close ? surplus < 0 || (surplus > 0 && (run.is_complete() || !run.can_go_on()))
+                : surplus > 1 + static_cast<int>(kLongestExportSeconds / run.begin.tr_s());
   if (!is_off || !triggers.is_regular()) {
     allow_catching_up(now);
     return "";

@@ -245,6 +245,7 @@ void Session::begin_run(const Arrival& arrival) {
   begin.set_follows_markers(run.follows_markers);
   begin.set_model(history().next_model());
   begin.set_withholds_unfit(!history().is_accepted(begin.model()));
+  begin.set_is_model_outdated(history().disowned_run_of(begin.model()) > 0);
   begin.set_target(run.target);
   begin.set_threshold(history().next_threshold());
   begin.set_planned_volumes(run.volumes > 0 ? run.volumes : arrival.expected_count);

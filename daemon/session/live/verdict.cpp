@@ -26,7 +26,30 @@ double cue_lead_s(const RunHistory& run) {
   return log.triggers.fit().lead_s > kHarmlessSeconds ? log.triggers.fit().lead_s : 0;
 }
 
-std::string find_flaw(const RunHistory& run, bool has_wrong_pace) {
+int trigger_surplus(const RunHistory& run) {
+  return run.stimulus.triggers.count() - run.settings().session.unsaved_triggers - run.volume_count;
+}
+
+double export_delay_s(const RunHistory& run) {
+  return run.began_by_s - run.stimulus.triggers.fit().first_heard_s -
+         (run.settings().session.unsaved_triggers * run.begin.tr_s());
+}
+
+namespace {
+
+// A count that is off could be so at the run's end. It is at the start if the volumes came as much
+// later, or impossibly early.
+bool has_shifted_start(const RunHistory& run, const PaceWatch& pace) {
+  if (!run.stimulus.triggers.is_regular() || !pace.volumes_keep_to_tr() || !run.events())
+    return false;
+  const int surplus = trigger_surplus(run);
+  const double delay_trs = export_delay_s(run) / run.begin.tr_s();
+  return surplus > 0 ? delay_trs > surplus - 0.25 : surplus < 0 && delay_trs < -0.25;
+}
+
+}  // namespace
+
+std::string find_flaw(const RunHistory& run, const PaceWatch& pace) {
   // A run that ends a little early has still done its job.
   constexpr double kCompleteShare = 0.9;
   // A field map or a scout may well have all the volumes that its own header planned.
@@ -40,14 +63,17 @@ std::string find_flaw(const RunHistory& run, bool has_wrong_pace) {
   const bool is_short =
       expected > 0 ? run.volume_count < kCompleteShare * expected : run.is_stopped;
   if (is_short || 2 * run.failed_count >= run.volume_count)
-    return fmt::format("has {} usable volumes{}", run.volume_count - run.failed_count,
+    return fmt::format("has {} usable volumes{}", run.aligned_count,
                        expected > 0 ? fmt::format(" of {}", expected) : "");
   if (!is_length_planned && run.volume_count < kFewestUnplannedVolumes)
     return fmt::format("has only {} volumes", run.volume_count);
   if (run.begin.follows_markers() && (!has_marked_block(run) || run.has_lost_stimulus))
     return "lacks its markers";
-  if (has_wrong_pace) return "did not keep to its TR";
+  if (pace.verdict() == PaceWatch::Verdict::kWrong) return "did not keep to its TR";
   if (cue_lead_s(run) > 0) return "had its cues too early";
+  if (has_shifted_start(run, pace))
+    return fmt::format("had its clock {} TRs {}", std::abs(trigger_surplus(run)),
+                       trigger_surplus(run) > 0 ? "early" : "late");
   if (owes_feedback(run) && !run.tally.has_feedback()) return "gave no feedback";
   return "";
 }

@@ -13,6 +13,7 @@ History History::read(const Path& folder) {
   History history;
   for (const auto& entry : std::make_shared<JournalFile>(folder, DiskUse::kRead)->scan())
     history.apply(entry);
+  if (history.day == 0 && !history.runs.empty()) history.day = 1;  // The disk has lost the opening.
   if (history.day == 0)
     throw InputError("{}: holds no session yet. Give a folder that serve has recorded in.",
                      folder.string());
@@ -39,7 +40,7 @@ void History::apply(const std::shared_ptr<const Entry>& entry) {
   if (record.has_run_close()) close_run(record);
   if (record.has_model() && entry->payload) add_model(entry);
   if (record.has_request()) obey(entry);
-  // These two are written while no daemon is watching.
+  // These two may be written while no daemon is watching.
   if (!record.has_correction() && action_of(record.request()) != Action::kUnblind)
     alive_unix_time_s_ = record.unix_time_s();
 }
@@ -65,6 +66,7 @@ std::optional<double> History::resume_from_unix_time_s() const {
 
 void History::correct(const pb::Correction& correction) {
   corrected_run_count = static_cast<int>(runs.size());
+  if (correction.clears_target()) target.reset();
   if (correction.voids_models()) last_void_model = last_model;
   for (const auto& schedule : correction.schedules()) {
     if (schedule.run() > 0 && schedule.run() <= runs.size())
@@ -250,8 +252,15 @@ bool History::is_abandoned(unsigned model_number) const {
          std::ranges::none_of(runs, bears_it_out);
 }
 
+unsigned History::disowned_run_of(unsigned model_number) const {
+  for (const unsigned number : model_record(model_number).news().runs()) {
+    if (run(number) != nullptr && run(number)->is_excluded) return number;
+  }
+  return 0;
+}
+
 bool History::is_accepted(unsigned model_number) const {
-  return startup->settings.feedback.accept_unfit ||
+  return (startup->settings.feedback.accept_unfit && disowned_run_of(model_number) == 0) ||
          (accepted_model_ > 0 && original_of(model_number) == accepted_model_);
 }
 

@@ -36,6 +36,8 @@ class History {
   [[nodiscard]] unsigned original_of(unsigned number) const;
   // Whether it is a reference that only discarded runs have used, whose head may since have moved.
   [[nodiscard]] bool is_abandoned(unsigned model_number) const;
+  // The first run that it was trained on and that no longer counts; 0 if there is none.
+  [[nodiscard]] unsigned disowned_run_of(unsigned model_number) const;
   // Whether the operator wants feedback from it, even if it is unfit.
   [[nodiscard]] bool is_accepted(unsigned model_number) const;
 

@@ -30,14 +30,17 @@ bool is_journal(const Path& path) {
          std::ifstream(path).read(first.data(), std::ssize(first)) && first == kJournalTitle;
 }
 
-std::string Payload::read() const {
+std::optional<std::string> Payload::read_if_sound() const {
   const std::scoped_lock lock(mutex_);
   if (!file_) return bytes_;
   std::string bytes = file_->read(offset_, size_);
-  if (crc32_of(bytes) != crc32_)
-    throw InputError("{}: is damaged at byte {}. Restore it from a copy.", file_->path().string(),
-                     offset_);
-  return bytes;
+  return crc32_of(bytes) == crc32_ ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
+std::string Payload::read() const {
+  if (auto bytes = read_if_sound()) return std::move(*bytes);
+  throw InputError("{}: is damaged at byte {}. Restore it from a copy.", file_->path().string(),
+                   offset_);
 }
 
 JournalFile::JournalFile(const Path& folder, DiskUse use, const DiskOpener& open)
@@ -94,8 +97,10 @@ std::shared_ptr<Entry> JournalFile::read_entry(std::int64_t& offset, std::int64_
   if (crc32_of(frame.substr(0, kFrameBytes - 4) + record) != crc32 ||
       !entry->record.ParseFromString(record) || !is_plausible(entry->record))
     return nullptr;
-  // A power cut can leave the last payload unwritten behind a sound frame.
-  if (end == file_size && crc32_of(read(end - payload_size, payload_size)) != payload_crc32)
+  // A power cut can leave the last payload unwritten behind a sound frame. And a damaged model is
+  // better known for lost, so that it is made again.
+  if ((end == file_size || entry->record.has_model()) &&
+      crc32_of(read(end - payload_size, payload_size)) != payload_crc32)
     return nullptr;
   if (payload_size > 0) {
     entry->payload = std::make_shared<Payload>();

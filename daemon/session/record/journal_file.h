@@ -22,6 +22,8 @@ class Payload {
 
   // From any thread. Refuses bytes that the disk has damaged.
   [[nodiscard]] std::string read() const;
+  // Gives nothing in their place.
+  [[nodiscard]] std::optional<std::string> read_if_sound() const;
   [[nodiscard]] std::size_t size() const { return size_; }
 
  private:

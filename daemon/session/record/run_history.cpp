@@ -1,6 +1,6 @@
 #include "session/record/run_history.h"
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <ranges>
 
@@ -33,7 +33,14 @@ void to_proto(const Event& event, pb::Event& message) {
 
 PackedVolume volume_of(const pb::Record& record, const Payload& voxels) {
   pb::Volume message = record.has_stray() ? record.stray().volume() : record.volume().volume();
-  message.set_voxels(voxels.read());
+  auto bytes = voxels.read_if_sound();
+  if (!bytes) {
+    const pb::Prediction& answer = record.volume().prediction();
+    spdlog::warn("the disk has damaged volume {} of run {}, so it counts as missing.",
+                 answer.volume(), answer.run());
+    return {};
+  }
+  message.set_voxels(std::move(*bytes));
   return take_volume(message);
 }
 

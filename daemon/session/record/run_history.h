@@ -72,7 +72,7 @@ Events events_of(const EventMessages& messages, std::string source);
 Events events_of(const pb::RunBegin& begin);
 void to_proto(const Event& event, pb::Event& message);
 
-// Empty for a volume that never came, or whose voxels found no room.
+// Empty for a volume that never came, or whose voxels found no room or are damaged.
 PackedVolume volume_of(const Entry& entry);
 PackedVolume volume_of(const pb::Record& record, const Payload& voxels);
 

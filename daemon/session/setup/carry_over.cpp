@@ -76,6 +76,16 @@ std::optional<Model> carry_over(const Settings& settings, pb::Opening& opening) 
   if (is_same_folder(settings.session.previous, settings.session.folder))
     throw InputError("it is this session's own folder. Give the new day a new session.folder.");
   check_is_latest(settings, previous);
+  const auto& plan = settings.session.runs;
+  const bool needs_its_model =
+      settings.session.model.empty() &&
+      (plan.empty() || run_type_named(plan.front().type) != RunType::kTraining);
+  if (const unsigned run = previous.disowned_run_of(previous.next_model());
+      needs_its_model && run > 0 && !previous.is_accepted(previous.next_model()))
+    throw InputError(
+        "its last model was trained on run {}, which was then excluded. Resume that day with its "
+        "config and give boldloop ctl retrain, or give session.model.",
+        run);
   opening.set_day(previous.day + 1);
   opening.set_previous_id(previous.id);
   if (settings.feedback.reward_share > 0) opening.set_threshold(previous.next_threshold());

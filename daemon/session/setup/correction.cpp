@@ -66,32 +66,51 @@ void check_same_arm(const History& history, const pb::Opening& now) {
         name_of(history.opening().arm()), name_of(now.arm()));
 }
 
-// A file that several runs share may be one that the stimulus program writes anew for each.
-bool has_own_file(const SessionPlan& plan, const RunPlan& run) {
-  return std::ranges::count_if(plan.runs(), [&](const RunPlan& each) {
-           return plan.has_file(each) && each.events == run.events;
-         }) == 1;
+// A stimulus program may write one file anew for each run. What it holds now is then no correction.
+bool is_still_its_file(const RunHistory& run, const History& history, const Study& study) {
+  const auto place_of = [](const RunHistory& each) {
+    return static_cast<int>(each.begin.planned_run());
+  };
+  const auto sources = study.plan.sources_of(study.plan.at(place_of(run)));
+  const auto has_it = [&](const RunPlan& each) {
+    return study.plan.has_file(each) && study.plan.sources_of(each) == sources;
+  };
+  int same_count = 0;
+  bool has_varied = false, is_last = true;
+  for (const RunHistory& other : history.runs) {
+    if (!has_it(study.plan.at(place_of(other)))) continue;
+    const bool is_same = events_of(other.begin).list == events_of(run.begin).list;
+    same_count += is_same && other.is_kept() ? 1 : 0;
+    has_varied = has_varied || !is_same;
+    is_last = other.number <= run.number;
+  }
+  if (std::ranges::count_if(study.plan.runs(), has_it) == 1 && is_last) return true;
+  if (same_count > 1 && !has_varied) return true;
+  // Otherwise, only if the config now names another file, or reads the same bytes differently.
+  try {
+    const SessionPlan before(run.settings(), run.begin.tr_s());
+    const RunPlan then = before.at(place_of(run));
+    return before.sources_of(then) != sources ||
+           before.known_events(then).list == events_of(run.begin).list;
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
-std::optional<Events> events_in_file(const RunHistory& run, const Study& study, bool are_reread) {
+std::optional<Events> events_in_file(const RunHistory& run, const History& history,
+                                     const Study& study) {
   const RunPlan planned = study.plan.at(static_cast<int>(run.begin.planned_run()));
-  if (run.type() != RunType::kTraining || planned.type != RunType::kTraining ||
-      !(are_reread || has_own_file(study.plan, planned)))
-    return std::nullopt;
-  return study.plan.events_for(planned, run.begin.tr_s(), study.settings.labels.rest);
+  if (run.type() != RunType::kTraining || planned.type != RunType::kTraining) return std::nullopt;
+  auto events = study.plan.present_events(planned, run.begin.tr_s(), study.settings.labels.rest);
+  const bool differs = events && events->list != run.events().value_or(Events{}).list;
+  return differs && is_still_its_file(run, history, study) ? events : std::nullopt;
 }
 
-void correct_schedules(const History& history, const Study& study, const Assignments& changed,
-                       pb::Correction& correction) {
-  const bool are_reread = std::ranges::any_of(changed, [](const auto& each) {
-    return each.first.starts_with("events.") || each.first == "labels.rest" ||
-           each.first == "session.events" || each.first == "session.runs";
-  });
+void correct_schedules(const History& history, const Study& study, pb::Correction& correction) {
   const int further_dummies =
       study.settings.session.unsaved_triggers - history.startup->settings.session.unsaved_triggers;
   for (const RunHistory& run : history.runs) {
-    auto events =
-        run.begin.follows_markers() ? run.events() : events_in_file(run, study, are_reread);
+    auto events = run.begin.follows_markers() ? run.events() : events_in_file(run, history, study);
     if (!events) continue;
     if (run.begin.follows_markers()) {
       for (Event& event : events->list) event.onset_s -= further_dummies * run.begin.tr_s();
@@ -106,11 +125,26 @@ void correct_schedules(const History& history, const Study& study, const Assignm
   }
 }
 
+std::vector<std::string> targets_of(const Settings& settings) {
+  std::vector<std::string> targets{settings.feedback.target};
+  for (const PlannedRun& run : settings.session.runs) {
+    if (!run.target.empty()) targets.push_back(run.target);
+  }
+  return targets;
+}
+
 }  // namespace
 
 bool has_had_feedback(const History& history) {
   return std::ranges::any_of(
       history.runs, [](const RunHistory& run) { return counts(run) && run.tally.has_feedback(); });
+}
+
+std::optional<pb::Correction> find_mended_events(const History& history, const Study& study) {
+  pb::Correction correction;
+  correct_schedules(history, study, correction);
+  correction.set_voids_models(false);
+  return correction.changes().empty() ? std::nullopt : std::optional(correction);
 }
 
 std::optional<pb::Correction> find_correction(const History& history, const Study& study) {
@@ -137,7 +171,12 @@ std::optional<pb::Correction> find_correction(const History& history, const Stud
     void_models_for(fmt::format("session.previous, which makes this day {}", is.day()));
   if (was.format() > 1 && was.images_crc32() != is.images_crc32())
     void_models_for("the masks or images for training");
-  correct_schedules(history, study, changed, correction);
+  correct_schedules(history, study, correction);
+  if (changed.contains("session.runs")) correction.add_changes("the plan");
+  if (targets_of(history.startup->settings) != targets_of(study.settings)) {
+    correction.add_changes("the target");
+    correction.set_clears_target(true);
+  }
   // A model that the operator has loaded owes nothing to the config.
   const pb::ModelRecord& in_use = history.model_record(history.original_of(history.next_model()));
   if (in_use.news().origin() == "loaded" && in_use.given_crc32() == 0)

@@ -1,30 +1,33 @@
 #include "session/setup/session_plan.h"
 
+#include <spdlog/spdlog.h>
+
+#include "base/error.h"
 #include "base/text.h"
 #include "design/schedule.h"
 
 namespace boldloop {
-namespace {
 
-std::vector<std::string> sources_of(const RunPlan& run, const Settings& settings) {
+std::vector<std::string> SessionPlan::sources_of(const RunPlan& run) const {
   if (!run.events.empty()) return {run.events};
-  return {settings.session.events.begin(), settings.session.events.end()};
+  return {settings_.session.events.begin(), settings_.session.events.end()};
 }
 
-Events read_schedule(const RunPlan& run, double tr_s, const Settings& settings) {
-  Events events = read_events(sources_of(run, settings), tr_s, settings, {run.volumes});
+Events SessionPlan::read(const RunPlan& run, double tr_s,
+                         const std::vector<std::string>& rest_names) const {
+  Settings settings = settings_;
+  settings.labels.rest = rest_names;
+  Events events = read_events(sources_of(run), tr_s, settings, {run.volumes});
   static_cast<void>(Schedule(events, {}, tr_s, labelling_of(settings)));
   return events;
 }
 
-}  // namespace
-
 SessionPlan::SessionPlan(Settings settings, double tr_s)
     : settings_(std::move(settings)), tr_s_(tr_s) {
   for (const RunPlan& run : runs()) {
-    if (run.follows_markers || sources_of(run, settings_).empty() || has_file(run)) continue;
+    if (run.follows_markers || sources_of(run).empty() || has_file(run)) continue;
     // Only formats that count in volumes need the TR, and they are read again once it is known.
-    events_[run.events] = read_schedule(run, tr_s > 0 ? tr_s : 1, settings_);
+    events_[run.events] = read(run, tr_s > 0 ? tr_s : 1, settings_.labels.rest);
     follow_own_starts(events_[run.events], settings_);
   }
 }
@@ -67,9 +70,17 @@ std::optional<Events> SessionPlan::events_for(const RunPlan& run, double tr_s,
   if (!has_file(run)) return std::nullopt;
   if (!can_read_again_ || (tr_s == tr_s_ && rest_names == settings_.labels.rest))
     return events_.at(run.events);
-  Settings settings = settings_;
-  settings.labels.rest = rest_names;
-  return read_schedule(run, tr_s, settings);
+  return read(run, tr_s, rest_names);
+}
+
+std::optional<Events> SessionPlan::present_events(
+    const RunPlan& run, double tr_s, const std::vector<std::string>& rest_names) const {
+  try {
+    if (can_read_again_ && has_file(run)) return read(run, tr_s, rest_names);
+  } catch (const InputError& error) {
+    spdlog::warn("{}", error.what());
+  }
+  return events_for(run, tr_s, rest_names);
 }
 
 Events SessionPlan::known_events(const RunPlan& run) const {

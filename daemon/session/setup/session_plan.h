@@ -33,15 +33,22 @@ class SessionPlan {
   [[nodiscard]] std::vector<RunPlan> runs() const;
 
   [[nodiscard]] bool has_file(const RunPlan& run) const;
+  [[nodiscard]] std::vector<std::string> sources_of(const RunPlan& run) const;
   // Absent without a file. It may throw, since another TR or names for rest need the file again.
   [[nodiscard]] std::optional<Events> events_for(const RunPlan& run, double tr_s,
                                                  const std::vector<std::string>& rest_names) const;
+  // Likewise, but as the file is now, unless it can no longer be read.
+  [[nodiscard]] std::optional<Events> present_events(
+      const RunPlan& run, double tr_s, const std::vector<std::string>& rest_names) const;
   // Without reading a file. While the TR is unknown, it is 0, and times in volumes stand as
   // seconds.
   [[nodiscard]] Events known_events(const RunPlan& run) const;
   [[nodiscard]] double known_tr_s() const { return tr_s_; }
 
  private:
+  [[nodiscard]] Events read(const RunPlan& run, double tr_s,
+                            const std::vector<std::string>& rest_names) const;
+
   Settings settings_;
   double tr_s_ = 0;
   bool can_read_again_ = true;
