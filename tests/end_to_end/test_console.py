@@ -253,7 +253,8 @@ def test_the_participants_cues_pass_over_a_stray_key_and_a_restart(start, connec
         # The page keeps the time, so that a busy machine delays no trigger.
         page.evaluate(f"""{{
           const began = nowSeconds(), first = began + 1.25;
-          for (const at of [began, ...Array.from({{length: {count}}}, (_, k) => first + k * {tr_s})])
+          const triggers = Array.from({{length: {count}}}, (_, k) => first + k * {tr_s});
+          for (const at of [began, ...triggers])
             setTimeout(() => takeTrigger(at), 1000 * (at - began));
           window.cued = new Promise(resolve => setInterval(
             () => byId("cue").textContent && resolve(nowSeconds() - first), 10)); 0 }}""")

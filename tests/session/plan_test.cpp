@@ -33,9 +33,9 @@ struct PlanModel {
   // 0 for none.
   [[nodiscard]] int next() const {
     if (chosen > 0) return chosen;
-    const auto last =
-        std::find_if(scans.rbegin(), scans.rend(), [](auto scan) { return scan.place > 0; });
-    if (last != scans.rend() && !last->is_whole) return last->place;
+    Scan last{0, true};
+    for (const Scan& scan : scans) last = scan.place > 0 ? scan : last;
+    if (!last.is_whole) return last.place;
     for (int place = 1; place <= kPlaces; ++place) {
       if (is_owed(place)) return place;
     }

@@ -175,9 +175,7 @@ TEST(Triggers, ThreeLostInARowAreNoAlarm) {
 
 TEST(Triggers, UndeclaredDummiesOrALostFirstOneSetTheRunAside) {
   for (const int dummy_count : {3, 0}) {
-    ScanRoom room{
-        Rig(with_model() +
-            "session.runs = [{type = \"feedback\", events = \"markers\", volumes = 78}]")};
+    ScanRoom room{Rig(by_markers())};
     for (int k = 0; k < dummy_count; ++k) {
       room.press();
       room.rig.wait(Rig::kTrSeconds);
@@ -185,7 +183,7 @@ TEST(Triggers, UndeclaredDummiesOrALostFirstOneSetTheRunAside) {
     if (dummy_count == 0) room.lost = {0};
     room.scan(4);
     EXPECT_THAT(room.rig.notices(NoticeKind::kAborted),
-                ElementsAre(HasSubstr(dummy_count > 0 ? "3 TRs early" : "1 TRs late")));
+                ElementsAre(HasSubstr(dummy_count > 0 ? "6 s early" : "2 s late")));
     EXPECT_THAT(room.rig.notices(NoticeKind::kTriggers),
                 ElementsAre(HasSubstr("unsaved_triggers")));
   }

@@ -114,25 +114,31 @@ Outlook Session::outlook(double tr_s) {
   return look_ahead(study_, history(), model.get(), tr_s > 0 ? tr_s : study_.plan.known_tr_s());
 }
 
-// Does whatever the history has made due. Every way in ends here.
+// Every way in ends here.
 void Session::review() {
   if (!is_started_) return;
   if (!newcomers_.is_empty() && (!live_ || live_->has_given_way())) {
     end_run();
     release(newcomers_);
   }
-  if (std::exchange(reviewed_change_count_, history().change_count) != history().change_count) {
-    publisher_.end_run_if_over();
-    try {
-      if (!history().is_running()) models_.revise();
-    } catch (const InputError& error) {
-      publisher_.notify(NoticeKind::kNoModel,
-                        fmt::format("the old regions stay: {}", error.what()));
-    }
-    trainer_.review();
-    outlook_ = history().is_running() || trainer_.is_training() ? Outlook() : outlook();
+  do_what_is_due();
+  if (awaiting_model_.is_empty() || (trainer_.is_training() && !awaiting_model_.is_full())) return;
+  is_done_waiting_ = trainer_.is_training();
+  release(awaiting_model_);
+  do_what_is_due();
+}
+
+void Session::do_what_is_due() {
+  if (std::exchange(reviewed_change_count_, history().change_count) == history().change_count)
+    return;
+  publisher_.end_run_if_over();
+  try {
+    if (!history().is_running()) models_.revise();
+  } catch (const InputError& error) {
+    publisher_.notify(NoticeKind::kNoModel, fmt::format("the old regions stay: {}", error.what()));
   }
-  if (!trainer_.is_training()) release(awaiting_model_);
+  trainer_.review();
+  outlook_ = history().is_running() || trainer_.is_training() ? Outlook() : outlook();
 }
 
 void Session::on_volume(Arrival arrival) {
@@ -149,9 +155,6 @@ void Session::on_run_end(const std::string& run_id, int volume_count) {
 void Session::take(Backlog::Item item) {
   if (!awaiting_model_.is_empty()) {
     awaiting_model_.add(std::move(item));
-    if (!awaiting_model_.is_full()) return;
-    is_done_waiting_ = true;
-    release(awaiting_model_);
   } else if (auto* arrival = std::get_if<Arrival>(&item)) {
     admit(std::move(*arrival));
   } else if (const auto& end = std::get<Backlog::RunEnd>(item);
@@ -163,7 +166,6 @@ void Session::take(Backlog::Item item) {
 }
 
 void Session::release(Backlog& backlog) {
-  if (backlog.is_empty()) return;
   for (Backlog::Item& item : backlog.take()) take(std::move(item));
 }
 
@@ -197,7 +199,7 @@ void Session::admit(Arrival arrival) {
   }
   turn_away(newcomers_, kIsStray);
   end_run();
-  review();
+  do_what_is_due();
   // Waiting makes a few volumes late. Not waiting would leave the run's model to chance.
   if (!std::exchange(is_done_waiting_, false) && trainer_.is_training()) {
     awaiting_model_.add(std::move(arrival));

@@ -48,6 +48,7 @@ class Session final : public SourceListener {
   Recorder& record_opening();
   void report_disk(const std::string& problem);
   void review();
+  void do_what_is_due();
   [[nodiscard]] Outlook outlook(double tr_s = 0);
 
   void take(Backlog::Item item);

@@ -72,7 +72,7 @@ std::string find_flaw(const RunHistory& run, const PaceWatch& pace) {
   if (pace.verdict() == PaceWatch::Verdict::kWrong) return "did not keep to its TR";
   if (cue_lead_s(run) > 0) return "had its cues too early";
   if (has_shifted_start(run, pace))
-    return fmt::format("had its clock {} TRs {}", std::abs(trigger_surplus(run)),
+    return fmt::format("had its clock {:g} s {}", std::abs(trigger_surplus(run)) * run.begin.tr_s(),
                        trigger_surplus(run) > 0 ? "early" : "late");
   if (owes_feedback(run) && !run.tally.has_feedback()) return "gave no feedback";
   return "";

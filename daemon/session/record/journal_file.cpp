@@ -196,7 +196,8 @@ void JournalFile::append(const Entries& entries) {
     std::string head = std::string(kRecordMark) +
                        to_bytes(false, static_cast<std::uint32_t>(record.size()),
                                 static_cast<std::uint32_t>(payload.size()), payload_crc32);
-    head += to_bytes(false, crc32_of(head + record)) + record;
+    head += to_bytes(false, crc32_of(head + record));
+    head += record;
     disk_->write(end, head);
     disk_->write(end + std::ssize(head), payload);
     written.emplace_back(Extent{end, end + std::ssize(head) + std::ssize(payload)}, payload_crc32);

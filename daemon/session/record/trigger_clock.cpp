@@ -98,8 +98,9 @@ std::size_t TriggerClock::best_aligned(std::size_t last_early) const {
     return count;
   };
   std::size_t best = last_early;
-  for (std::size_t key = last_early; key-- > 0 && last_early - key <= kNeighbours &&
-                                     keys_[last_early].time_s - keys_[key].time_s <= reach_s;) {
+  for (std::size_t back = 1; back <= std::min(last_early, kNeighbours); ++back) {
+    const std::size_t key = last_early - back;
+    if (keys_[last_early].time_s - keys_[key].time_s > reach_s) break;
     if (support_of(key) > support_of(best)) best = key;
   }
   return best;
@@ -119,8 +120,9 @@ std::size_t TriggerClock::first_of_chain(std::size_t from) const {
   };
   std::size_t first = from;
   int later_count = 0;
-  for (std::size_t key = from;
-       key-- > 0 && keys_[first].time_s - keys_[key].time_s <= kLongestGapSteps * fit_.step_s;) {
+  for (std::size_t back = 1; back <= from; ++back) {
+    const std::size_t key = from - back;
+    if (keys_[first].time_s - keys_[key].time_s > kLongestGapSteps * fit_.step_s) break;
     const int steps = steps_between(key, first);
     if (steps == 0) continue;
     const bool is_lone = key == 0 || steps_between(key - 1, key) != 1;
