@@ -1,7 +1,9 @@
+#include <google/protobuf/struct.pb.h>
 #include <spdlog/spdlog.h>
 #include <tbb/parallel_for.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "cli/shared/simulated.h"
 #include "volume/nifti_writer.h"
 
@@ -49,11 +51,14 @@ void write_group(const SimulateOptions& options) {
   for (int number = 1; number <= options.participants; ++number, ++own.seed)
     write_runs(own, options.runs,
                folder / fmt::format("sub-{0:02}/func/sub-{0:02}_task-{1}_", number, task));
-  write_file(folder / "dataset_description.json",
-             R"({"Name": "Simulated by boldloop", "BIDSVersion": "1.9.0"})");
-  write_file(folder / fmt::format("task-{}_bold.json", task),
-             fmt::format(R"({{"TaskName": "{}", "RepetitionTime": {}}})", task,
-                         Simulation(own).open(0)->info.tr_s));
+  google::protobuf::Struct description, sidecar;
+  (*description.mutable_fields())["Name"].set_string_value("Simulated by boldloop");
+  (*description.mutable_fields())["BIDSVersion"].set_string_value("1.9.0");
+  write_file(folder / "dataset_description.json", to_json_file(description));
+  (*sidecar.mutable_fields())["TaskName"].set_string_value(task);
+  (*sidecar.mutable_fields())["RepetitionTime"].set_number_value(
+      Simulation(own).open(0)->info.tr_s);
+  write_file(folder / fmt::format("task-{}_bold.json", task), to_json_file(sidecar));
 }
 
 void run_simulate(const SimulateOptions& options) {

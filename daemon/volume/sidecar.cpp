@@ -1,6 +1,10 @@
 #include "volume/sidecar.h"
 
-#include <fmt/ranges.h>
+#include <google/protobuf/struct.pb.h>
+
+#include <cmath>
+
+#include "base/json.h"
 
 namespace boldloop {
 
@@ -10,12 +14,16 @@ Path sidecar_path(const Path& image) {
 }
 
 std::string sidecar_json(const RunInfo& info) {
-  std::vector<std::string> lines{R"("ConversionSoftware": "boldloop")"};
-  if (!info.vendor.empty()) lines.push_back(fmt::format(R"("Manufacturer": "{}")", info.vendor));
-  if (info.tr_s > 0) lines.push_back(fmt::format(R"("RepetitionTime": {})", info.tr_s));
-  if (!info.slice_times_s.empty())
-    lines.push_back(fmt::format(R"("SliceTiming": [{:.6g}])", fmt::join(info.slice_times_s, ", ")));
-  return fmt::format("{{\n  {}\n}}\n", fmt::join(lines, ",\n  "));
+  google::protobuf::Struct sidecar;
+  auto& fields = *sidecar.mutable_fields();
+  fields["ConversionSoftware"].set_string_value("boldloop");
+  if (!info.vendor.empty()) fields["Manufacturer"].set_string_value(info.vendor);
+  if (info.tr_s > 0) fields["RepetitionTime"].set_number_value(info.tr_s);
+  for (const double time_s : info.slice_times_s) {
+    const double rounded_s = std::round(time_s * 1e6) / 1e6;  // No scanner's clock is finer.
+    fields["SliceTiming"].mutable_list_value()->add_values()->set_number_value(rounded_s);
+  }
+  return to_json_file(sidecar);
 }
 
 }  // namespace boldloop

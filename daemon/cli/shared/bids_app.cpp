@@ -1,6 +1,7 @@
 #include "cli/shared/bids_app.h"
 
 #include <fmt/ranges.h>
+#include <google/protobuf/struct.pb.h>
 #include <spdlog/spdlog.h>
 
 #include <boost/algorithm/string/replace.hpp>
@@ -8,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/gzip.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/shared/comparison_output.h"
 #include "cli/shared/progress.h"
@@ -91,6 +93,18 @@ void run_participant(pb::Comparison comparison, const TrainingInputs& inputs, co
   write_comparison(conclude(std::move(comparison)), folder);
 }
 
+google::protobuf::Struct derivative_description() {
+  google::protobuf::Struct description;
+  auto& fields = *description.mutable_fields();
+  fields["Name"].set_string_value("boldloop compare");
+  fields["BIDSVersion"].set_string_value("1.9.0");
+  fields["DatasetType"].set_string_value("derivative");
+  auto& maker = *fields["GeneratedBy"].mutable_list_value()->add_values()->mutable_struct_value();
+  (*maker.mutable_fields())["Name"].set_string_value("boldloop");
+  (*maker.mutable_fields())["Version"].set_string_value(BOLDLOOP_VERSION);
+  return description;
+}
+
 }  // namespace
 
 void BidsApp::run_participants(const pb::Comparison& plan, const TrainingInputs& inputs) const {
@@ -99,12 +113,8 @@ void BidsApp::run_participants(const pb::Comparison& plan, const TrainingInputs&
     throw InputError("{}: is the data set itself. Give a folder such as derivatives/boldloop.",
                      output.string());
   open_comparison_folder(output);
-  if (!exists(output / "dataset_description.json")) {
-    write_file(
-        output / "dataset_description.json",
-        R"({"Name": "boldloop compare", "BIDSVersion": "1.9.0", "DatasetType": "derivative", )"
-        R"("GeneratedBy": [{"Name": "boldloop", "Version": ")" BOLDLOOP_VERSION "\"}]}\n");
-  }
+  if (!exists(output / "dataset_description.json"))
+    write_file(output / "dataset_description.json", to_json_file(derivative_description()));
   std::vector<std::string> failed;
   for (const std::string& label : all) {
     try {

@@ -1,5 +1,6 @@
 #include "plugins/sinks/pyneal/pyneal_sink.h"
 
+#include <google/protobuf/empty.pb.h>
 #include <spdlog/spdlog.h>
 
 #include <charconv>
@@ -30,10 +31,10 @@ class VolumeQuery final : public StreamParser {
     // Nothing ends a request, so it is whatever comes at once, as it is for Pyneal.
     const auto volume = requested_volume(trim(bytes));
     const pb::ControlReply answer = volume ? look_up(*volume) : pb::ControlReply();
-    reply = answer.has_result()
-                ? R"({"foundResults":true,)" + to_json(answer.result()).substr(1) + "\n"
-                : R"({"foundResults":false})"
-                  "\n";
+    const JsonTag found{"foundResults", answer.has_result()};
+    reply = answer.has_result() ? to_json(found, answer.result())
+                                : to_json(found, google::protobuf::Empty());
+    reply += '\n';
     is_done_ = true;
     return bytes.size();
   }

@@ -41,7 +41,7 @@ class RequestLines final : public StreamParser {
     }
     if (!answer.has_error()) answer = context_->ask(request);
     if (answer.body_case() != pb::ControlReply::BODY_NOT_SET)
-      reply += R"({"type":"reply",)" + to_json(answer).substr(1) + "\n";
+      reply += to_json({"type", "reply"}, answer) + "\n";
     return end + 1;
   }
 

@@ -1,12 +1,31 @@
-#include <fmt/ranges.h>
+#include <google/protobuf/struct.pb.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "plugins/sources/pyneal/axes.h"
 #include "plugins/sources/pyneal/pyneal_source.h"
 #include "plugins/transport/zmq_socket.h"
 
 namespace boldloop {
 namespace {
+
+// Pyneal's scanner sends the affine and the TR as strings.
+std::string pyneal_header(int index, const PackedVolume& volume, double tr_s) {
+  google::protobuf::ListValue affine;
+  for (const auto& row : volume.grid.to_world.matrix().rowwise()) {
+    auto& numbers = *affine.add_values()->mutable_list_value();
+    for (const double number : row) numbers.add_values()->set_number_value(number);
+  }
+  google::protobuf::Struct header;
+  auto& fields = *header.mutable_fields();
+  fields["volIdx"].set_number_value(index);
+  fields["dtype"].set_string_value(volume.type == VoxelType::kInt16 ? "int16" : "float32");
+  for (const int count : volume.grid.size)
+    fields["shape"].mutable_list_value()->add_values()->set_number_value(count);
+  fields["affine"].set_string_value(to_json(affine));
+  fields["TR"].set_string_value(fmt::format("{}", tr_s));
+  return to_json(header);
+}
 
 class PynealSender final : public Sender {
  public:
@@ -22,14 +41,7 @@ class PynealSender final : public Sender {
   void send(int index, const PackedVolume& stored) override {
     if (stored.is_missing()) return;
     const PackedVolume volume = as_short_or_float(stored);
-    const Eigen::Matrix4d affine = volume.grid.to_world.matrix();
-    std::vector<std::string> rows;
-    for (const auto& row : affine.rowwise())
-      rows.push_back(fmt::format("[{}, {}, {}, {}]", row[0], row[1], row[2], row[3]));
-    const std::string header = fmt::format(
-        R"({{"volIdx": {}, "dtype": "{}", "shape": [{}], "affine": "[{}]", "TR": "{}"}})", index,
-        volume.type == VoxelType::kInt16 ? "int16" : "float32", fmt::join(volume.grid.size, ", "),
-        fmt::join(rows, ", "), options_.run.tr_s);
+    const std::string header = pyneal_header(index, volume, options_.run.tr_s);
     zmq_.socket.send(zmq::buffer(header), zmq::send_flags::sndmore);
     // Its last axis runs fastest.
     zmq_.socket.send(zmq::buffer(pyneal::permuted(volume, pyneal::kReversed).bytes));
