@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "cli/shared/inputs.h"
 #include "plugins/registry/site_plugins.h"

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "preprocess/reference_finder.h"
 #include "train/lag.h"
+#include "train/samples.h"
 
 namespace boldloop {
 namespace {

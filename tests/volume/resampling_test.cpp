@@ -1,5 +1,6 @@
 #include <hwy/targets.h>
 
+#include "preprocess/motion.h"
 #include "preprocess/resampler.h"
 #include "tests/support.h"
 
