@@ -11,6 +11,9 @@
 
 namespace boldloop {
 
+// GTEST_SKIP() << kExcused << "...", for what no installing can cure. Other skips fail in CI.
+inline constexpr std::string_view kExcused = "excused: ";
+
 inline auto is_refused_with(const std::string& words) {
   return testing::ThrowsMessage<InputError>(testing::HasSubstr(words));
 }

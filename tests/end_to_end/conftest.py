@@ -5,6 +5,7 @@ import pytest
 import zmq
 
 from peers import SANITIZER, tcp
+from skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
 
 
 pytest.register_assert_rewrite("harness", "scans", "sessions")

@@ -11,8 +11,10 @@ import pytest
 
 from daemon import read_tsv
 from peers import BINARY, SANITIZER, free_url
+from skips import excused
 
-unsanitized = pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer takes memory of its own")
+unsanitized = pytest.mark.skipif(bool(SANITIZER),
+                                 reason=excused("a sanitizer takes memory of its own"))
 
 
 def boldloop(*arguments, status=0):

@@ -19,6 +19,7 @@ from daemon import read_tsv
 from harness import Process, Session, assert_same_results, decode, refusal
 from peers import BINARY
 from sessions import Lab, column, until
+from skips import excused
 
 BRIDGE = BINARY.with_name("boldloop-lsl")
 DOUBLE, STRING, INTEGER = 2, 3, 4
@@ -37,8 +38,8 @@ def isolated(test):
     def in_namespace(model, simulated, tmp_path):
         if not BRIDGE.exists():
             pytest.skip("boldloop was built without liblsl")
-        if subprocess.run("unshare -rn ip link set lo up", shell=True).returncode != 0:
-            pytest.skip("unshare and ip cannot make a network namespace here")
+        if subprocess.run(["unshare", "-rn", "true"]).returncode != 0:
+            pytest.skip(excused("this kernel lets no user make a network namespace"))
         # liblsl is loaded first, since it may need a newer libstdc++ than NumPy would load.
         script = (f"import ctypes; lsl = ctypes.CDLL({library()!r}); "
                   "import sys, test_lsl; test_lsl.run_inside(lsl, *sys.argv[1:])")
