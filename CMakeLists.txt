@@ -16,45 +16,51 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 include(cmake/libraries.cmake)
 include(cmake/sanitizers.cmake)
+include(cmake/quick.cmake)
 include(cmake/layer.cmake)
 include(cmake/embed.cmake)
 
-# Each layer may use only those above it.
+# Each layer links those that its includes name, unless another of them does already.
 add_subdirectory(proto)
-boldloop_layer(daemon/base boldloop_proto fmt::fmt spdlog::spdlog Boost::headers
+boldloop_layer(daemon/base protobuf::libprotobuf fmt::fmt spdlog::spdlog Boost::headers
                PkgConfig::toml ICU::uc csv PkgConfig::isal)
-boldloop_layer(daemon/volume boldloop_base Eigen3::Eigen PkgConfig::hwy nifti PNG::PNG)
+boldloop_layer(daemon/volume boldloop_base boldloop_proto Eigen3::Eigen PkgConfig::hwy nifti PNG::PNG)
 boldloop_layer(daemon/design boldloop_volume)
 boldloop_layer(daemon/preprocess boldloop_design)
 boldloop_layer(daemon/atlas boldloop_preprocess PkgConfig::nlopt)
-boldloop_layer(daemon/decode boldloop_atlas)
-boldloop_layer(daemon/train boldloop_decode blis svm TBB::tbb)
+boldloop_layer(daemon/decode boldloop_preprocess)
+boldloop_layer(daemon/train boldloop_atlas boldloop_decode blis svm TBB::tbb)
 boldloop_layer(daemon/simulation boldloop_preprocess)
-boldloop_layer(daemon/comparison boldloop_train)
+boldloop_layer(daemon/comparison boldloop_train boldloop_simulation)
 boldloop_layer(daemon/session boldloop_train)
-# As one unit it is linked whole, so a kind of feedback needs no mention outside its own file.
-set_target_properties(boldloop_session PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(boldloop_session PUBLIC BOLDLOOP_VERSION="${PROJECT_VERSION}")
 boldloop_layer(daemon/review boldloop_session boldloop_comparison)
 boldloop_embed(boldloop_review daemon/review/assets/report.html daemon/review/assets/report.js
                daemon/review/assets/charts.js ${CHART_JS})
 
-boldloop_layer(plugins/formats boldloop_review gdcm)
-target_compile_options(boldloop_formats PRIVATE -O3)  # For its loops over pixels.
-boldloop_layer(plugins/transport boldloop_formats PkgConfig::zmq Threads::Threads)
-boldloop_layer(plugins/sources boldloop_transport dcmnet dcmdata oflog ofstd)
-boldloop_layer(plugins/sinks boldloop_transport)
+boldloop_layer(plugins/formats boldloop_volume)
+boldloop_layer(plugins/dicom_parser boldloop_formats gdcm)
+if(NOT BOLDLOOP_QUICK)
+  target_compile_options(boldloop_formats PRIVATE -O3)  # For their loops over pixels.
+  target_compile_options(boldloop_dicom_parser PRIVATE -O3)
+endif()
+boldloop_layer(plugins/transport boldloop_volume PkgConfig::zmq Threads::Threads)
+boldloop_layer(plugins/sources boldloop_formats boldloop_session boldloop_transport
+               dcmnet dcmdata oflog ofstd)
+boldloop_layer(plugins/sinks boldloop_session boldloop_transport)
 boldloop_layer(plugins/registry boldloop_sources boldloop_sinks ${CMAKE_DL_LIBS})
 target_include_directories(boldloop_registry SYSTEM PRIVATE include)
-boldloop_layer(daemon/console boldloop_transport)
+boldloop_layer(daemon/console boldloop_review boldloop_transport)
 file(GLOB console_assets CONFIGURE_DEPENDS daemon/console/assets/*)
 boldloop_embed(boldloop_console ${console_assets})
-boldloop_layer(daemon/serve boldloop_registry boldloop_console boldloop_simulation)
+boldloop_layer(daemon/serve boldloop_registry boldloop_console)
 
 boldloop_sources(cli_sources daemon/cli)
 add_executable(boldloop ${cli_sources})
 target_link_libraries(boldloop PRIVATE boldloop_serve CLI11::CLI11)
+boldloop_precompile(boldloop)
 
+include(cmake/dicom.cmake)
 include(cmake/importer.cmake)
 include(cmake/install.cmake)
 include(cmake/lsl.cmake)

@@ -12,7 +12,7 @@ endif()
 
 add_executable(boldloop-lsl plugins/lsl_bridge/main.cpp)
 target_include_directories(boldloop-lsl SYSTEM PRIVATE ${lsl_include_dir})
-target_link_libraries(boldloop-lsl PRIVATE boldloop_base ${lsl_library} Threads::Threads)
+target_link_libraries(boldloop-lsl PRIVATE boldloop_base boldloop_proto ${lsl_library} Threads::Threads)
 add_dependencies(boldloop boldloop-lsl)
 
 # conda's liblsl needs the newer libstdc++ that lies beside it.

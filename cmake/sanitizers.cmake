@@ -2,8 +2,11 @@ set(BOLDLOOP_SANITIZER "" CACHE STRING "With Clang: address (and undefined behav
 set(sanitizer_files ${PROJECT_SOURCE_DIR}/tests/sanitizers)
 
 if(BOLDLOOP_SANITIZER STREQUAL address)
-  set(sanitizer_flags -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
-    -fsanitize-coverage-ignorelist=${sanitizer_files}/not_fuzzed.txt)
+  set(sanitizer_flags -fsanitize=address,undefined -fno-sanitize-recover=all)
+  if(NOT BOLDLOOP_QUICK)
+    list(APPEND sanitizer_flags -fsanitize=fuzzer-no-link
+         -fsanitize-coverage-ignorelist=${sanitizer_files}/not_fuzzed.txt)
+  endif()
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
 elseif(BOLDLOOP_SANITIZER STREQUAL thread)
   set(sanitizer_flags -fsanitize=thread)
@@ -15,7 +18,8 @@ elseif(BOLDLOOP_SANITIZER)
 endif()
 
 if(BOLDLOOP_SANITIZER)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -DEIGEN_NO_DEBUG -DBOLDLOOP_SANITIZED")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -DEIGEN_NO_DEBUG")
+  add_compile_definitions(BOLDLOOP_SANITIZED)
   add_compile_options(${sanitizer_flags} -Wno-deprecated-declarations)
   add_link_options(${sanitizer_flags})
 endif()

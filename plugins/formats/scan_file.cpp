@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/gzip.h"
 #include "plugins/formats/brik.h"
-#include "plugins/formats/dicom/parse.h"
+#include "plugins/formats/dicom/signature.h"
 #include "plugins/formats/foreign.h"
 #include "plugins/formats/mgh.h"
 #include "plugins/formats/parrec.h"

@@ -5,8 +5,10 @@ import shutil
 import subprocess
 import sys
 
+import nibabel as nib
 import pytest
 
+from dicoms import slice_files, small_run, write_all
 from peers import ROOT
 
 
@@ -28,6 +30,12 @@ def test_the_demo_runs(prefix, tmp_path):
     output = run(prefix / "bin" / "boldloop", "demo", "--size", "32x32x20", "--speed", "1000",
                  cwd=tmp_path)
     assert "Watch it at http://127.0.0.1" in output and "All: 312 volumes" in output
+
+
+def test_it_finds_its_dicom_parser(prefix, tmp_path):
+    folder = write_all(tmp_path / "in", slice_files(small_run(tmp_path / "run.nii"), "ge"))
+    run(prefix / "bin" / "boldloop", "convert", folder, "-o", tmp_path / "out.nii")
+    assert nib.load(tmp_path / "out.nii").shape == nib.load(tmp_path / "run.nii").shape
 
 
 def test_the_packages_service_names_its_program(prefix):

@@ -1,6 +1,5 @@
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <spdlog/spdlog.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include <boost/algorithm/string.hpp>
 #include <map>
 
+#include "base/child_process.h"
 #include "base/error.h"
 #include "base/gzip.h"
 #include "base/text.h"
@@ -22,22 +22,12 @@ constexpr std::string_view kImporter = "boldloop-import";
 constexpr std::size_t kMaxImportedBytes = 16 << 20;
 
 // What the importer prints. `kind` is "workbook" or "conditions".
-std::string import_document(std::string kind, std::string path) {
-  std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename(kImporter);
-  std::array<char*, 4> arguments{program.data(), kind.data(), path.data(), nullptr};
+std::string import_document(const std::string& kind, const Path& path) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category());
-  File output(fdopen(ends[0], "rb"));
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (error != 0) throw InputError("needs {}, which is missing. Install boldloop again.", program);
+  File output(fdopen(ends[0], "rb")), childs_end(fdopen(ends[1], "wb"));
+  const pid_t child = spawn(helper_program(kImporter), {kind, path}, {.output = ends[1]});
+  childs_end.reset();
 
   std::string text(kMaxImportedBytes, '\0');
   text.resize(std::fread(text.data(), 1, text.size(), output.get()));

@@ -7,8 +7,8 @@
 
 namespace boldloop {
 
-// Parses DICOM in a child process, which a damaged file can crash or hang without harm. A new
-// child then takes over. For one thread at a time.
+// Parses DICOM in a child process, boldloop-dicom, which a damaged file can crash or hang without
+// harm. A new child then takes over. For one thread at a time.
 class DicomParser {
  public:
   DicomParser() = default;
@@ -16,7 +16,7 @@ class DicomParser {
   DicomParser& operator=(const DicomParser&) = delete;
   ~DicomParser() { stop(); }
 
-  // Optional: spares the first file the wait for a child.
+  // Optional: returns once the child is ready, which spares the first file the wait.
   void start();
 
   Pieces read(const Path& path, Depth depth);
@@ -24,10 +24,13 @@ class DicomParser {
 
  private:
   Pieces ask(const pb::DecodeRequest& request);
+  void launch();
+  bool await_child();
   void stop();
 
   pid_t child_ = -1;
   int socket_ = -1;
+  bool is_ready_ = false;
   std::string buffer_;
 };
 

@@ -1,13 +1,13 @@
 #include "plugins/sinks/lsl/lsl_sink.h"
 
 #include <poll.h>
-#include <spawn.h>
 #include <spdlog/spdlog.h>
 #include <sys/wait.h>
 
 #include <regex>
 
 #include "base/bytes.h"
+#include "base/child_process.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "plugins/transport/asio.h"
@@ -29,13 +29,13 @@ class LslSink final : public Sink {
           "{}: is not an LSL address. Write lsl://NAME, or lsl://NAME?markers=STREAM&trigger=WORD"
           "&scope=network with any of the three.",
           url_);
-    const Path bridge = std::filesystem::read_symlink("/proc/self/exe").replace_filename(kBridge);
+    const Path bridge = helper_program(kBridge);
     if (!exists(bridge))
       throw InputError(
           "{}: this boldloop has no LSL, since {} is missing. Build it with liblsl, as docs/lsl.md "
           "says, or use a tcp:// sink.",
           url_, bridge.string());
-    command_ = {bridge, parts[1], parts[2], parts[4]};
+    arguments_ = {parts[1], parts[2], parts[4]};
     if (parts[3].matched) trigger_word_ = parts[3];
     if (parts[4] == "network")
       spdlog::warn("{}: any machine may read it or send markers, whatever network.allow lists.",
@@ -68,16 +68,13 @@ class LslSink final : public Sink {
 
   void start_bridge() {
     std::array ends{-1, -1};
-    std::array<char*, 5> arguments{};
-    std::ranges::transform(command_, arguments.begin(), [](auto& word) { return word.data(); });
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0) {
-      posix_spawn_file_actions_t actions;
-      posix_spawn_file_actions_init(&actions);
-      posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-      posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-      if (posix_spawn(&child_, arguments[0], &actions, nullptr, arguments.data(), environ) != 0)
-        child_ = 0;
-      posix_spawn_file_actions_destroy(&actions);
+      try {
+        child_ =
+            spawn(helper_program(kBridge), arguments_, {ends[1], STDOUT_FILENO, STDERR_FILENO});
+      } catch (const std::exception& error) {
+        spdlog::warn("{}: {}", url_, error.what());  // Its closed socket brings another try.
+      }
       close(ends[1]);
       socket_.assign(ends[0]);
     }
@@ -161,7 +158,7 @@ class LslSink final : public Sink {
 
   std::string url_, trigger_word_ = "trigger", token_, outgoing_;
   SinkContext context_;
-  std::array<std::string, 4> command_;
+  std::vector<std::string> arguments_;
   pid_t child_ = 0;
   boost::asio::posix::stream_descriptor socket_{context_.loop};
   boost::asio::steady_timer restart_{context_.loop};

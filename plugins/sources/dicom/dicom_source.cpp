@@ -84,7 +84,7 @@ class DicomSource final : public Source {
       : acceptor_(listen_on(parse_address(url, "dicom"), own_loop_)), intake_(context) {
     warn_if_open(parse_address(url, "dicom"), false);
     OFLog::configure(OFLogger::OFF_LOG_LEVEL);  // It would print what it receives.
-    decoder_.start();
+    about(url, [&] { decoder_.start(); });
     thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
   }
 

@@ -37,7 +37,7 @@ class FolderSource final : public Source {
  public:
   FolderSource(const std::string& url, const SourceContext& context)
       : root_(checked_root(url)), watcher_(root_), intake_(context) {
-    dicom_.start();
+    about(url, [&] { dicom_.start(); });
     thread_ =
         std::jthread([this, since_s = context.since_unix_time_s](const std::stop_token& stop) {
           if (since_s) take_backlog(*since_s, stop);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugins/formats/dicom/siemens.h"
+#include "plugins/dicom_parser/siemens.h"
 #include "plugins/formats/piece.h"
 
 namespace boldloop {

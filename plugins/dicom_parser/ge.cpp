@@ -1,10 +1,10 @@
-#include "plugins/formats/dicom/ge.h"
+#include "plugins/dicom_parser/ge.h"
 
 #include <boost/algorithm/string.hpp>
 
 #include "base/text.h"
-#include "plugins/formats/dicom/ge_protocol.h"
-#include "plugins/formats/dicom/tag_names.h"
+#include "plugins/dicom_parser/ge_protocol.h"
+#include "plugins/dicom_parser/tag_names.h"
 
 namespace boldloop {
 namespace {

@@ -1,10 +1,10 @@
-#include "plugins/formats/dicom/vendors.h"
+#include "plugins/dicom_parser/vendors.h"
 
 #include <boost/algorithm/string.hpp>
 
-#include "plugins/formats/dicom/ge.h"
-#include "plugins/formats/dicom/image_kind.h"
-#include "plugins/formats/dicom/tag_names.h"
+#include "plugins/dicom_parser/ge.h"
+#include "plugins/dicom_parser/image_kind.h"
+#include "plugins/dicom_parser/tag_names.h"
 
 namespace boldloop {
 namespace {

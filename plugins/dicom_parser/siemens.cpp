@@ -1,11 +1,11 @@
-#include "plugins/formats/dicom/siemens.h"
+#include "plugins/dicom_parser/siemens.h"
 
 #include <Eigen/Geometry>
 #include <cstring>
 #include <map>
 
 #include "base/text.h"
-#include "plugins/formats/dicom/tag_names.h"
+#include "plugins/dicom_parser/tag_names.h"
 
 namespace boldloop {
 namespace {

@@ -1,18 +1,17 @@
-#include "plugins/formats/dicom/parse.h"
+#include "plugins/dicom_parser/parse.h"
 
 #include <gdcmPixmapReader.h>
 
 #include <boost/interprocess/streams/bufferstream.hpp>
 
-#include "plugins/formats/dicom/frames.h"
-#include "plugins/formats/dicom/image_kind.h"
-#include "plugins/formats/dicom/inflate.h"
-#include "plugins/formats/dicom/tag_names.h"
+#include "plugins/dicom_parser/frames.h"
+#include "plugins/dicom_parser/image_kind.h"
+#include "plugins/dicom_parser/inflate.h"
+#include "plugins/dicom_parser/tag_names.h"
+#include "plugins/formats/dicom/signature.h"
 
 namespace boldloop {
 namespace {
-
-constexpr std::size_t kPreambleBytes = 128;
 
 [[noreturn]] void refuse_partial() {
   throw InputError("is truncated or damaged: it is not a whole DICOM image. Export it again.");
@@ -71,7 +70,7 @@ std::optional<std::string_view> plain_pixels(std::string_view bytes, std::size_t
 // The data set of a file in the deflated transfer syntax, and empty for any other file. GDCM's own
 // inflation cannot tell a cut stream from a whole one.
 std::string inflate_data_set(std::string_view bytes) {
-  constexpr std::size_t kMetaLengthAt = kPreambleBytes + 12;
+  constexpr std::size_t kMetaLengthAt = kDicomPreambleBytes + 12;
   if (bytes.size() < kMetaLengthAt + 4) return "";
   const std::size_t meta_end =
       kMetaLengthAt + 4 + ByteReader(bytes.substr(kMetaLengthAt)).read<std::uint32_t>();
@@ -96,14 +95,6 @@ std::string decompress(std::string_view bytes, std::size_t size) {
 }
 
 }  // namespace
-
-bool looks_like_dicom(std::string_view first_bytes) {
-  using std::string_view_literals::operator""sv;
-  // Older exports have no preamble, and begin with an element of group 8.
-  return first_bytes.substr(std::min(kPreambleBytes, first_bytes.size())).starts_with("DICM") ||
-         (first_bytes.starts_with("\x08\0"sv) && first_bytes.size() > kPreambleBytes &&
-          first_bytes[3] == 0);
-}
 
 Pieces parse_dicom(std::string_view bytes, Depth depth) {
   using std::string_view_literals::operator""sv;

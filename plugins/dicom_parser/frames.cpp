@@ -1,12 +1,13 @@
-#include "plugins/formats/dicom/frames.h"
+#include "plugins/dicom_parser/frames.h"
 
 #include <map>
 #include <set>
+#include <span>
 
 #include "base/text.h"
-#include "plugins/formats/dicom/image_kind.h"
-#include "plugins/formats/dicom/tag_names.h"
-#include "plugins/formats/dicom/vendors.h"
+#include "plugins/dicom_parser/image_kind.h"
+#include "plugins/dicom_parser/tag_names.h"
+#include "plugins/dicom_parser/vendors.h"
 #include "plugins/formats/mosaic.h"
 #include "plugins/formats/slice_finder.h"
 

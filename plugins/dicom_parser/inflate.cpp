@@ -1,4 +1,4 @@
-#include "plugins/formats/dicom/inflate.h"
+#include "plugins/dicom_parser/inflate.h"
 
 #include <isa-l/igzip_lib.h>
 

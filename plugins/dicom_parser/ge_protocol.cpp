@@ -1,11 +1,11 @@
-#include "plugins/formats/dicom/ge_protocol.h"
+#include "plugins/dicom_parser/ge_protocol.h"
 
 #include <boost/algorithm/string.hpp>
 #include <regex>
 
 #include "base/text.h"
-#include "plugins/formats/dicom/inflate.h"
-#include "plugins/formats/dicom/tag_names.h"
+#include "plugins/dicom_parser/inflate.h"
+#include "plugins/dicom_parser/tag_names.h"
 
 namespace boldloop {
 namespace {
@@ -28,7 +28,8 @@ std::optional<std::array<int, 3>> ge_release(const Tags& tags) {
   const std::string software = tags.text(tag::kSoftware).substr(0, 256);
   std::smatch parts;
   if (!std::regex_search(software, parts, form)) return std::nullopt;
-  return std::array{std::stoi(parts[1]), std::stoi(parts[2]), std::stoi("0" + parts.str(3))};
+  return std::array{std::stoi(parts[1]), std::stoi(parts[2]),
+                    parts.length(3) > 0 ? std::stoi(parts[3]) : 0};
 }
 
 std::optional<GeProtocol> parse_ge_protocol(const Tags& tags) {

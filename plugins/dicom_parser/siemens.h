@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "plugins/formats/dicom/tags.h"
+#include "plugins/dicom_parser/tags.h"
 
 namespace boldloop {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugins/formats/dicom/tags.h"
+#include "plugins/dicom_parser/tags.h"
 #include "plugins/formats/piece.h"
 
 namespace boldloop {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "plugins/formats/dicom/tags.h"
+#include "plugins/dicom_parser/tags.h"
 #include "plugins/formats/piece.h"
 
 namespace boldloop {

@@ -1,8 +1,8 @@
-#include "plugins/formats/dicom/image_kind.h"
+#include "plugins/dicom_parser/image_kind.h"
 
 #include <boost/algorithm/string.hpp>
 
-#include "plugins/formats/dicom/tag_names.h"
+#include "plugins/dicom_parser/tag_names.h"
 
 namespace boldloop {
 

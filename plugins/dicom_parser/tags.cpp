@@ -1,4 +1,4 @@
-#include "plugins/formats/dicom/tags.h"
+#include "plugins/dicom_parser/tags.h"
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>

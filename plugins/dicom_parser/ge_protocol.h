@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "plugins/formats/dicom/tags.h"
+#include "plugins/dicom_parser/tags.h"
 
 namespace boldloop {
 

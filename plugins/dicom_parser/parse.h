@@ -4,8 +4,6 @@
 
 namespace boldloop {
 
-bool looks_like_dicom(std::string_view first_bytes);
-
 // Refuses a file that is not whole. GDCM may abort on a damaged one, so call this through a
 // DicomParser.
 Pieces parse_dicom(std::string_view bytes, Depth depth);
