@@ -25,7 +25,7 @@ struct Measurement {
   Signals::Values signals;
   double displacement_mm = 0;  // Framewise, since the last volume that was aligned.
   double dvars = 0;            // As a share of the intensity.
-  bool begins_anew = false;    // The volumes before it were not in steady state.
+  bool begins_anew = false;    // The volumes before it were unsteady or damaged.
 };
 
 }  // namespace boldloop

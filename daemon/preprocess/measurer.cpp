@@ -10,7 +10,7 @@ Measurer::Measurer(const Reference& reference, const Settings& settings, double 
       grid_(reference.volume.grid),
 
       spatial_(reference, settings, tr_s, voxels),
-      settling_(settings, spatial_.landmark_values().size()),
+      settling_(settings, grid_, spatial_.landmark_voxels()),
       artifacts_(settings, spatial_.landmark_values().size()),
       measurement_{.values = Eigen::ArrayXf::Zero(std::ssize(voxels)),
                    .signals = Signals::Values::Zero(signal_count(reference))} {}
@@ -35,7 +35,8 @@ void Measurer::measure(int volume_index) {
   measurement_.values = spatial_.values();
   measurement_.signals << volume_index * tr_s_, motion.translation_mm,
       kHeadRadiusMm * motion.rotation_rad, spatial_.tissue_means();
-  measurement_.begins_anew = !has_dark_slice && settling_.begins_anew(spatial_.landmark_values());
+  measurement_.begins_anew =
+      !has_dark_slice && settling_.begins_anew(spatial_.landmark_values(), spatial_.mismatch());
   if (measurement_.begins_anew) artifacts_.forget();
   if (has_dark_slice) artifacts_.measure(motion, spatial_.landmark_values());
   if (has_dark_slice || artifacts_.is_artifact(motion, spatial_.landmark_values()))

@@ -33,7 +33,12 @@ Eigen::ArrayXf sound_voxels(const PackedVolume& packed, const Settings& settings
 
 std::optional<Reference> ReferenceFinder::offer(const PackedVolume& volume) {
   try {
-    if (!settling_.begins_anew(sound_voxels(volume, settings_)) && has_found_) return std::nullopt;
+    const Eigen::ArrayXf voxels = sound_voxels(volume, settings_);
+    const bool is_new_grid = !settling_ || settling_->point_count() != voxels.size();
+    Settling& settling = is_new_grid
+                             ? settling_.emplace(settings_, volume.grid, whole_grid(volume.grid))
+                             : *settling_;
+    if (!settling.begins_anew(voxels) && !is_new_grid && has_found_) return std::nullopt;
     Reference reference = make_reference(volume, settings_);
     has_found_ = true;
     problem_.clear();

@@ -65,6 +65,14 @@ std::shared_ptr<const std::vector<Registration::Level>> Registration::levels_for
   return levels = std::make_shared<const std::vector<Level>>(std::move(chosen));
 }
 
+std::vector<int> Registration::sample_voxels() const {
+  const Points& points = levels_->back().landmarks.points;
+  std::vector<int> voxels(points.count());
+  for (int i = 0; i < points.count(); ++i)
+    voxels[i] = grid_.index_of(points[i].transpose().round().cast<int>());
+  return voxels;
+}
+
 void Registration::blur(const PaddedVolume& volume, const Grid& grid, double fwhm_mm) {
   // Across a thin slab, a wide blur would leave only the mirrored edge.
   const Eigen::Array3d widest = (grid.size.cast<double>() - 4).max(0) / 12;
@@ -128,6 +136,7 @@ bool Registration::align(const PaddedVolume& volume, const Grid& grid) {
   Fit fit{pose_};
   step(levels_->back().landmarks, volume, grid, fit);
   if (!moves_) {
+    mismatch_ = fit.mismatch;
     if (matches(fit)) return true;
     fit = search(volume, grid, pose_);
     return matches(fit) && framewise_displacement_mm({}, to_motion(fit.pose, grid_)) < kMaxLeftInMm;

@@ -25,6 +25,11 @@ class Registration {
   [[nodiscard]] auto samples() const {
     return samples_.head(levels_->back().landmarks.points.count());
   }
+  // The reference's voxel nearest to each of those.
+  [[nodiscard]] std::vector<int> sample_voxels() const;
+
+  // What is left between the reference and the volume last aligned, as a share of the intensity.
+  [[nodiscard]] double mismatch() const { return mismatch_; }
 
  private:
   struct Level {

@@ -26,6 +26,8 @@ class SpatialStages {
 
   [[nodiscard]] bool has_dark_slice() const { return has_dark_slice_; }
   [[nodiscard]] auto landmark_values() const { return registration_.samples(); }
+  [[nodiscard]] std::vector<int> landmark_voxels() const { return registration_.sample_voxels(); }
+  [[nodiscard]] double mismatch() const { return registration_.mismatch(); }
   [[nodiscard]] auto values() const { return resampler_.values(); }
   [[nodiscard]] double share_out_of_view() const { return resampler_.share_out_of_view(); }
   [[nodiscard]] const Eigen::ArrayXd& tissue_means() const { return tissues_.means(); }

@@ -37,7 +37,8 @@ MeasuredRun measure_run(const Model& model, RunReader& run, RunNoise& noise,
   if (2 * failed_count > info.volume_count - model.settings.run.discard_volumes) {
     throw InputError(
         "{}: {} of its {} volumes do not match the reference, which is the first run's first sound "
-        "volume. Check that all runs show the same head, and that run.discard_volumes is enough.",
+        "volume. Check that all runs show the same head. If the first run begins with faulty "
+        "volumes, raise run.discard_volumes.",
         info.name, failed_count, info.volume_count);
   }
   if (failed_count > 0) {

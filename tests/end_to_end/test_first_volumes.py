@@ -23,9 +23,11 @@ def dark_slice(voxels):
     return voxels
 
 
-def dark_band(voxels):
-    voxels[:, :, 8:14, 0] = voxels[:, :, 8:14, 0] * 0.6
-    return voxels
+def band(gain, count, place=np.s_[:, :, 8:14]):
+    def change(voxels):
+        voxels[place][..., :count] = voxels[place][..., :count] * gain
+        return voxels
+    return change
 
 
 def half_blank(voxels):
@@ -41,7 +43,10 @@ def blank(voxels):
 # With the number of volumes that each spoils.
 FAULTS = {"bright": (brighter(1.5), 1), "decaying": (brighter(1.6, 1.15, 1.04), 3),
           "level": (brighter(1.3, 1.3), 2), "dim": (brighter(0.7), 1),
-          "dark slice": (dark_slice, 2), "dark band": (dark_band, 1),
+          "dark slice": (dark_slice, 2), "dark band": (band(0.6, 1), 1),
+          "lasting band": (band(0.7, 3), 3), "faint band": (band(0.9, 4), 4),
+          "deep band": (band(0.4, 3), 3), "long band": (band(0.85, 7), 7),
+          "sagittal band": (band(0.85, 3, np.s_[20:26]), 3),
           "half blank": (half_blank, 1), "blank": (blank, 1)}
 
 
@@ -85,6 +90,33 @@ def test_a_real_session_with_a_bright_first_volume(start, decnef, tmp_path):
     for each in predictions[2]:
         each["status"] = each["status"].replace("stale", "ok")
     assert_same_results(predictions[2], decode(tmp_path / "model", runs[2], decnef.events[2]))
+
+
+@pytest.mark.parametrize("gain", [0.4, 0.7, 0.85, 1.2])
+def test_a_real_run_recovers_from_a_band(decnef, tmp_path, gain):
+    boldloop("train", "--bold", decnef.bold[0], "--events", decnef.events[0], "-o",
+             tmp_path / "model")
+    run = save_like(decnef.bold[2], tmp_path / "run.nii", band(gain, 3, np.s_[:, :, 12:18]))
+    found = decode(tmp_path / "model", run, decnef.events[2])[3:]
+    told = decode(tmp_path / "model", decnef.bold[2], decnef.events[2],
+                  *settings("run.discard_volumes=3"))[3:]
+    assert [row["status"] for row in found] == [row["status"] for row in told]
+    assert np.allclose(probabilities(found), probabilities(told), atol=0.02)
+
+
+def test_a_movement_or_a_later_band_begins_nothing_anew(simulated, model, tmp_path):
+    def move(voxels):
+        voxels[..., 12:] = np.roll(voxels[..., 12:], 1, 2)
+        return voxels
+
+    def flash(voxels):
+        band(1.2, 2)(voxels[..., 12:])
+        return voxels
+
+    for change in move, flash:
+        run = save_like(simulated.bold[4], tmp_path / "run.nii", change)
+        statuses = [row["status"] for row in decode(model, run, simulated.events[4])]
+        assert statuses[12] == "artifact" and "warmup" not in statuses[1:]
 
 
 def test_preprocess_keeps_them_but_aligns_to_a_sound_one(simulated, tmp_path):
