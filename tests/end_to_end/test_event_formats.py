@@ -1,4 +1,5 @@
 """Other programs' files of events, and where their runs start."""
+import csv
 import subprocess
 import zipfile
 
@@ -68,9 +69,19 @@ def test_afnis_and_fsls_files_are_told_apart(tmp_path, files, keys):
     (dict(face_1D="0\n1\n1\n0\n"), "one number on each"),
     (dict(face_1D="12,5\n"), "one time or two"),
     (dict(face_1D="12:24 8A:24\n"), '"8A:24" is not a time'),
+    (dict(face_1D="12 84\n#REF! 90\n14 70\n"), "#REF!, in place of a time on line 2"),
+    (dict(face_1D="12 #N/A 84\n"), "spreadsheet's error"),
+    (dict(face_1D="Err:502\n12 84\n"), "spreadsheet's error"),
+    (dict(face_txt='12,24,1\n"#DIV/0!",24,1\n'), "spreadsheet's error"),
+    (dict(face_txt="12 24 1\n#### 24 1\n"), "spreadsheet's error"),
     (dict(face_txt="12 24 1\n", house_txt="48 60\n"), "Write them all alike")])
 def test_what_may_mean_two_things_is_asked_about(tmp_path, files, words):
     assert words in refused(folder_of(tmp_path / "stim", **files))
+
+
+def test_remarks_and_empty_cells_are_no_runs(tmp_path):
+    path = write(tmp_path / "face.1D", 'Pilot\n""\n########\n12:24 #new\n### run 2\n84:24\n')
+    assert read(f"{path}#2") == BLOCKS[2:3]
 
 
 def test_the_answer_settles_it(tmp_path):
@@ -157,6 +168,58 @@ def test_a_key_press_counts_from_when_its_component_started(tmp_path):
     assert read(log, *LOG_KEYS, "events.start_at=go.rt") == BLOCKS[:1]
 
 
+def log_with(path, first_row, **repeated):
+    """Its first trigger is at 12.7 s."""
+    rows = [first_row] + [{"kind": name, "image.started": onset + 12.7, "length": length}
+                          for onset, length, name in BLOCKS]
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, [*rows[1], *first_row, *repeated, "frameRate", "session"])
+        writer.writeheader()
+        writer.writerows({**row, **repeated, "frameRate": 9.95, "session": 1} for row in rows)
+    return path
+
+
+KEY = {"key.keys": 5, "key.rt": 8.45, "key.started": 4.25}
+
+
+@pytest.mark.parametrize("first_row, repeated, name", [
+    (KEY, {}, "key.rt"),
+    ({name.upper(): value for name, value in KEY.items()}, {}, "KEY.RT"),
+    ({**KEY, "key.keys": "['5', '5']", "key.rt": [8.45, 10.95]}, {}, "key.rt"),
+    ({"loop.key.rt": 8.45, "key.started": 4.25}, {}, "loop.key.rt"),
+    ({"Go.OnsetTime": 4.25, "Go.RT": 8.45}, {}, "Go.RT"),
+    ({"bereit.started": 2, "bereit.stopped": 12.7}, {}, "bereit.stopped"),
+    ({"MRI_go": 12.7}, {}, "MRI_go"), ({"los": 12.7}, {}, "los"), ({}, {"t0": 12.7}, "t0")])
+def test_only_the_logs_own_start_is_taken(tmp_path, first_row, repeated, name):
+    log = log_with(tmp_path / "log.csv", first_row, **repeated)
+    for key in f"events.start_at={name.lower()}", "events.start_s=12.7":
+        result = boldloop("inspect", "--events", log, *settings(*LOG_KEYS, key))
+        assert events_in(result.stdout) == BLOCKS and "left out" not in result.stderr
+    # None, another run's, a rounded one, and a response's cell.
+    for start_s in 0, 31.4, 13, 8.45:
+        assert f'"{name}" at 12.7 s' in refused(log, *LOG_KEYS, f"events.start_s={start_s}")
+
+
+@pytest.mark.parametrize("first_row, key, words", [
+    (KEY, "start_at=key.keys", "a key's name"),
+    (KEY, "start_at=key.started", 'events.start_at = "key.rt"'),
+    (KEY, "start_s=4.25", 'events.start_at = "key.rt"'),
+    ({"wait.started": 2, "wait.stopped": 12.7}, "start_at=wait.started", '= "wait.stopped"'),
+    ({"key.rt": 8.45}, "start_at=key.rt", "no .started"),
+    ({"key.rt": 8.45}, "start_s=8.45", "after an unknown time")])
+def test_what_is_not_the_triggers_time_is_refused(tmp_path, first_row, key, words):
+    assert words in refused(log_with(tmp_path / "log.csv", first_row), *LOG_KEYS, f"events.{key}")
+
+
+@pytest.mark.parametrize("first_row, key", [
+    ({"cross.started": 12.7, "cross.stopped": 24.7}, "start_at=cross.started"),
+    ({"answer.started": 12.7, "answer.rt": 13}, "start_at=answer.started"),
+    ({}, "start_s=12.7")])
+def test_a_start_that_nothing_contradicts_is_taken(tmp_path, first_row, key):
+    log = log_with(tmp_path / "log.csv", first_row, scan=2, tr=1.5)
+    assert read(log, *LOG_KEYS, f"events.{key}") == BLOCKS
+
+
 def test_a_whole_number_is_not_taken_for_a_columns(simulated, model, tmp_path):
     logs = [write(tmp_path / f"{k}.csv", "onset,duration,trial_type,run\n" + "".join(
         f"{onset + 1},{length},{name},{k + 1}\n" for onset, length, name in events_in(
@@ -208,6 +271,11 @@ def test_presentations_pulses_are_held_against_the_run(simulated, model, tmp_pat
     assert decode(model, bold, path, *settings("session.unsaved_triggers=3")) == clean
     presentation_log(path, events, [-5.3, *range(0, 150, 2)])
     assert "comes 5.3 s before the next" in refusal(*command)
+    for strays_s in [-4], [-8, -6]:
+        presentation_log(path, events, [*strays_s, *range(0, 140, 2)])
+        assert "If it is a stray" in refusal(*command) and "If it is a stray" in refused(path)
+    # The run's length shows that the second was lost.
+    assert decode(model, bold, presentation_log(path, events, [0, *range(4, 156, 2)])) == clean
     presentation_log(path, events, range(0, 156, 2), "Puls")
     assert "line 5: its Event Type" in refusal(*command)
     presentation_log(path, events, range(0, 156, 2), "Response")

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 #include <ranges>
 #include <regex>
@@ -14,6 +15,22 @@ namespace {
 
 using TextLines = std::vector<TextLine>;
 
+// An error looks like a comment, but stands for a time. Unlike a remark, it is in capitals, and a
+// cell's "####" has numbers beside it.
+bool has_spreadsheet_error(const std::string& line) {
+  const auto has_any = [](const std::string& text, auto kind) {
+    return std::ranges::any_of(text, kind);
+  };
+  const auto at = std::min(line.find('#'), line.find("Err:"));
+  if (at == std::string::npos) return false;
+  const std::string word =
+      line.substr(at, line.find_first_of(line[at] == '#' ? " \t,;\":*" : " \t,;\"", at) - at);
+  if (!is_spreadsheet_error(word)) return false;
+  if (word.starts_with("##"))
+    return has_any(line, boost::is_digit()) && !has_any(line, boost::is_alpha());
+  return word.starts_with("Err") || !has_any(word, boost::is_lower());
+}
+
 // Without comments, and without a title above, whose lines go to `others`. A line that begins or
 // ends like a row is a row, so that a faulty one shows.
 TextLines rows_of_numbers(const std::string& text, std::vector<int>& others) {
@@ -22,6 +39,12 @@ TextLines rows_of_numbers(const std::string& text, std::vector<int>& others) {
   TextLines rows;
   std::size_t title_count = 0;
   for (auto& [number, line] : lines_with_text(text)) {
+    if (has_spreadsheet_error(line)) {
+      throw InputError(
+          "has a spreadsheet's error, such as #REF!, in place of a time on line {}. Mend the "
+          "formula, and save it again.",
+          number);
+    }
     line = trim(line.substr(0, line.find('#')));
     const bool is_title =
         rows.empty() && !line.empty() &&

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
+#include <regex>
 #include <span>
 #include <sstream>
 
@@ -18,7 +19,7 @@ std::vector<TextLine> lines_with_text(const std::string& text) {
   int number = 0;
   for (std::string line; std::getline(stream, line);) {
     ++number;
-    if (line = trim(line); line.find_first_not_of(",;\t ") != std::string::npos)
+    if (line = trim(line); line.find_first_not_of(",;\t \"") != std::string::npos)
       lines.push_back({number, line});
   }
   return lines;
@@ -34,6 +35,11 @@ std::string spaced(std::string line) {
 }
 
 std::vector<double> numbers_on(const std::string& line) { return numbers_in(spaced(line)); }
+
+bool is_spreadsheet_error(const std::string& cell) {
+  static const std::regex form(R"(#[^\s#]{2,20}[!?]|#[Nn][/.]?[A-Za-z]{1,2}|#{3,30}|Err:\d{3})");
+  return cell.size() < 32 && cell.find_first_of("#E") == 0 && std::regex_match(cell, form);
+}
 
 std::string name_lines(const std::vector<int>& numbers) {
   constexpr std::size_t kMostNamed = 8;

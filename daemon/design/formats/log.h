@@ -9,7 +9,11 @@ namespace boldloop {
 struct StartMark {
   std::string name;  // Of its column or event.
   double time_s;
-  bool is_alone;  // No other time stands under that name.
+  bool is_alone;              // No other time stands under that name.
+  int line = 0;               // Of a column's first time.
+  bool is_early = false;      // Its column is empty after the first event's row.
+  bool is_whole = false;      // As the log writes it.
+  bool lacks_origin = false;  // A response's, counted from a time that the log does not give.
 };
 
 // A table of events, and how to read it.
@@ -26,7 +30,7 @@ struct EventLog {
 std::optional<EventLog> find_event_log(const std::string& text, const EventsFile& file);
 
 // Counts the events from the first stored volume. Refuses a start that the log's own marks put in
-// doubt.
-void count_from_start(Events& events, const EventLog& log, const EventsFile& file);
+// doubt. Gives the line that the start was taken from, or 0.
+int count_from_start(Events& events, const EventLog& log, const EventsFile& file);
 
 }  // namespace boldloop

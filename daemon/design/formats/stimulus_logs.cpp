@@ -15,24 +15,45 @@ namespace {
 
 constexpr std::string_view kPulse = "Pulse";
 
+constexpr double kPulseTolerance = 0.02;  // Of a step.
+
+// A gap between the pulses that come before the first stimulus may be of lost ones, or the pulses
+// before it may be strays. Only the run's length can tell.
+void check_first_pulses(const std::vector<double>& times_s, double step_s, double first_stimulus_s,
+                        const EventsFile& file) {
+  constexpr double kOffStep = 5 * kPulseTolerance;
+  // Pulses of slices may pause between volumes.
+  constexpr double kShortestTrSeconds = 0.25;
+  const int count = file.place.volume_count;
+  const bool spans_run =
+      count > 0 && std::abs(((times_s.back() - times_s.front()) / file.tr_s) + 1 - count -
+                            file.settings->session.unsaved_triggers) < 0.5;
+  for (std::size_t i = 1; i < times_s.size(); ++i) {
+    if (i > 1 && (times_s[i - 1] > first_stimulus_s || step_s < kShortestTrSeconds)) return;
+    const double steps = (times_s[i] - times_s[i - 1]) / step_s;
+    const bool is_loss = spans_run && steps > 1 && std::abs(steps - std::round(steps)) <= kOffStep;
+    // A later pulse that comes twice moves nothing.
+    if (std::abs(steps - 1) <= kOffStep || is_loss || (i > 1 && steps < 1)) continue;
+    throw InputError(
+        "its pulse at {:g} s comes {:g} s before the next, and the others {:g} s apart. If it is a "
+        "stray, delete its row and those of any earlier pulses; if the run did start at {:g} s, "
+        "set events.start_at = \"{}\".",
+        times_s[i - 1], steps * step_s, step_s, times_s.front(), kPulse);
+  }
+}
+
 // They are the scanner's own count of the run, so they must fit it.
-void check_pulses(const std::vector<double>& times_s, const EventsFile& file) {
-  constexpr double kFewestSlices = 8, kTolerance = 0.02;
+void check_pulses(const std::vector<double>& times_s, double first_stimulus_s,
+                  const EventsFile& file) {
+  constexpr double kFewestSlices = 8;
   if (times_s.size() < 3) return;
   std::vector<double> steps_s;
   for (std::size_t i = 1; i < times_s.size(); ++i) steps_s.push_back(times_s[i] - times_s[i - 1]);
   const double step_s = quantile(steps_s, 0.5);
-  // The second may have been lost.
-  if (const double steps = steps_s.front() / step_s;
-      std::min(std::abs(steps - 1), std::abs(steps - 2)) > 5 * kTolerance) {
-    throw InputError(
-        "its first pulse, at {:g} s, comes {:g} s before the next, and the others {:g} s apart. If "
-        "it is a stray, delete its row; if not, set events.start_at = \"{}\".",
-        times_s.front(), steps_s.front(), step_s, kPulse);
-  }
+  check_first_pulses(times_s, step_s, first_stimulus_s, file);
   // Some scanners send one for each slice.
   if (file.place.volume_count == 0 || step_s * kFewestSlices <= file.tr_s) return;
-  if (std::abs(step_s - file.tr_s) > kTolerance * file.tr_s) {
+  if (std::abs(step_s - file.tr_s) > kPulseTolerance * file.tr_s) {
     throw InputError(
         "its pulses come every {:g} s, but the run's TR is {:g} s. Give this run's log, or correct "
         "the TR with run.tr_s. If both are right, set events.start_at = \"{}\".",
@@ -70,6 +91,7 @@ std::optional<EventLog> presentation_log(const std::string& text, const EventsFi
   static const std::set<std::string> stimuli{"picture", "sound",          "video",      "nothing",
                                              "manual",  "force feedback", "event type", ""};
   std::vector<double> pulses_s;
+  std::optional<double> first_stimulus_s;  // After a pulse.
   for (TableRow& row : table->rows) {
     const std::string kind = fold_case(row.cells[*type]);
     const auto units = parse_number(row.cells[*time]);
@@ -82,6 +104,8 @@ std::optional<EventLog> presentation_log(const std::string& text, const EventsFi
     if (inputs.contains(kind) && !units)
       throw InputError("line {}: its Time is not a plain number. Correct it.", row.line);
     if (!units || stimuli.contains(kind)) {
+      if (units && !pulses_s.empty() && !first_stimulus_s)
+        first_stimulus_s = *units / kUnitsPerSecond;
       log.table.rows.push_back(std::move(row));
       continue;
     }
@@ -93,7 +117,7 @@ std::optional<EventLog> presentation_log(const std::string& text, const EventsFi
   if (pulses_s.empty()) return log;
   log.marks.push_back({std::string(kPulse), pulses_s.front(), true});
   if (log.format.start_at.empty() && log.format.start_s == 0) {
-    check_pulses(pulses_s, file);
+    check_pulses(pulses_s, first_stimulus_s.value_or(0), file);
     log.format.start_at = kPulse;
   }
   return log;

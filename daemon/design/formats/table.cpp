@@ -2,7 +2,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <regex>
 #include <set>
 #include <span>
 
@@ -18,12 +17,6 @@ namespace {
 bool is_absent(const std::string& cell) {
   static const std::set<std::string> words{"n/a", "none", "null", "na", "nan", "?"};
   return !parse_number(cell) && words.contains(fold_case(cell));
-}
-
-// Such as #VALUE!, #N/A, #NV, Err:502 or ####, in whichever language.
-bool is_spreadsheet_error(const std::string& cell) {
-  static const std::regex form(R"(#[^\s#]{2,20}[!?]|#[Nn][/.]?[A-Za-z]{1,2}|#{3,30}|Err:\d{3})");
-  return cell.size() < 32 && cell.find_first_of("#E") == 0 && std::regex_match(cell, form);
 }
 
 // The last row, if it alone has a word that a spreadsheet's sums stand beside.
@@ -97,21 +90,31 @@ class RowReader {
     }
   }
 
-  std::vector<Event> finish(const std::string& source) {
+  std::vector<Event> finish() {
     if (!errors_.empty()) {
       throw InputError(
           "has a spreadsheet's error, such as #VALUE!, in place of a time or name on {}. Mend the "
           "formula, and save it again.",
           name_lines(errors_));
     }
+    return std::move(events_);
+  }
+
+  // The line that gave the run's start was not left out.
+  void report(const std::string& source, int start_line) {
+    for (auto* lines : {&others_, &untimed_}) std::erase(*lines, start_line);
     report_left_out(source, comments_, "as comments");
-    report_left_out(source, others_, "with neither an onset nor a name");
+    // A log has such a row for each screen of instructions.
+    if (is_log_ && !others_.empty()) {
+      spdlog::info("{}: has no event on {}", source, name_lines(others_));
+    } else {
+      report_left_out(source, others_, "with neither an onset nor a name");
+    }
     report_left_out(source, untimed_, "where the onset or duration is n/a or empty");
     if (!unnamed_.empty()) {
       spdlog::warn("{}: has no name on {}, whose time counts as neither a class nor rest.", source,
                    name_lines(unnamed_));
     }
-    return std::move(events_);
   }
 
  private:
@@ -163,9 +166,9 @@ std::optional<Events> parse_event_table(const std::string& text, const EventsFil
   }
   RowReader reader(*log);
   for (const TableRow& row : log->table.rows) reader.read(row);
-  Events events{{}, reader.finish(file.path)};
+  Events events{{}, reader.finish()};
   refuse_tiny_times(events.list, log->units_per_s);
-  count_from_start(events, *log, file);
+  reader.report(file.path, count_from_start(events, *log, file));
   return events;
 }
 
