@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/gzip.h"
+#include "plugins/formats/anatomy.h"
 #include "plugins/formats/foreign.h"
 #include "plugins/formats/scan_file.h"
 #include "plugins/formats/series_clock.h"
@@ -84,6 +85,7 @@ class FileSetRun final : public RunReader {
     if (!volume) return volume_;
     for (Piece& piece : volume.mapped()) *piece.mutable_image() = load_image(piece);
     volume_ = about(info.name, [&] { return build_volume(std::move(volume.mapped())); });
+    if (is_anatomical_) about(info.name, [&] { refuse_half_head(unpacked(volume_)); });
     return volume_;
   }
 
@@ -116,10 +118,12 @@ class FileSetRun final : public RunReader {
     for (int ordinal = 0; Piece & piece : pieces) {
       piece.set_file(file);
       piece.set_ordinal(ordinal++);
-      if (piece.has_image())
+      if (piece.has_image()) {
         all.push_back(std::move(piece));
-      else
-        notes_.insert(fmt::format("{}: {}", series_name(piece), piece.skip_reason()));
+        continue;
+      }
+      notes_.insert(fmt::format("{}: {}", series_name(piece), piece.skip_reason()));
+      series_with_others_.insert(piece.series());
     }
   }
 
@@ -216,10 +220,10 @@ class FileSetRun final : public RunReader {
           "all the same, but what convert and preprocess write begins that many TRs into the run.",
           info.name, lost_count);
     }
-    if (const int count = chosen.series.identity().image_count();
-        count > info.grid.size.z() && count % info.grid.size.z() != 0) {
-      spdlog::warn("{}: has {} slices, but its header counts {}. Check that all were copied.",
-                   info.name, info.grid.size.z(), count);
+    is_anatomical_ = chosen.series.identity().skip_reason() == kAnatomical;
+    if (is_anatomical_) {
+      refuse_uncopied_slices(volumes.front().pieces, info.grid.size.z(),
+                             series_with_others_.contains(chosen.series.identity().series()));
     }
     if (info.damage.empty() && chosen.series.has_partial_volume())
       spdlog::warn("{}: left out a first or last volume that is not whole.", info.name);
@@ -246,7 +250,9 @@ class FileSetRun final : public RunReader {
   std::vector<Path> files_;
   DicomParser dicom_;
   std::set<std::string> notes_;
+  std::set<std::uint64_t> series_with_others_;  // Images that are of no use, such as the phase.
   std::string damage_;
+  bool is_anatomical_ = false;
   std::map<int, Pieces> volumes_;
   std::map<int, Pieces> loaded_;
   std::map<int, int> uses_left_;

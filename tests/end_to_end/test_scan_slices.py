@@ -158,11 +158,37 @@ def test_an_anatomical_series_is_converted_but_is_no_run(run, watch, tmp_path, s
     assert convert(f"{folder}#2", tmp_path)[0].shape == (8, 6, 10)
 
 
-def test_a_half_copied_anatomical_series_says_so(tmp_path):
-    files = slice_files(small_run(tmp_path / "anat.nii", 1, 10), "ge", ScanningSequence="GR",
-                        MRAcquisitionType="3D", ImagesInAcquisition=10)
-    folder = write_all(tmp_path / "in", dict(list(files.items())[:7]))
-    assert "has 7 slices, but its header counts 10" in boldloop("inspect", folder).stderr
+@pytest.mark.parametrize("kept, more, words", [
+    (range(1, 8), {"ImagesInAcquisition": 10}, "has 7 slices, but its header counts 10"),
+    (range(1, 6), {"ImagesInAcquisition": 10}, "has 5 slices, but its header counts 10"),
+    (range(6, 11), {}, "numbered from 6 to 10")])
+def test_a_half_copied_anatomical_series_is_refused(tmp_path, kept, more, words):
+    files = slice_files(small_run(tmp_path / "anat.nii", 1, 10), "siemens", ScanningSequence="GR",
+                        MRAcquisitionType="3D", **more)
+    folder = write_all(tmp_path / "in", dict(list(files.items())[kept.start - 1:kept.stop - 1]))
+    assert words in refusal("convert", folder, "-o", tmp_path / "out.nii")
+
+
+def test_other_images_of_an_anatomical_series_may_fill_its_count(tmp_path):
+    anat = small_run(tmp_path / "anat.nii", 2, 10)
+    files = slice_files(anat, "siemens", ScanningSequence="GR", MRAcquisitionType="3D",
+                        ImagesInAcquisition=20,
+                        each=lambda t, z: {"ImageType": ["ORIGINAL", "PRIMARY", "PM"[t]]})
+    assert convert(write_all(tmp_path / "in", files), tmp_path)[0].shape == (8, 6, 10)
+
+
+def test_half_a_head_is_refused_though_no_header_shows_it(tmp_path):
+    head = nib.load("/usr/share/mricron/templates/ch2.nii.gz").slicer[::3, ::3, ::3]
+    sagittal = head.as_reoriented([[2, 1], [0, 1], [1, 1]])
+    nib.save(nib.Nifti1Image(sagittal.get_fdata().astype("i2")[..., None], sagittal.affine),
+             tmp_path / "head.nii")
+    files = list(slice_files(tmp_path / "head.nii", "siemens", ScanningSequence="GR",
+                             MRAcquisitionType="3D").items())
+    assert convert(write_all(tmp_path / "whole", dict(files)), tmp_path)[0].shape[2] == 61
+    half = write_all(tmp_path / "half", dict(files[:30]))
+    for command in ["convert", half], ["roi", "--bold", tmp_path / "head.nii", "--regions",
+                                       "Fusiform", "--anat", half]:
+        assert "end inside it" in refusal(*command, "-o", tmp_path / "out.nii")
 
 
 def test_a_sessions_folder_serves_as_the_anatomy(tmp_path):

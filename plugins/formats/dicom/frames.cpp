@@ -133,7 +133,9 @@ void describe_frame(const Tags& tags, const SiemensHeader& siemens, std::string_
   if (piece.skip_reason() == kAnatomical) {
     piece.mutable_image()->set_tr_s(0);  // It is one volume, whatever its counters say.
     piece.clear_slice_times_s();
-    piece.set_image_count(tags.integer(tag::kImagesInAcquisition));
+    // What is derived from a scan, such as a reformat, may keep that scan's count.
+    if (!type_words(tags).contains("DERIVED"))
+      piece.set_image_count(tags.integer(tag::kImagesInAcquisition));
     return;
   }
   apply_vendor_rules(tags, siemens, piece);
