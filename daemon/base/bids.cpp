@@ -58,8 +58,13 @@ bool passes(Entities entities, const std::vector<std::string>& filters) {
   std::map<std::string, bool> has_match;
   for (const std::string& filter : filters) {
     const auto [key, label] = entity_of(boost::trim_copy(filter));
-    if (filter.find_first_of("-=") == std::string::npos || key.empty() || label.empty())
-      throw InputError("--filter {}: has no label. Write it as the names do: rec-moco.", filter);
+    if (filter.find_first_of("-=") == std::string::npos || key.empty() || label.empty() ||
+        boost::contains(filter, "_")) {
+      throw InputError(
+          "--filter {}: is not a key and a label joined by a hyphen. Write it like rec-moco, and "
+          "join several with commas.",
+          filter);
+    }
     has_match[key] |= entities[key] == label || (entities[key].empty() && label == "none");
   }
   return std::ranges::all_of(has_match, [](const auto& each) { return each.second; });

@@ -59,6 +59,8 @@ def test_versions_with_no_plain_one_are_asked_about(data, tmp_path):
     choice = refusal(*query).split("--filter ")[1].split()[0]
     assert files_read(tmp_path, tmp_path, *query[-2:], "--filter", choice) == [
         f"run-{run}_echo-02_space-MNI_res-02_desc-preproc_bold.nii.gz" for run in (1, 2)]
+    for wrong in "space_T1w", "space-T1w_run-1":
+        assert "joined by a hyphen" in refusal(*query, "--filter", wrong)
     assert "none of its runs has run-7" in refusal(*query, "--filter", "space-T1w,run-1,run-7")
     assert "scanner.echo = 3" in refusal(*query[:-1], "scanner.echo=3")
     twin = shutil.copy(haxby.events[3], func / "sub-01_task-objects_run-02_events.tsv")
