@@ -205,6 +205,8 @@ def test_only_the_logs_own_start_is_taken(tmp_path, first_row, repeated, name):
     (KEY, "start_at=key.started", 'events.start_at = "key.rt"'),
     (KEY, "start_s=4.25", 'events.start_at = "key.rt"'),
     ({"wait.started": 2, "wait.stopped": 12.7}, "start_at=wait.started", '= "wait.stopped"'),
+    ({"wait.stopped": "None"}, "start_s=31.4", '"wait.stopped" with no time'),
+    ({"wait.stopped": 30}, "start_s=0", '"wait.stopped" at 30 s'),
     ({"key.rt": 8.45}, "start_at=key.rt", "no .started"),
     ({"key.rt": 8.45}, "start_s=8.45", "after an unknown time")])
 def test_what_is_not_the_triggers_time_is_refused(tmp_path, first_row, key, words):

@@ -2,6 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -72,23 +73,39 @@ void refuse_start_of_wait(const StartMark& start, const std::vector<StartMark>& 
       start.name, start.time_s, end->name, end->time_s);
 }
 
+// Each time that may be the first trigger's, in words.
+std::vector<std::string> possible_starts(const std::vector<StartMark>& marks, const Events& events,
+                                         const EventLog& log) {
+  const double first_s = first_onset_s(events) + kSameStartSeconds;
+  const double middle_s = events.list[events.list.size() / 2].onset_s;
+  std::vector<std::string> starts;
+  for (const StartMark& mark : marks) {
+    // A few events, as of practice, may come before the wait for the scanner.
+    const bool is_in_time =
+        log.needs_start || mark.time_s <= first_s ||
+        (mark.time_s < middle_s && mark.is_alone && is_named_like_a_start(mark));
+    if (!is_in_time || !may_be_a_start(mark) || mark.time_s <= 0 ||
+        column_key(mark.name) == column_key(log.format.onset_column))
+      continue;
+    starts.push_back(fmt::format("\"{}\" at {:g} s{}", mark.name, mark.time_s,
+                                 mark.lacks_origin ? " after an unknown time" : ""));
+  }
+  // A component that waited for the trigger, but whose time was not saved.
+  for (const std::string& name : log.table.header.cells) {
+    if (boost::contains(name, ".") && is_named_like_a_start({name, 0, false}) &&
+        std::ranges::find(marks, name, &StartMark::name) == marks.end())
+      starts.push_back(fmt::format("\"{}\" with no time", name));
+  }
+  return starts;
+}
+
 // Which of a log's marks is the trigger, only its author knows.
 void refuse_other_starts(const std::vector<StartMark>& marks, const Events& events,
                          const EventLog& log) {
   constexpr std::size_t kMostNamed = 8;
   const double start_s = log.format.start_s;
-  const double latest_s = first_onset_s(events) + kSameStartSeconds;
-  std::vector<std::string> choices;
-  for (const StartMark& mark : marks) {
-    if (!may_be_a_start(mark) || mark.time_s <= 0 ||
-        column_key(mark.name) == column_key(log.format.onset_column) ||
-        (!log.needs_start && mark.time_s > latest_s))
-      continue;
-    if (choices.size() < kMostNamed) {
-      choices.push_back(fmt::format("\"{}\" at {:g} s{}", mark.name, mark.time_s,
-                                    mark.lacks_origin ? " after an unknown time" : ""));
-    }
-  }
+  std::vector<std::string> choices = possible_starts(marks, events, log);
+  choices.resize(std::min(choices.size(), kMostNamed));
   if (!choices.empty()) {
     throw InputError(
         "has {0}, but events.start_s has the run start at {1:g} s. Set events.start_at to the name "
