@@ -38,36 +38,48 @@ void refuse_if_template(const NamedImage& image) {
   if (is_template_grid(image.volume.grid)) refuse_template("its grid is a template's");
 }
 
-// What its values are, if they are no mask's; otherwise empty.
-std::string_view kind_of_map(const Volume& image) {
-  constexpr float kRingingShare = 0.05F;  // Interpolation undershoots by less.
-  float low = 0, high = 0;
-  bool are_whole = true;
-  std::set<float> labels;
+constexpr float kRingingShare = 0.05F;  // Of a mask's peak. Interpolation undershoots by less.
+
+// Its distinct values besides 0, counted up to `most`.
+std::size_t count_levels(const Volume& image, std::size_t most) {
+  std::set<float> levels;
   for (const float value : image.voxels) {
-    if (!(std::abs(value) > 0)) continue;
-    low = std::min(low, value);
-    high = std::max(high, value);
-    are_whole = are_whole && value == std::round(value);
-    if (labels.size() < 2) labels.insert(value);
+    if (std::abs(value) > 0 && levels.size() < most) levels.insert(value);
   }
-  if (std::min(-low, high) > kRingingShare * std::max(-low, high))
-    return "a signed map, with positive and negative values";
-  const auto sizes = image.voxels.abs();
-  if (3 * (sizes > 0 && sizes < kRingingShare * std::max(-low, high)).count() >
-          (sizes > 0).count() &&
-      !are_whole)
-    return "a map that is faint in many places, as of probabilities";
-  return are_whole && labels.size() > 1 ? "an atlas or a map, with several labels or levels" : "";
+  return levels.size();
 }
 
-void refuse_if_map(const Volume& image) {
-  if (const std::string_view kind = kind_of_map(image); !kind.empty()) {
-    throw InputError(
-        "is {}, and every voxel that is not 0 would count alike. Threshold it or choose a label, "
-        "so that it is 1 in the region and 0 elsewhere.",
-        kind);
-  }
+// Much of what is not 0 is the tail of a probability or a blur, far outside what was meant.
+bool is_faint(const Volume& image) {
+  // Whole numbers are labels, unless there are as many as per cents give.
+  constexpr std::size_t kFewestPerCents = 30;
+  const Eigen::ArrayXf sizes = image.voxels.isFinite().select(image.voxels.abs(), 0);
+  const bool are_whole = (sizes == sizes.round()).all();
+  if (are_whole && count_levels(image, kFewestPerCents) < kFewestPerCents) return false;
+  const float peak = sizes.maxCoeff();
+  // A thresholded map of t values may peak far above its threshold, but a probability cannot.
+  const bool is_probability = peak <= (are_whole ? 100.0F : 1.001F);
+  const float faint = (is_probability ? 0.25F : kRingingShare) * peak;
+  return 3 * (sizes > 0 && sizes < faint).count() > (sizes > 0).count();
+}
+
+[[noreturn]] void refuse_map(std::string_view kind) {
+  throw InputError(
+      "is {}, and every voxel that is not 0 would count alike. Threshold it or choose a label, so "
+      "that it is 1 in the region and 0 elsewhere.",
+      kind);
+}
+
+// Training can choose among the voxels of a few labels or of a thresholded map's clusters, so those
+// pass unless the mask `must_be_plain`.
+void refuse_if_map(const Volume& image, bool must_be_plain) {
+  const Eigen::ArrayXf values = image.voxels.isNaN().select(0, image.voxels);
+  const float low = -values.minCoeff(), high = values.maxCoeff();
+  if (must_be_plain && std::min(low, high) > kRingingShare * std::max(low, high))
+    refuse_map("a signed map, with positive and negative values");
+  const bool has_labels = (values == values.round()).all() && count_levels(image, 2) > 1;
+  if (must_be_plain && has_labels) refuse_map("an atlas or a map, with several labels or levels");
+  if (is_faint(image)) refuse_map("a map that is faint in many places, as of probabilities");
 }
 
 // Analyze, and NIfTI with neither qform nor sform or with the unit matrix, say nothing of where
@@ -105,7 +117,7 @@ void check_space(const NamedImage& image, const Grid& own, const Grid& run) {
   // A scanner's numbers are never round, but those of a run with no real position say nothing.
   if (is_centred(run) || !may_be_from_template(own)) return;
   throw InputError(
-      "seems to be in a template's space, such as MNI, since its grid has a template's round "
+      "seems to be in a template's space, such as MNI, since its grid has a template's "
       "numbers. If so, name the region to boldloop roi, or register the mask to a run of this "
       "session. If it is the participant's own, resample it to the run's grid.");
 }
@@ -150,7 +162,7 @@ Mask checked_mask(const NamedImage& given, const Reference& reference, MaskUse u
         "is in this session's scanner coordinates.");
   }
   const bool is_region = use == MaskUse::kRegion, is_wide = covered >= kBrainWideShare;
-  if (is_region || is_wide) refuse_if_map(image);
+  refuse_if_map(image, is_region || is_wide);
   // A slab cuts a mask of the whole brain on purpose.
   if (!is_wide) check_scanned(image, run);
   if (is_region && mask.size() > 2 * reference.brain.size())
@@ -178,7 +190,7 @@ Mask place_mask(const NamedImage& image, const Reference& reference, MaskUse use
 void check_mask_for_scanner(const NamedImage& image, MaskUse use) {
   about(image.name, [&] {
     refuse_if_template(image);
-    if (use == MaskUse::kRegion) refuse_if_map(image.volume);
+    refuse_if_map(image.volume, use == MaskUse::kRegion);
     if (!(image.volume.voxels.abs() > 0).any())
       throw InputError("selects no voxel, since it is empty. Check its threshold.");
   });

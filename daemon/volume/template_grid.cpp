@@ -1,5 +1,7 @@
 #include "volume/template_grid.h"
 
+#include <algorithm>
+
 namespace boldloop {
 namespace {
 
@@ -18,6 +20,29 @@ Eigen::Array3d extent_mm(const Grid& grid) {
 
 // FreeSurfer puts every image into this cube.
 bool is_conformed(const Grid& grid) { return extent_mm(grid).isApproxToConstant(256, 1e-4); }
+
+// Resampling to another voxel size keeps a voxel at a corner of the template's box or at its
+// origin, or keeps the box's centre. Cropping then keeps the lattice.
+bool has_template_lattice(const Grid& grid) {
+  constexpr double kToleranceMm = 0.002;
+  static const std::vector<Eigen::Array3d> anchors_mm{
+      {-96, -132, -78}, {-96.5, -132.5, -78.5},  // MNI 2009c, and TemplateFlow's at 2 mm.
+      {-98, -134, -72},                          // MNI 2009a and 2009b.
+      {90, -126, -72},  {-90, -126, -72},        // FSL, HCP and CAT.
+      {-91, -126, -72}, {-90, -125, -71},        // TemplateFlow's copy of FSL's, and MRIcron.
+      {78, -112, -70},  {-78, -112, -70},       {78, -112, -50}, {-78, -112, -50},  // SPM.
+      {0, 0, 0}};
+  static const std::vector<Eigen::Array3d> centres_mm{
+      {0, -18, 18}, {0, -18, 22}, {0.5, -17.5, 18.5}, {-0.5, -17.5, 18.5}};
+  const Grid turned = upright(grid);
+  const auto passes_through = [&](const Eigen::Array3d& point_mm, double step_voxels) {
+    const Eigen::Array3d step_mm = step_voxels * turned.voxel_mm();
+    const Eigen::Array3d steps = (point_mm - turned.to_world.translation().array()) / step_mm;
+    return ((steps - steps.round()).abs() * step_mm < kToleranceMm).all();
+  };
+  return std::ranges::any_of(anchors_mm, [&](const auto& at) { return passes_through(at, 1); }) ||
+         std::ranges::any_of(centres_mm, [&](const auto& at) { return passes_through(at, 0.5); });
+}
 
 }  // namespace
 
@@ -46,8 +71,9 @@ bool may_be_from_template(const Grid& grid) {
   const Eigen::Array3d voxel_mm = grid.voxel_mm();
   const Eigen::Vector3d half_mm = extent_mm(grid) / 2;
   if (is_centred(grid) && is_conformed(grid)) return true;
-  return has_round_origin(grid) && are_multiples(voxel_mm, 0.5, 1e-4) &&
-         voxel_mm.maxCoeff() - voxel_mm.minCoeff() < 1e-4 &&
+  const bool is_round = has_round_origin(grid) && are_multiples(voxel_mm, 0.5, 1e-4) &&
+                        voxel_mm.maxCoeff() - voxel_mm.minCoeff() < 1e-4;
+  return (is_round || (is_axis_aligned(grid) && has_template_lattice(grid))) &&
          widest_mm.contains(
              Eigen::AlignedBox3d(grid.centre_mm() - half_mm, grid.centre_mm() + half_mm));
 }

@@ -13,7 +13,8 @@ bool is_axis_aligned(const Grid& grid);
 // It has round numbers, and the size and centre of MNI's or Talairach's box.
 bool is_template_grid(const Grid& grid);
 
-// It has round numbers and cubic voxels and lies within that box, or it is fsaverage's cube.
+// It lies within that box, with round numbers and cubic voxels or on the lattice of a resampled
+// template. Or it is fsaverage's cube.
 bool may_be_from_template(const Grid& grid);
 
 // It is square to the axes around the origin, where programs put an image that has no position.

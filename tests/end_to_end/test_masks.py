@@ -62,6 +62,34 @@ def test_a_templates_mask_is_known_whatever_its_header_says(head, cases, data, t
         tmp_path / "mask.nii", images["grey"].get_fdata(), turned))
 
 
+@pytest.mark.parametrize("voxel_mm, corner_mm", [
+    ([3, 3, 3.5], [-96.5, -132.5, -78.5]), ([2.4] * 3, [-96.5, -132.5, -78.5]),
+    ([3.125, 3.125, 4], [-96, -132, -78]), ([-0.7, 0.7, 0.7], [90, -126, -72]),
+    ([-2.2, 2.2, 2.2], [89.1, -125.8, -71.1])])
+def test_a_resampled_template_is_known_when_cropped(head, tmp_path, voxel_mm, corner_mm):
+    whole = nib.affines.from_matvec(np.diag(voxel_mm), corner_mm)
+    first = np.round((np.array([-20, -40, 10]) - corner_mm) / voxel_mm)
+    cropped = whole @ nib.affines.from_matvec(np.eye(3), first)
+    box = np.pad(np.ones(np.abs(25 // np.array(voxel_mm)).astype(int)), 1)
+    assert "template's space" in refusal(*head, "--mask", save(tmp_path / "mask.nii", box, cropped))
+    # A scanner's grid of such voxels lies anywhere.
+    cropped[:3, 3] += [0.37, -0.11, 0.23]
+    assert placed(head, save(tmp_path / "mask.nii", box, cropped)).any()
+
+
+def test_a_small_map_of_probabilities_is_no_mask(head, cases, tmp_path):
+    right = nib.load(cases / "mask-without-position" / "right.nii.gz")
+    inside = right.get_fdata() > 0
+    blurred = gaussian_filter(inside.astype("f4"), 1.2, truncate=3)
+    for voxels in blurred, np.round(100 * blurred), blurred * (blurred > 0.02):
+        assert "as of probabilities" in refusal(*head, "--mask", save(
+            tmp_path / "mask.nii", voxels, right.affine))
+    # Thresholded maps, and a few labels, mean all their voxels.
+    for voxels in blurred * inside, 12 * blurred * inside, inside * np.where(blurred > 0.9, 53, 2):
+        assert np.array_equal(placed(head, save(tmp_path / "mask.nii", voxels, right.affine)),
+                              inside)
+
+
 def test_the_participants_own_masks_are_taken_on_any_grid(head, cases, tmp_path):
     right = nib.load(cases / "mask-without-position" / "right.nii.gz")
     inside = right.get_fdata() > 0
