@@ -18,14 +18,19 @@ class BandFinder {
   // is none.
   BandFinder(const Grid& grid, std::vector<int> voxels, float share);
 
+  // Leaves out from now on the points that `map` takes to the edge of a volume of `size`, or past
+  // it.
+  void narrow_view(const Eigen::Affine3d& map, const Eigen::Array3i& size);
+
   // Allocates nothing.
   Band compare(const Eigen::Ref<const Eigen::ArrayXf>& before,
                const Eigen::Ref<const Eigen::ArrayXf>& now);
 
  private:
-  // For each plane, its points of tissue, and by how many the brighter outnumber the darker.
+  // For each plane, its points of tissue, by how many the brighter outnumber the darker, and how
+  // many have changed grossly.
   struct Planes {
-    Eigen::ArrayXi tissue, surplus;
+    Eigen::ArrayXi tissue, surplus, gross;
 
     [[nodiscard]] Band band() const;
   };
@@ -33,6 +38,7 @@ class BandFinder {
   Grid grid_;
   std::vector<int> voxels_;
   float gain_;
+  std::vector<bool> is_in_view_;
   std::array<Planes, 3> axes_;
 };
 

@@ -24,17 +24,18 @@ const Measurement& Measurer::push(const PackedVolume& packed, int volume_index,
     measurement_.status = Status::kDiscarded;
   } else {
     measurement_.status = spatial_.push(packed, volume_index, stopwatch);
-    if (measurement_.status == Status::kOk) measure(volume_index);
+    if (measurement_.status == Status::kOk) measure(packed.grid, volume_index);
   }
   return measurement_;
 }
 
-void Measurer::measure(int volume_index) {
+void Measurer::measure(const Grid& grid, int volume_index) {
   const bool has_dark_slice = spatial_.has_dark_slice();
   const Motion motion = to_motion(spatial_.pose(), grid_);
   measurement_.values = spatial_.values();
   measurement_.signals << volume_index * tr_s_, motion.translation_mm,
       kHeadRadiusMm * motion.rotation_rad, spatial_.tissue_means();
+  settling_.narrow_view(voxel_map(grid_, grid, spatial_.pose()), grid.size);
   measurement_.begins_anew =
       !has_dark_slice && settling_.begins_anew(spatial_.landmark_values(), spatial_.mismatch());
   if (measurement_.begins_anew) artifacts_.forget();

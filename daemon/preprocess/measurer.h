@@ -20,7 +20,7 @@ class Measurer {
   [[nodiscard]] const SpatialStages& spatial() const { return spatial_; }
 
  private:
-  void measure(int volume_index);
+  void measure(const Grid& grid, int volume_index);
 
   int discard_volumes_;
   double tr_s_;

@@ -24,6 +24,11 @@ class Settling {
   bool begins_anew(const Eigen::Ref<const Eigen::ArrayXf>& values,
                    std::optional<double> mismatch = std::nullopt);
 
+  // For aligned volumes, whose points may lie outside what was scanned.
+  void narrow_view(const Eigen::Affine3d& map, const Eigen::Array3i& size) {
+    if (!is_over()) bands_.narrow_view(map, size);
+  }
+
   [[nodiscard]] bool is_over() const;
   [[nodiscard]] Eigen::Index point_count() const { return first_.size(); }
 

@@ -21,14 +21,14 @@ TEST(Settling, BeginsAnewUntilTheBrightnessHolds) {
 }
 
 TEST(Settling, TakesTheSounderSideOfABand) {
-  const Grid grid{{5, 2, 10}};
+  const Grid grid{{8, 5, 10}};
   // Each is the gain of two slices. A reference has none.
   const auto beginnings = [&](const std::vector<float>& gains, bool has_reference) {
     Settling settling({}, grid, whole_grid(grid));
     std::string marks;
     for (const float gain : gains) {
-      Eigen::ArrayXf values = Eigen::ArrayXf::Constant(100, 800);
-      values.segment(40, 20) *= gain;
+      Eigen::ArrayXf values = Eigen::ArrayXf::Constant(400, 800);
+      values.segment(160, 80) *= gain;
       const auto mismatch = has_reference ? std::optional(std::abs(gain - 1.0)) : std::nullopt;
       marks += settling.begins_anew(values, mismatch) ? '^' : '.';
     }
