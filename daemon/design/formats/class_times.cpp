@@ -18,7 +18,7 @@ using TextLines = std::vector<TextLine>;
 // An error looks like a comment, but stands for a time. Unlike a remark, it is in capitals, and a
 // cell's "####" has numbers beside it.
 bool has_spreadsheet_error(const std::string& line) {
-  const auto has_any = [](const std::string& text, auto kind) {
+  const auto has_any = [](const std::string& text, const auto& kind) {
     return std::ranges::any_of(text, kind);
   };
   const auto at = std::min(line.find('#'), line.find("Err:"));

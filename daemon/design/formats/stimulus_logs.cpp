@@ -14,6 +14,7 @@ namespace boldloop {
 namespace {
 
 constexpr std::string_view kPulse = "Pulse";
+constexpr double kUnitsPerSecond = 10'000;  // Of Presentation's clock.
 
 constexpr double kPulseTolerance = 0.02;  // Of a step.
 
@@ -74,8 +75,16 @@ std::string first_table_of(const std::string& text) {
   return {text.begin(), second};
 }
 
+// In seconds, or 0 if no row is so late.
+double first_time_from(double from_s, const Table& table, std::size_t column) {
+  for (const TableRow& row : table.rows) {
+    const double time_s = parse_number(row.cells[column]).value_or(0) / kUnitsPerSecond;
+    if (time_s >= from_s) return time_s;
+  }
+  return 0;
+}
+
 std::optional<EventLog> presentation_log(const std::string& text, const EventsFile& file) {
-  constexpr double kUnitsPerSecond = 10'000;
   if (!boost::icontains(text, "TTime")) return std::nullopt;
   auto table = find_table(first_table_of(text), "TTime");
   const auto column = [&](const char* name) { return table ? table->column(name) : std::nullopt; };
@@ -91,7 +100,6 @@ std::optional<EventLog> presentation_log(const std::string& text, const EventsFi
   static const std::set<std::string> stimuli{"picture", "sound",          "video",      "nothing",
                                              "manual",  "force feedback", "event type", ""};
   std::vector<double> pulses_s;
-  std::optional<double> first_stimulus_s;  // After a pulse.
   for (TableRow& row : table->rows) {
     const std::string kind = fold_case(row.cells[*type]);
     const auto units = parse_number(row.cells[*time]);
@@ -104,8 +112,6 @@ std::optional<EventLog> presentation_log(const std::string& text, const EventsFi
     if (inputs.contains(kind) && !units)
       throw InputError("line {}: its Time is not a plain number. Correct it.", row.line);
     if (!units || stimuli.contains(kind)) {
-      if (units && !pulses_s.empty() && !first_stimulus_s)
-        first_stimulus_s = *units / kUnitsPerSecond;
       log.table.rows.push_back(std::move(row));
       continue;
     }
@@ -117,7 +123,7 @@ std::optional<EventLog> presentation_log(const std::string& text, const EventsFi
   if (pulses_s.empty()) return log;
   log.marks.push_back({std::string(kPulse), pulses_s.front(), true});
   if (log.format.start_at.empty() && log.format.start_s == 0) {
-    check_pulses(pulses_s, first_stimulus_s.value_or(0), file);
+    check_pulses(pulses_s, first_time_from(pulses_s.front(), log.table, *time), file);
     log.format.start_at = kPulse;
   }
   return log;
