@@ -8,7 +8,7 @@ list(REMOVE_ITEM test_sources ${fuzz_sources})
 
 # Only the layers that the tests include, since a quick build compiles no others.
 add_executable(boldloop_tests ${test_sources})
-target_link_libraries(boldloop_tests PRIVATE boldloop_comparison boldloop_sources
+target_link_libraries(boldloop_tests PRIVATE boldloop_review boldloop_sources
                       GTest::gmock rapidcheck)
 if(BOLDLOOP_QUICK)
   target_precompile_headers(boldloop_tests PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h

@@ -198,7 +198,9 @@ void Responder::replay(const Entries& entries, const OnAnswer& on_answer) {
     const pb::Prediction& recorded = entry->record.volume().prediction();
     const auto index = static_cast<int>(recorded.volume());
     // It was answered against a reference that has since been replaced, and leaves no trace.
-    const bool is_superseded = index < reference_volume_ && !recorded.motion().empty();
+    const bool is_superseded =
+        index < reference_volume_ &&
+        (!recorded.motion().empty() || status_of(recorded) == Status::kUnaligned);
     Stopwatch unused;
     const pb::Prediction now =
         is_superseded ? recorded

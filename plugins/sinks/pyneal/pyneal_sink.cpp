@@ -44,12 +44,12 @@ class VolumeQuery final : public StreamParser {
  private:
   [[nodiscard]] pb::ControlReply look_up(unsigned volume) const {
     pb::ControlRequest request;
-    request.set_action("status");
+    request.set_action(name_of(Action::kStatus));
     // A script that waits for the next run's first volumes must not be given the last run's.
     const pb::RunSummary run = context_->ask(request).status().run();
     constexpr unsigned kLateVolumes = 5;
     if (run.outcome() != "running" && volume + kLateVolumes < run.volumes()) return {};
-    request.set_action("result");
+    request.set_action(name_of(Action::kResult));
     request.set_volume(volume);
     return context_->ask(request);
   }
