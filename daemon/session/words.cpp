@@ -15,12 +15,29 @@ constexpr std::array kActionNames{"status", "result", "trigger", "marker",   "sh
                                   "accept", "target", "unblind", "shutdown", ""};
 constexpr std::array kRunTypeNames{"training", "feedback", "transfer", "unplanned"};
 constexpr std::array kOutcomeNames{"complete", "excluded", "running", "aborted"};
-constexpr std::array kNoticeNames{"stalled",     "ignored",   "bad_series",  "bad_message",
-                                  "late",        "mismatch",  "pace",        "other_head",
-                                  "aborted",     "unplanned", "no_schedule", "no_model",
-                                  "no_feedback", "baseline",  "bad_plan",    "training_failed",
-                                  "corrected",   "triggers",  "no_markers",  "disk_full",
-                                  "recording",   ""};
+constexpr std::array kNoticeNames{"stalled",
+                                  "ignored",
+                                  "bad_series",
+                                  "bad_message",
+                                  "late",
+                                  "mismatch",
+                                  "pace",
+                                  "other_head",
+                                  "aborted",
+                                  "unplanned",
+                                  "no_schedule",
+                                  "no_model",
+                                  "no_feedback",
+                                  "baseline",
+                                  "bad_plan",
+                                  "training_failed",
+                                  "corrected",
+                                  "triggers",
+                                  "no_markers",
+                                  "disk_full",
+                                  "recording",
+                                  "damaged",
+                                  ""};
 static_assert(kActionNames.size() == 1 + static_cast<std::size_t>(Action::kUnknown));
 static_assert(kNoticeNames.size() == 1 + static_cast<std::size_t>(NoticeKind::kUnknown));
 

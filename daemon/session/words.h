@@ -60,6 +60,7 @@ enum class NoticeKind : std::uint8_t {
   kNoMarkers,
   kDiskFull,
   kRecording,
+  kDamaged,
   kUnknown,
 };
 

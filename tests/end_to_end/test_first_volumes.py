@@ -79,6 +79,14 @@ def test_a_session_takes_the_first_sound_one_for_its_reference(start, simulated,
     assert "All 78 volumes" in boldloop("verify", lab.folder).stdout
 
 
+def test_volumes_that_a_banded_reference_could_not_align_still_verify(start, decnef, tmp_path):
+    bold = save_like(decnef.bold[0], tmp_path / "run.nii", band(1.7, 3, np.s_[:, :, 12:18]))
+    lab = Lab(start, tmp_path, session_runs=planned(decnef, "tt")).serve()
+    assert lab.play(bold)[-1]["status"] == "training"
+    lab.stop()
+    assert "All " in boldloop("verify", lab.folder).stdout
+
+
 def test_a_real_session_with_a_bright_first_volume(start, decnef, tmp_path):
     runs = [save_like(path, tmp_path / f"{k}.nii", brighter(1.5))
             for k, path in enumerate(decnef.bold)]

@@ -142,12 +142,12 @@ def test_markers_count_from_the_first_trigger(start, simulated, tmp_path, connec
 
 def test_a_clients_run_time_follows_the_scan_without_begin_run(start, simulated, model, tmp_path):
     lab = Lab(start, tmp_path, session_model=model, session_events=simulated.events[4]).serve()
-    for start_s in 500, 900:
+    for start_s, run in (500, 4), (900, 3):
         for time_s in -3, 0, 2, 4:
             lab.client.trigger(start_s + time_s)
         assert lab.client.run_time_s(start_s + 10) == 13
         lab.sync()
-        lab.play(simulated.bold[4 - start_s // 900])
+        lab.play(simulated.bold[run])
         assert lab.client.run_time_s(start_s + 10) == 10
 
 

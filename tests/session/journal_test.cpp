@@ -118,6 +118,7 @@ TEST(Journal, DamagedVoxelsOrADamagedModelStopNoSession) {
   rig.start();
   rig.settle();
   EXPECT_THAT(rig.status().model().runs(), testing::ElementsAre(1, 2));
+  EXPECT_EQ(rig.notices(NoticeKind::kDamaged).size(), 1);
   EXPECT_THAT([&] { return rig.differing_count(); },
               is_refused_with("run 2: fake/journal: is damaged"));
 }

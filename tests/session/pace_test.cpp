@@ -15,7 +15,9 @@ std::vector<PaceVerdict> verdicts_on(double tr_s, const std::function<double(int
   for (int k = 0; k < 300; ++k) {
     Arrival arrival{
         .run_id = "", .index = k, .volume = {}, .time = Clock::time_point() + from_s(arrival_s(k))};
-    if (first_acquired_s) arrival.acquired_s = std::fmod(*first_acquired_s + (k * tr_s), 86'400);
+    // A source gives the time once it has seen the clock advance.
+    if (first_acquired_s && k > 1)
+      arrival.acquired_s = std::fmod(*first_acquired_s + (k * tr_s), 86'400);
     watch.add(arrival, {});
     verdicts.push_back(watch.verdict());
   }

@@ -26,6 +26,15 @@ std::string one_run_of(const Path& events) {
   return fmt::format("session.runs = [{{type = \"feedback\", events = {}}}]\n", toml_path(events));
 }
 
+// Two blocks of its second run have each other's names, until that file is written again.
+std::string plan_with_wrong_events() {
+  std::string plan = plan_of("ttf");
+  Events swapped = small_simulation().events(1);
+  std::swap(swapped.list[0].name, swapped.list[1].name);
+  write_file(events_file(1), to_tsv(swapped));
+  return plan;
+}
+
 Model unfit_model() {
   Model model = small_model();
   for (TrainedClassifier& each : model.classifiers) each.training.confusion.setConstant(9);
@@ -168,11 +177,7 @@ TEST(Correction, IsRecordedAndAppliedToTheRecordedVolumes) {
 }
 
 TEST(Correction, ATrainingRunsMendedEventsAreTrainedOn) {
-  const std::string plan = plan_of("ttf");
-  Events swapped = small_simulation().events(1);
-  std::swap(swapped.list[0].name, swapped.list[1].name);
-  write_file(events_file(1), to_tsv(swapped));
-  Rig rig(plan);
+  Rig rig(plan_with_wrong_events());
   for (const int run : {0, 1}) rig.scan_whole(run);
   const double before = rig.status().model().accuracy();
   rig.stop();
@@ -183,11 +188,7 @@ TEST(Correction, ATrainingRunsMendedEventsAreTrainedOn) {
 }
 
 TEST(Correction, RetrainingReadsMendedEvents) {
-  const std::string plan = plan_of("ttf");
-  Events swapped = small_simulation().events(1);
-  std::swap(swapped.list[0].name, swapped.list[1].name);
-  write_file(events_file(1), to_tsv(swapped));
-  Rig rig(plan);
+  Rig rig(plan_with_wrong_events());
   for (const int run : {0, 1}) rig.scan_whole(run);
   const double before = rig.status().model().accuracy();
   events_file(1);

@@ -29,6 +29,7 @@ classdef BoldloopClient < handle
     runClock
     scanS
     lastTriggerS
+    newScanS = 15  % A trigger after so long a silence begins a scan, even without beginRun.
     followsClock = false
     received = ''
     isFresh = false
@@ -65,7 +66,7 @@ classdef BoldloopClient < handle
       % Report every one of the scanner's triggers, or only each run's first.
       if nargin < 2, timeS = self.clock(); end
       if isempty(self.startS), self.startS = timeS; end
-      if self.since(timeS) > self.lastTriggerS + 15  % A new scan, even without beginRun.
+      if self.since(timeS) > self.lastTriggerS + self.newScanS
         self.scanS = self.since(timeS);
         self.runClock = struct('start_s', self.scanS, 'rate', 1);
       end
@@ -124,7 +125,7 @@ classdef BoldloopClient < handle
       self.received = lines{end};
       for line = lines(1:end - 1)
         messages{end + 1} = jsondecode(line{1}); %#ok<AGROW>
-        if isfield(messages{end}, 'clock'), self.follow(messages{end}.clock, messages{end}.time_s); end
+        if isfield(messages{end}, 'clock'), self.follow(messages{end}); end
         if isfield(messages{end}, 'feedback')
           self.latest = messages{end};
           self.isFresh = true;
@@ -134,9 +135,12 @@ classdef BoldloopClient < handle
   end
 
   methods (Access = private)
-    function follow(self, fitted, volumeS)
-      isOfThisScan = fitted.start_s + volumeS / fitted.rate > self.scanS - 1;
-      if strcmp(fitted.token, self.token) && isOfThisScan, self.runClock = fitted; end
+    function follow(self, prediction)
+      fitted = prediction.clock;
+      isOfThisScan = fitted.start_s + prediction.time_s / fitted.rate > self.scanS - 1;
+      if ~strcmp(fitted.token, self.token) || ~isOfThisScan, return; end
+      self.runClock = fitted;
+      if prediction.volume > 0, self.newScanS = min(15, 4.5 * prediction.time_s / prediction.volume); end
     end
 
     function seconds = since(self, timeS)

@@ -20,7 +20,8 @@ from typing import Any, Callable
 
 RETRY_S = 0.1
 CONNECT_TIMEOUT_S = 2
-NEW_SCAN_S = 15  # A trigger after so long a silence begins a scan, even without begin_run().
+# A trigger after either silence begins a scan, even without begin_run().
+NEW_SCAN_S, NEW_SCAN_TRS = 15.0, 4.5
 READ_BYTES = 1 << 16  # A millisecond's parsing; a backlog is worked off over several frames.
 
 
@@ -37,6 +38,7 @@ class Client:
         self._tried_s = -RETRY_S
         self._received = self._unsent = b""
         self._is_fresh = False
+        self._new_scan_s = NEW_SCAN_S
         self.begin_run()
 
     def begin_run(self) -> None:
@@ -57,7 +59,7 @@ class Client:
         time_s = self._clock() if time_s is None else time_s
         if self._start_s is None:
             self._start_s = time_s
-        if self._since(time_s) > self._last_trigger_s + NEW_SCAN_S:
+        if self._since(time_s) > self._last_trigger_s + self._new_scan_s:
             self._scan_s = self._since(time_s)
             self._run_clock = {"start_s": self._scan_s, "rate": 1.0}
         self._last_trigger_s = self._since(time_s)
@@ -114,6 +116,9 @@ class Client:
             if (clock.get("token") == self._token  # And not of a volume before this scan.
                     and clock["start_s"] + message["time_s"] / clock["rate"] > self._scan_s - 1):
                 self._run_clock = clock
+                if message["volume"] > 0:
+                    tr_s = message["time_s"] / message["volume"]
+                    self._new_scan_s = min(NEW_SCAN_S, NEW_SCAN_TRS * tr_s)
             if "feedback" in message:
                 self.latest, self._is_fresh = message, True
         return messages

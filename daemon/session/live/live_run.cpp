@@ -146,6 +146,11 @@ std::string LiveRun::find_mismatch(const Arrival& arrival) const {
 }
 
 void LiveRun::offer(Arrival arrival) {
+  if (arrival.index == 0 && arrival.run_id != run_id_)
+    spdlog::warn(
+        "\"{}\" begins with the very volume that run {} did, so it is taken for that run, sent "
+        "again.",
+        arrival.run_id, run().number);
   run_id_ = arrival.run_id;
   if (arrival.index == 0) first_volume_hash_ = std::hash<std::string>()(arrival.volume.bytes);
   if (now() > silence_deadline()) watch_.allow_catching_up(now());

@@ -145,12 +145,14 @@ void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& trigger
 
 PaceWatch::Verdict PaceWatch::judge(const Arrival& last) const {
   // The source has held its files' clock against the TR already.
-  if (last.acquired_s && !volumes_.is_judged() && volumes_.has_kept_a_step() &&
-      volumes_.lateness_s() && !clock_.stray_step_s())
+  if (last.acquired_s && !(volumes_.is_judged() && clock_.is_judged()) &&
+      volumes_.has_kept_a_step() && volumes_.lateness_s() && !clock_.stray_step_s())
     return Verdict::kBehind;
   if (!volumes_.is_known() || (last.acquired_s && !clock_.is_known())) return Verdict::kSound;
   const bool is_borne_out = triggers_.keeps_to_tr() || clock_.keeps_to_tr();
-  const bool is_live = volumes_.keeps_to_tr() || volumes_.stray_step_s() > tr_s_;
+  const auto stray_s = volumes_.stray_step_s();
+  const bool is_live =
+      stray_s ? *stray_s > tr_s_ : volumes_.keeps_to_tr() || volumes_.has_kept_a_step();
   if (is_borne_out && is_live && volumes_.lateness_s() && !last.is_off_pace)
     return Verdict::kBehind;
   if (!stray_step_s()) return Verdict::kSound;

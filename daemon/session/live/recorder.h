@@ -28,6 +28,7 @@ class Recorder {
   // If the history has let them go, its volumes from the journal.
   [[nodiscard]] Entries entries_of(const RunHistory& run) const;
   [[nodiscard]] bool has_journal() const { return file_ != nullptr; }
+  [[nodiscard]] bool has_lost_records() const { return file_ && file_->is_damaged(); }
   [[nodiscard]] bool was_resumed() const { return was_resumed_; }
 
  private:

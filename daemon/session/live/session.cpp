@@ -84,6 +84,11 @@ void Session::start() {
                     correction_->voids_models()
                         ? " Models are made again from the recorded volumes, with these settings."
                         : ""));
+  if (recorder_.has_lost_records())
+    publisher_.notify(
+        NoticeKind::kDamaged,
+        "the disk has lost some of the journal, which may have been a command or a model. "
+        "Check the runs and the model in boldloop ctl status before the next scan.");
   const int place = history().next_planned_run();
   for (const auto& [kind, detail] : {std::pair(NoticeKind::kBadPlan, lack_of_blocks(study_, place)),
                                      {NoticeKind::kBaseline, lack_of_rest(study_, place)}}) {

@@ -44,7 +44,8 @@ bool has_shifted_start(const RunHistory& run, const PaceWatch& pace) {
     return false;
   const int surplus = trigger_surplus(run);
   const double delay_trs = export_delay_s(run) / run.begin.tr_s();
-  return surplus > 0 ? delay_trs > surplus - 0.25 : surplus < 0 && delay_trs < -0.25;
+  // Some scanners send one more at the end, and then a slow export would look the same.
+  return surplus > 1 ? delay_trs > surplus - 0.25 : surplus < 0 && delay_trs < -0.25;
 }
 
 }  // namespace

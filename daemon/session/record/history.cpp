@@ -13,7 +13,12 @@ History History::read(const Path& folder) {
   History history;
   for (const auto& entry : std::make_shared<JournalFile>(folder, DiskUse::kRead)->scan())
     history.apply(entry);
-  if (history.day == 0 && !history.runs.empty()) history.day = 1;  // The disk has lost the opening.
+  if (history.day == 0 && !history.runs.empty())
+    throw InputError(
+        "{}: the disk has lost whose session it is, and its settings. Start and stop serve once "
+        "with "
+        "its config, which records them again.",
+        folder.string());
   if (history.day == 0)
     throw InputError("{}: holds no session yet. Give a folder that serve has recorded in.",
                      folder.string());

@@ -168,6 +168,7 @@ Entries JournalFile::scan() {
     if (extent.start > end_)
       spdlog::warn("{}: bytes {} to {} are damaged, and their records are lost.", path_.string(),
                    end_, extent.start);
+    is_damaged_ = is_damaged_ || extent.start > end_;
     note_run(*entry, extent);
     entries.push_back(std::move(entry));
     end_ = extent.end;

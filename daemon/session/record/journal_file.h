@@ -52,6 +52,8 @@ class JournalFile : public std::enable_shared_from_this<JournalFile> {
 
   // Call it once, before any append(). It leaves payloads on disk, so a long session opens quickly.
   Entries scan();
+  // Whether that has had to skip records before the end.
+  [[nodiscard]] bool is_damaged() const { return is_damaged_; }
   // Without reading the rest. Absent if the journal does not begin with one.
   std::optional<pb::Opening> first_opening();
 
@@ -84,7 +86,7 @@ class JournalFile : public std::enable_shared_from_this<JournalFile> {
   DiskUse use_;
   std::unique_ptr<Disk> disk_;
   std::int64_t end_ = 0;
-  bool has_older_title_ = false;
+  bool has_older_title_ = false, is_damaged_ = false;
   mutable std::mutex mutex_;
   std::map<unsigned, Extent> runs_;  // Where each one's volumes lie.
 };

@@ -209,10 +209,12 @@ std::string lack_of_blocks(const Study& study, int place) {
 
 std::string lack_of_rest(const Study& study, int place) {
   const double tr_s = study.plan.known_tr_s() > 0 ? study.plan.known_tr_s() : 1;
+  Settings settings = study.settings;
+  settings.run.discard_volumes = 0;  // Too many of those are a fault of their own.
   std::vector<int> places;
   for (const RunPlan& run : study.plan.runs()) {
     if (run.place >= place && study.plan.has_file(run) &&
-        best_baseline(study.settings, tr_s, study.plan.known_events(run), false) ==
+        best_baseline(settings, tr_s, study.plan.known_events(run), false) ==
             BaselineKind::kRunning)
       places.push_back(run.place);
   }
@@ -236,14 +238,15 @@ void check_regions_differ(const Study& study, const Reference& reference) {
                                    {&reference.control_regions, "trial.control_regions"}}) {
     if (count == 2 && masks->size() == 2 && is_same_region(masks->front(), masks->back()))
       throw InputError(
-          "the two masks of {} hold the same voxels, so their signal is constant. Give two "
-          "regions.",
+          "the two masks of {} share four fifths of their voxels or more, so they are one region. "
+          "Give two regions.",
           key);
   }
   if (count > 0 && !reference.regions.empty() &&
       std::ranges::equal(reference.regions, reference.control_regions, is_same_region))
     throw InputError(
-        "trial.control_regions hold the voxels of feedback.regions, so the arms would not differ. "
+        "trial.control_regions share most voxels with feedback.regions, so the arms would not "
+        "differ. "
         "Choose others.");
 }
 
