@@ -246,8 +246,7 @@ void check_regions_differ(const Study& study, const Reference& reference) {
       std::ranges::equal(reference.regions, reference.control_regions, is_same_region))
     throw InputError(
         "trial.control_regions share most voxels with feedback.regions, so the arms would not "
-        "differ. "
-        "Choose others.");
+        "differ. Choose others.");
 }
 
 void check_targets(const Study& study, const Model* model) {
