@@ -6,7 +6,7 @@ if (parameters.get("display") === "disc") byId("display").value = "disc";
 const nowSeconds = (since = performance.now()) => (performance.timeOrigin + since) / 1000;
 
 let stage;
-// The trigger keys so far, kept across a reload: {token, startSeconds, count, recent}.
+// The trigger keys so far, kept across a reload: {token, startSeconds, count, recent, scanSeconds}.
 let keys = JSON.parse(sessionStorage.getItem("keys"));
 let latest;    // The last volume, with the time that it came.
 let feedback;  // The last one with something to show.
@@ -23,9 +23,11 @@ function tellTrigger({volume, time_s}) {
 // The daemon tells triggers from stray keys, and one scan from the next.
 function takeTrigger(atSeconds) {
   const RECENT_COUNT = 1000, LONG_SILENCE_SECONDS = 3600, NEW_SCAN_SECONDS = 15;
-  if (!link.isUp && silenceSeconds(atSeconds) > NEW_SCAN_SECONDS) unheard = {startSeconds: atSeconds};
+  const beginsScan = silenceSeconds(atSeconds) > NEW_SCAN_SECONDS;
+  if (beginsScan && !link.isUp) unheard = {startSeconds: atSeconds};
   if (silenceSeconds(atSeconds) > LONG_SILENCE_SECONDS)
     keys = {token: String(crypto.getRandomValues(new BigUint64Array(1))[0]), startSeconds: atSeconds, count: 0, recent: []};
+  if (beginsScan) keys.scanSeconds = atSeconds - keys.startSeconds;
   keys.recent = [...keys.recent.slice(-RECENT_COUNT), {volume: keys.count++, time_s: atSeconds - keys.startSeconds}];
   sessionStorage.setItem("keys", JSON.stringify(keys));
   if (link.isUp) tellTrigger(keys.recent.at(-1));
@@ -49,7 +51,8 @@ function place(atSeconds) {
   // Without a trigger, a volume is taken to come as soon as it is whole.
   if (present) return within(present, secondsIn(present, atSeconds) ??
     (latest?.run === present.run ? latest.time_s + trSeconds() + atSeconds - latest.atSeconds : undefined));
-  const early = secondsIn(next, atSeconds);
+  // Until the daemon has heard of this scan, its clock is still that of an older key.
+  const early = next.clock?.start_s >= keys?.scanSeconds ? secondsIn(next, atSeconds) : undefined;
   if (early !== undefined && (link.isUp ? silenceSeconds(atSeconds) < FIRST_VOLUME_SECONDS + dummySeconds : early < endSeconds(next)))
     return {view: next, seconds: early};
   // The scan may well go on while its export stalls. Triggers tell, unless only the first came.
