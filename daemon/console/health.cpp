@@ -182,9 +182,11 @@ class Judge {
             in_this_run({NoticeKind::kUnplanned, NoticeKind::kNoSchedule, NoticeKind::kBaseline}))
       return finding(kWarning, "Not as planned", notice->detail());
     if (run_->type() == RunType::kTraining) return finding(kWell, "Recording");
-    const auto& doubts = watch_->history().model_record(run_->begin.model()).news().warnings();
-    return doubts.empty() ? finding(kWell, "Decoding")
-                          : finding(kWarning, "Doubtful model", doubts[0]);
+    // Lesser doubts are shown between runs, since they would hide the warnings of the moment.
+    const pb::ModelNews& model = watch_->history().model_record(run_->begin.model()).news();
+    if (model.is_unfit() && !model.warnings().empty())
+      return finding(kWarning, "Doubtful model", model.warnings(0));
+    return finding(kWell, "Decoding");
   }
 
   [[nodiscard]] RunType next_type() const {
