@@ -16,7 +16,7 @@ std::vector<PaceVerdict> verdicts_on(double tr_s, const std::function<double(int
     Arrival arrival{
         .run_id = "", .index = k, .volume = {}, .time = Clock::time_point() + from_s(arrival_s(k))};
     // A source gives the time once it has seen the clock advance.
-    if (first_acquired_s && k > 1)
+    if (first_acquired_s && k > 0)
       arrival.acquired_s = std::fmod(*first_acquired_s + (k * tr_s), 86'400);
     watch.add(arrival, {});
     verdicts.push_back(watch.verdict());
@@ -79,8 +79,12 @@ TEST(Pace, NamesTheTruePaceOfBatches) {
 }
 
 TEST(Pace, WithholdsLateVolumesFromTheRunsStart) {
-  const auto verdicts = verdicts_on(2, [](int k) { return (k * 2.0) + (k < 3 ? 0 : 8); }, 0);
-  EXPECT_EQ(std::ranges::count(verdicts, PaceVerdict::kBehind), 297);
+  for (const int first : {1, 3}) {
+    const auto verdicts = verdicts_on(2, [&](int k) { return (k * 2.0) + (k < first ? 0 : 8); }, 0);
+    EXPECT_EQ(std::ranges::count(verdicts, PaceVerdict::kBehind), 300 - first);
+  }
+  const auto in_threes = verdicts_on(2, [](int k) { return 2.0 * (k + 2 - (k % 3)); }, 0);
+  for (int k = 6; k < 300; ++k) EXPECT_EQ(in_threes[k] == PaceVerdict::kBehind, k % 3 == 0) << k;
 }
 
 TEST(Pace, WithholdsWhatAPauseHasMadeLate) {

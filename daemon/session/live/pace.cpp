@@ -40,7 +40,9 @@ void Pace::add(int number, double time_s) {
   if (number <= last_number()) return;
   ++count_;
   const Mark mark{number, time_s - (number * tr_s_)};
-  if (marks_.empty() || mark.delay_s < promptest_.delay_s) promptest_ = mark;
+  if (marks_.empty() || mark.delay_s <= promptest_.delay_s + scanners_own_s(number))
+    promptest_ = mark;
+  shortest_delay_s_ = marks_.empty() ? mark.delay_s : std::min(shortest_delay_s_, mark.delay_s);
   longest_delay_s_ = marks_.empty() ? mark.delay_s : std::max(longest_delay_s_, mark.delay_s);
   const double step_s =
       marks_.empty() ? 0
@@ -52,6 +54,9 @@ void Pace::add(int number, double time_s) {
     comes_in_batches_ = true;
     return;
   }
+  if (marks_.size() > 1 &&
+      std::abs(excess_s(marks_.size() - 2, marks_.size() - 1, 1)) < kEvenShare * tr_s_)
+    has_kept_a_step_ = true;
   // The newest may be the first of a batch, so it has no say yet.
   if (comes_in_batches_) review();
   marks_.push_back(mark);
@@ -107,19 +112,24 @@ void Pace::judge() {
   const double least_drift_s =
       std::max(kLeastDriftSeconds, tr_s_) + (comes_in_batches_ ? tr_s_ : 0);
   const bool has_drifted = std::min(share * least_s * (last_number() - marks_[first_].number),
-                                    longest_delay_s_ - promptest_.delay_s) >= least_drift_s;
+                                    longest_delay_s_ - shortest_delay_s_) >= least_drift_s;
   if (has_drifted && usual_count >= 3 && could_be_a_scanners_pace(tr_s_ + quarters_s[1], tr_s_))
     stray_step_s_ = tr_s_ + usual_s;
   is_judged_ = true;
   keeps_to_tr_ = !has_drifted && !stray_step_s_;
 }
 
+// How far a scanner that runs a little slow may have fallen behind since the promptest.
+double Pace::scanners_own_s(int number) const {
+  return kTrToleranceShare * tr_s_ * (number - promptest_.number);
+}
+
 std::optional<double> Pace::lateness_s() const {
   if (marks_.empty()) return std::nullopt;
   const double late_s = marks_.back().delay_s - promptest_.delay_s;
-  const double scanners_own_s = kTrToleranceShare * tr_s_ * (last_number() - promptest_.number);
-  return late_s - scanners_own_s > std::max(kLeastDriftSeconds, tr_s_) ? std::optional(late_s)
-                                                                       : std::nullopt;
+  return late_s - scanners_own_s(last_number()) > std::max(kLeastDriftSeconds, tr_s_)
+             ? std::optional(late_s)
+             : std::nullopt;
 }
 
 void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& triggers_s,
@@ -146,13 +156,13 @@ void PaceWatch::add(const Arrival& arrival, const std::map<int, double>& trigger
 PaceWatch::Verdict PaceWatch::judge(const Arrival& last) const {
   // The source has held its files' clock against the TR already.
   if (last.acquired_s && !(volumes_.is_judged() && clock_.is_judged()) &&
-      volumes_.has_kept_a_step() && volumes_.lateness_s() && !clock_.stray_step_s())
+      volumes_.could_be_live() && volumes_.lateness_s() && !clock_.stray_step_s())
     return Verdict::kBehind;
   if (!volumes_.is_known() || (last.acquired_s && !clock_.is_known())) return Verdict::kSound;
   const bool is_borne_out = triggers_.keeps_to_tr() || clock_.keeps_to_tr();
   const auto stray_s = volumes_.stray_step_s();
   const bool is_live =
-      stray_s ? *stray_s > tr_s_ : volumes_.keeps_to_tr() || volumes_.has_kept_a_step();
+      stray_s ? *stray_s > tr_s_ : volumes_.keeps_to_tr() || volumes_.could_be_live();
   if (is_borne_out && is_live && volumes_.lateness_s() && !last.is_off_pace)
     return Verdict::kBehind;
   if (!stray_step_s()) return Verdict::kSound;

@@ -26,8 +26,8 @@ class Pace {
   [[nodiscard]] bool agrees_with(const std::map<int, double>& times_s) const;
   [[nodiscard]] bool is_known() const;
   [[nodiscard]] bool is_judged() const { return is_judged_; }
-  // Whether one has come about a TR after another, as in no replay.
-  [[nodiscard]] bool has_kept_a_step() const { return has_kept_a_step_; }
+  // A replay's come faster than any scanner's, and never at the TR's pace.
+  [[nodiscard]] bool could_be_live() const { return has_kept_a_step_ || !comes_in_batches_; }
   [[nodiscard]] bool keeps_to_tr() const { return keeps_to_tr_; }
   // The time from one to the next, if that is steadily not the TR.
   [[nodiscard]] std::optional<double> stray_step_s() const { return stray_step_s_; }
@@ -43,6 +43,7 @@ class Pace {
   // By how much each step was longer than the TR, between the promptest marks from two places on.
   [[nodiscard]] double excess_s(std::size_t from, std::size_t to, std::size_t width) const;
   [[nodiscard]] bool is_back_on_pace(double stray_excess_s) const;
+  [[nodiscard]] double scanners_own_s(int number) const;
   void review();
   void judge();
 
@@ -51,7 +52,7 @@ class Pace {
   std::vector<Mark> marks_;  // One for each batch.
   std::size_t first_ = 1;    // Of those that are judged. Reconstruction is slow to start.
   Mark promptest_{};
-  double longest_delay_s_ = 0;
+  double shortest_delay_s_ = 0, longest_delay_s_ = 0;
   bool is_judged_ = false, keeps_to_tr_ = false, has_kept_a_step_ = false,
        comes_in_batches_ = false;
   std::optional<double> stray_step_s_;
