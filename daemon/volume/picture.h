@@ -26,4 +26,8 @@ inline constexpr std::array kOverlayColourNames{"orange", "sky blue",  "green", 
 std::string draw_slices(const Volume& background, const std::vector<Overlay>& overlays,
                         const Mask& focus, int plane_count);
 
+// Likewise, with every axial slice that has a voxel of `focus`, from the lowest up.
+std::string draw_every_slice(const Volume& background, const std::vector<Overlay>& overlays,
+                             const Mask& focus);
+
 }  // namespace boldloop
