@@ -40,8 +40,8 @@ boldloop_layer(daemon/comparison boldloop_train boldloop_simulation)
 boldloop_layer(daemon/session boldloop_train)
 target_compile_definitions(boldloop_session PUBLIC BOLDLOOP_VERSION="${PROJECT_VERSION}")
 boldloop_layer(daemon/review boldloop_session boldloop_comparison)
-boldloop_embed(boldloop_review daemon/review/assets/report.html daemon/review/assets/report.js
-               daemon/review/assets/charts.js ${CHART_JS})
+file(GLOB review_assets CONFIGURE_DEPENDS daemon/review/assets/*)
+boldloop_embed(boldloop_review ${review_assets} ${CHART_JS})
 
 boldloop_layer(plugins/formats boldloop_volume)
 boldloop_layer(plugins/dicom_parser boldloop_formats gdcm)

@@ -44,6 +44,7 @@ void anchor_paths(Settings& settings, const Path& folder) {
       std::ranges::for_each(**paths, anchor);
   }
   for (PlannedRun& run : settings.session.runs) anchor(run.events);
+  for (auto& [event, path] : settings.screen.pictures) anchor(path);
   const auto anchor_url = [&](std::string& url) {
     const std::size_t end = url.find(':') + 1;
     if (url.starts_with("folder:") || url.starts_with("file:"))

@@ -163,6 +163,12 @@ struct Settings {
     bool accept_unfit = false;
   } feedback;
   struct {
+    std::string gauge;
+    std::vector<std::string> trigger_keys;
+    std::map<std::string, std::string> text;  // By event.
+    std::map<std::string, Path> pictures;
+  } screen;
+  struct {
     std::string arm;
     Path allocation;
     std::vector<Path> donor;

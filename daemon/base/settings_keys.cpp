@@ -197,6 +197,15 @@ std::vector<Key> keys_of(Settings& s) {
        "What the participant sees or hears, in words, for the report."},
       {"feedback.accept_unfit", &s.feedback.accept_unfit, kCommand,
        "Give feedback even from a model that did no better than chance in training."},
+      {"screen.gauge", &s.screen.gauge, kCommand,
+       "How the participant's page shows feedback; \"\" is a thermometer.", 0, 0,
+       {"", "thermometer", "disc"}},
+      {"screen.trigger_keys", &s.screen.trigger_keys, kCommand,
+       "The keys that the scanner's trigger box presses on that page; [] is 5 and t."},
+      {"screen.text", &s.screen.text, kCommand,
+       "The words that the page shows for an event in place of its name, as {face = \"Go\"}."},
+      {"screen.pictures", &s.screen.pictures, kCommand,
+       "A PNG, JPEG or GIF file that the page shows for an event, as {face = \"go.png\"}."},
       {"trial.arm", &s.trial.arm, kCommand,
        "Whose signal is fed back in an open trial; \"\" is real, or the last session's.", 0, 0,
        {"", "real", "yoked", "control"}},
@@ -228,7 +237,7 @@ Assignments shareable(Assignments assignments) {
     const std::string_view section = key.name.substr(0, key.name.find('.'));
     if (std::holds_alternative<Path*>(key.value) ||
         std::holds_alternative<std::vector<Path>*>(key.value) || section == "session" ||
-        section == "trial" || section == "network")
+        section == "screen" || section == "trial" || section == "network")
       assignments.erase(std::string(key.name));
   }
   return assignments;

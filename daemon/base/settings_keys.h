@@ -17,7 +17,8 @@ struct Key {
   std::string_view name;
   std::variant<bool*, int*, double*, std::optional<double>*, std::string*, std::vector<double>*,
                std::vector<std::string>*, Path*, std::vector<Path>*, std::vector<PlannedRun>*,
-               std::vector<Sweep>*>
+               std::vector<Sweep>*, std::map<std::string, std::string>*,
+               std::map<std::string, Path>*>
       value;
   Scope scope;
   std::string_view meaning;

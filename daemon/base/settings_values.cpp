@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <iomanip>
+#include <set>
 #include <sstream>
 #include "base/error.h"
 #include "base/text.h"
@@ -83,6 +84,27 @@ void assign(std::vector<T>& values, const Key& key, const toml::node& node) {
 }
 
 template <typename T>
+void assign(std::map<std::string, T>& values, const Key& key, const toml::node& node) {
+  const toml::table* table = node.as_table();
+  if (table == nullptr)
+    throw InputError(
+        "{0} is {1}. Write the line [{0}], and below it a line event = \"...\" for each event.",
+        key.name, shown(node));
+  if (table->size() > kMaxListLength)
+    throw InputError("{} has {} events. Give at most {}.", key.name, table->size(), kMaxListLength);
+  values.clear();
+  for (std::set<std::string> names; const auto& [name, value] : *table) {
+    if (!value.is_value() || !is_plain_text(name.str()))
+      throw InputError(
+          "{} needs one text for each event. Put a name with a dot or a space in quotes.",
+          key.name);
+    if (!names.insert(fold_case(trim(name.str()))).second)
+      throw InputError("{} has the event \"{}\" twice. Remove one.", key.name, name.str());
+    assign(values[std::string(name.str())], key, value);
+  }
+}
+
+template <typename T>
 constexpr bool kIsListOfTables =
     std::is_same_v<T, std::vector<PlannedRun>> || std::is_same_v<T, std::vector<Sweep>>;
 
@@ -150,6 +172,14 @@ std::string to_toml(const std::vector<T>& values) {
   std::ranges::transform(values, texts.begin(), [](const T& value) { return to_toml(value); });
   return fmt::format("[{}]", fmt::join(texts, ", "));
 }
+template <typename T>
+std::string to_toml(const std::map<std::string, T>& values) {
+  std::vector<std::string> texts;
+  texts.reserve(values.size());
+  for (const auto& [name, value] : values) texts.push_back(to_toml(name) + " = " + to_toml(value));
+  return fmt::format("{{{}}}", fmt::join(texts, ", "));
+}
+
 // Keys may be quoted or dotted. Their order on the page is kept, since it lays out the report.
 Sweep make_sweep(const toml::table& table) {
   Sweep sweep;

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <fmt/ranges.h>
 #include <unicode/normalizer2.h>
 #include <unicode/ucnv.h>
 #include <unicode/uniset.h>
@@ -83,6 +84,21 @@ std::string file_name_part(std::string_view name) {
   std::ranges::replace_if(
       part, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, '-');
   return part;
+}
+
+std::string in_prose(const std::vector<std::string>& items, std::string_view last_link) {
+  if (items.size() < 2) return items.empty() ? "" : items.front();
+  return fmt::format("{} {} {}", fmt::join(items.begin(), items.end() - 1, ", "), last_link,
+                     items.back());
+}
+
+std::string counted(long count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string capitalised(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
 }
 
 std::vector<double> numbers_in(const std::string& text) {

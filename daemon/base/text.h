@@ -30,6 +30,15 @@ std::string tsv_cell(std::string_view name);
 // A name made safe within a file name: ASCII letters and digits, with "-" for all else, cut short.
 std::string file_name_part(std::string_view name);
 
+// "a, b and c".
+std::string in_prose(const std::vector<std::string>& items, std::string_view last_link = "and");
+
+// "1 run", "2 runs".
+std::string counted(long count, std::string_view noun);
+
+// For a sentence that begins with an ASCII letter.
+std::string capitalised(std::string text);
+
 // The numbers at the start of a text, separated by white space, up to the first other word.
 std::vector<double> numbers_in(const std::string& text);
 

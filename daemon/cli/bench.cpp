@@ -38,9 +38,24 @@ std::string bench_as_text(const pb::BenchReport& report) {
              report.deadlines_missed(), report.shortest_tr_ms(), report.back_to_back_ms());
 }
 
+std::string describe_model(const BenchOptions& options, const Model& model) {
+  const std::string name = options.model.empty() ? "Trained on two simulated runs"
+                                                 : Path(options.model).filename().string();
+  if (model.classifiers.empty()) return name + ": no classifier";
+  const TrainedClassifier& trained = model.classifiers.front();
+  return fmt::format(
+      "{}: {} kernel, {} classes, {} voxels; motion correction {}, smoothing {:g} mm", name,
+      trained.weights.is_rbf() ? "RBF" : "linear", model.classes.size(), trained.voxels.size(),
+      model.settings.preprocess.motion ? "on" : "off", model.settings.preprocess.fwhm_mm);
+}
+
 void time_run(const BenchOptions& options, const Model& model, const Assignments& user,
               const std::optional<Events>& events, const RunOpener& open) {
-  const pb::BenchReport report = time_live_loop({user, model, events}, open, options.plan);
+  pb::BenchReport report = time_live_loop({user, model, events}, open, options.plan);
+  report.set_run(options.bold.empty()
+                     ? "Simulated"
+                     : (Path(options.bold) / "").parent_path().filename().string());
+  report.set_model(describe_model(options, model));
   if (!options.output.empty()) write_page(bench_page(report), options.output);
   print(options.json ? to_json(report) + "\n" : bench_as_text(report));
 }

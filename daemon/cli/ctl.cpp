@@ -15,7 +15,7 @@ struct CtlOptions {
   std::string url{kDefaultControlUrl};
   std::string action, argument;
   unsigned run = 0;
-  bool json = false;
+  bool json = false, as_planned = false;
 };
 
 std::string status_as_text(const pb::DaemonStatus& status) {
@@ -23,6 +23,9 @@ std::string status_as_text(const pb::DaemonStatus& status) {
   const auto add = [&](std::string_view name, const std::string& value) {
     if (!value.empty()) text += fmt::format("{}: {}\n", name, value);
   };
+  add("Participant", status.participant().empty()
+                         ? ""
+                         : fmt::format("{}, day {}", status.participant(), status.day()));
   add("State", status.state());
   add("Classes", fmt::to_string(fmt::join(status.classes(), ", ")));
   add("Baseline", status.baseline());
@@ -62,11 +65,15 @@ std::string status_as_text(const pb::DaemonStatus& status) {
 }
 
 pb::ControlRequest request_for(const CtlOptions& options) {
-  const auto& [url, name, argument, run, json] = options;
+  const auto& [url, name, argument, run, json, as_planned] = options;
   pb::ControlRequest request;
   request.set_action(name);
   request.set_run(run);
   const Action action = action_of(request);
+  request.set_as_planned(as_planned);
+  if (as_planned && (action != Action::kTarget || !argument.empty()))
+    throw InputError(
+        "--planned is for the action target, in place of a class. Give one or the other.");
   if (argument.empty()) {
     if (action == Action::kLoad || action == Action::kResult)
       throw InputError("{} needs its {}. Give it.", name,
@@ -106,6 +113,7 @@ Actions:
   load MODEL       Use this model from the next run on
   accept           Give feedback from the present model, though it is unfit
   target [CLASS]   Feed this class back from now on; without one, each block's own
+  target --planned Go back to the config's targets
   unblind          Show the arm, for good)");
   const auto options = std::make_shared<CtlOptions>();
   command->add_option("action", options->action, "What to do")
@@ -115,6 +123,7 @@ Actions:
                   .description(""));
   command->add_option("argument", options->argument, "What to do it to");
   command->add_option("--run", options->run, "The run of a result (default: the latest)");
+  command->add_flag("--planned", options->as_planned, "With target: the config's, for every run");
   command->add_option("--control", options->url, "The daemon's control socket")
       ->type_name("URL")
       ->capture_default_str();

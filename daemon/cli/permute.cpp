@@ -1,4 +1,6 @@
 #include "base/json.h"
+#include "base/settings_keys.h"
+#include "base/text.h"
 #include "cli/shared/progress.h"
 #include "cli/shared/training_inputs.h"
 #include "comparison/permutation.h"
@@ -17,15 +19,33 @@ struct PermuteOptions {
   bool json = false;
 };
 
-void run_permute(const PermuteOptions& options, const Settings& settings) {
+std::string describe_mask(const TrainingInputs& inputs, const Model& model) {
+  std::vector<std::string> limits = model.settings.atlas.mask;
+  if (!inputs.mask.empty()) limits.push_back(Path(inputs.mask).filename());
+  std::vector<std::string> regions = model.settings.atlas.regions;
+  if (!inputs.roi.empty()) regions.push_back(Path(inputs.roi).filename());
+  return fmt::format("{} of {}{}", counted(std::ssize(model.mask), "voxel"),
+                     limits.empty() ? "the whole brain" : in_prose(limits),
+                     regions.empty() ? "" : ", with the regions " + in_prose(regions));
+}
+
+void run_permute(const PermuteOptions& options, const Assignments& user) {
+  const Settings settings = with({}, user);
   if (!options.output.empty()) {
     static_cast<void>(AtomicFile(options.output));  // A bad path fails now, not after the work.
     options.inputs.protect(settings, options.output);
   }
   const auto prepared = prepare_for_comparison(options.inputs.read(settings), settings);
-  const pb::PermutationTest test =
+  pb::PermutationTest test =
       permutation_test(comparison_samples(*prepared), settings, options.count,
                        [bar = progress_bar()](double share) { bar("permuting", share); });
+  for (const Path& run : options.inputs.run_files(settings))
+    test.add_runs((run / "").parent_path().filename());
+  test.mutable_classes()->Assign(prepared->model.classes.begin(), prepared->model.classes.end());
+  test.set_mask(describe_mask(options.inputs, prepared->model));
+  for (const auto& [key, value] : shareable(changes({}, settings)))
+    (*test.mutable_recipe())[key] = value;
+  test.mutable_recipe()->erase("compare.sweeps");
   if (!options.output.empty()) write_page(permutation_page(test), options.output);
   print(options.json
             ? to_json(test) + "\n"
@@ -52,7 +72,7 @@ void add_permute(CLI::App& program) {
       ->type_name("FILE");
   command->add_flag("--json", options->json, "Print the figures as JSON");
   command.add_threads_option();
-  command.on_run([options](const Assignments& user) { run_permute(*options, with({}, user)); });
+  command.on_run([options](const Assignments& user) { run_permute(*options, user); });
 }
 
 }  // namespace boldloop

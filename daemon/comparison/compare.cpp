@@ -1,7 +1,8 @@
 #include "comparison/compare.h"
 
-#include <fmt/ranges.h>
 #include <tbb/parallel_for.h>
+
+#include <set>
 
 #include "base/error.h"
 #include "comparison/permutation.h"
@@ -15,8 +16,6 @@
 
 namespace boldloop {
 namespace {
-
-constexpr int kMaxScaledCandidates = 24;
 
 // The values of the keys that begin in one of these ways; or, without `keeps`, of all others.
 Assignments part_of(const Settings& settings, bool keeps,
@@ -69,17 +68,18 @@ std::string draw_selection(const PreparedRuns& prepared, const std::vector<int>&
   const Volume& reference = prepared.model.reference.volume;
   Mask voxels(selected.size());
   std::ranges::transform(selected, voxels.begin(), [&](int i) { return prepared.model.mask[i]; });
-  return draw_slices(
+  return draw_every_slice(
       reference,
-      {{0.7F * mask_image(voxels, reference.grid).voxels, kOverlayColours[0]},
+      {{0.85F * mask_image(voxels, reference.grid).voxels, kOverlayColours[0]},
        {mask_image(prepared.regions, reference.grid).voxels, kOverlayColours[1], true}},
-      prepared.model.mask, 1);
+      voxels);
 }
 
 void describe_runs(const PreparedRuns& prepared, pb::Participant& participant) {
   participant.mutable_classes()->Assign(prepared.model.classes.begin(),
                                         prepared.model.classes.end());
   participant.set_runs(prepared.runs.size());
+  if (!prepared.model.settings.preprocess.motion) return;
   std::vector<double> displacements_mm;
   for (const MeasuredRun& run : prepared.runs) {
     for (const Measurement& volume : run) {
@@ -116,10 +116,11 @@ class Comparison {
       data.fit = fit;
       const auto prepared = prepare_for_comparison(data, settings);
       fit = prepared->fit;
-      if (participant.runs() == 0) describe_runs(*prepared, participant);
+      if (!participant.has_mean_displacement_mm()) describe_runs(*prepared, participant);
       for (const auto& jobs : grouped(group, what_sets_the_samples)) run_jobs(*prepared, jobs);
     }
     gather(participant);
+    keep_illustrations(participant);
     return participant;
   }
 
@@ -172,30 +173,35 @@ class Comparison {
     }
   }
 
-  // The name of a candidate's way of selecting voxels.
-  [[nodiscard]] std::string selection_name(int candidate) const {
-    std::vector<std::string> parts;
-    for (const auto& [key, value] : candidates_[candidate].own) {
-      if (key.starts_with("select.") || key.starts_with("atlas."))
-        parts.push_back(key + " = " + plain_value(value));
-    }
-    return parts.empty() ? candidates_[0].name : fmt::to_string(fmt::join(parts, ", "));
-  }
-
   void illustrate(const PreparedRuns& prepared, const Samples& samples, const Fold& fold,
                   Job& job) const {
     const pb::FoldScore& score = job.outcome.folds(0);
-    if (job.candidate < kMaxScaledCandidates)
-      job.scalings =
-          scale_to_plane(samples, fold.train, {job.settings, score.gamma(), score.c(), 1, {}},
-                         prepared.model.classes);
-    for (int earlier = 0; earlier < job.candidate; ++earlier) {
-      if (selection_name(earlier) == selection_name(job.candidate)) return;
+    const std::string& name = candidates_[job.candidate].name;
+    const auto fitted = fit_feature_map(samples, fold.train, job.settings);
+    job.scalings =
+        scale_to_plane(fitted.train_inputs, samples.classes_of(fold.train),
+                       {job.settings, score.gamma(), score.c(), 1, {}}, prepared.model.classes);
+    for (pb::Scaling& scaling : job.scalings) scaling.set_candidate(name);
+    job.selection.set_name(name);
+    job.selection.set_voxels(fitted.selected.size());
+    job.selection.set_png(draw_selection(prepared, fitted.selected));
+  }
+
+  // Of the best candidates, and of the best with each way of selecting voxels.
+  void keep_illustrations(pb::Participant& participant) {
+    constexpr int kMostIllustrated = 24;
+    std::vector<double> accuracies;
+    for (const pb::Outcome& outcome : participant.outcomes())
+      accuracies.push_back(accuracy_of(pooled(outcome.live_folds())));
+    std::set<Assignments> selections;
+    for (int rank = 0; const int i : ranked(accuracies)) {
+      Job& job = job_for(candidates_[i].settings());
+      if (job.candidate != i) continue;
+      const bool is_good = rank++ < kMostIllustrated;
+      if (selections.insert(candidates_[i].selection()).second || is_good)
+        *participant.add_selections() = std::move(job.selection);
+      if (is_good) participant.mutable_scalings()->Add(job.scalings.begin(), job.scalings.end());
     }
-    const std::vector<int> selected = fit_feature_map(samples, fold.train, job.settings).selected;
-    job.selection.set_name(selection_name(job.candidate));
-    job.selection.set_voxels(selected.size());
-    job.selection.set_png(draw_selection(prepared, selected));
   }
 
   void gather(pb::Participant& participant) {
@@ -207,10 +213,6 @@ class Comparison {
           outcome.live_folds_size() != outcome.folds_size())
         throw InputError("with {}, some run has no samples. Leave that run or value out.",
                          candidates_[i].name);
-      if (job.candidate != i) continue;
-      if (job.selection.voxels() > 0) *participant.add_selections() = job.selection;
-      for (const pb::Scaling& scaling : job.scalings)
-        (*participant.add_scalings() = scaling).set_candidate(candidates_[i].name);
     }
     *participant.mutable_default_folds() = defaults_->outcome.folds();
   }

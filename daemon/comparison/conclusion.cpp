@@ -28,10 +28,28 @@ Eigen::ArrayXXd by_participant(const pb::Comparison& comparison, const auto& fig
       });
 }
 
-Eigen::ArrayXXd fold_accuracies(const pb::Participant& participant) {
-  return by_fold(participant, [](const pb::Outcome& outcome, int fold) {
-    return accuracy_of(outcome.folds(fold));
+using FoldsOf = const FoldScores& (pb::Outcome::*)() const;
+
+Eigen::ArrayXXd fold_accuracies(const pb::Participant& participant,
+                                FoldsOf folds = &pb::Outcome::folds) {
+  return by_fold(participant, [&](const pb::Outcome& outcome, int fold) {
+    return accuracy_of((outcome.*folds)()[fold]);
   });
+}
+
+// A row for each participant or, if there is one, for each fold.
+Eigen::ArrayXXd block_accuracies(const pb::Comparison& comparison, FoldsOf folds) {
+  if (comparison.participants_size() == 1)
+    return fold_accuracies(comparison.participants(0), folds);
+  return by_participant(comparison, [&](const pb::Outcome& outcome) {
+    return accuracy_of(pooled((outcome.*folds)()));
+  });
+}
+
+double deviation_of(const Eigen::ArrayXd& values) {
+  return values.size() < 2 ? 0
+                           : std::sqrt((values - values.mean()).square().sum() /
+                                       static_cast<double>(values.size() - 1));
 }
 
 void summarise(const pb::Comparison& comparison, int place, const Eigen::ArrayXd& blocks,
@@ -56,10 +74,8 @@ void summarise(const pb::Comparison& comparison, int place, const Eigen::ArrayXd
     candidate.set_tested_accuracy(candidate.tested_accuracy() +
                                   (share * outcome.permutation().balanced_accuracy()));
   }
-  const auto count = static_cast<double>(blocks.size());
-  if (count < 2) return;
-  candidate.set_deviation(std::sqrt((blocks - blocks.mean()).square().sum() / (count - 1)));
-  candidate.set_standard_error(candidate.deviation() / std::sqrt(count));
+  candidate.set_deviation(deviation_of(blocks));
+  candidate.set_standard_error(candidate.deviation() / std::sqrt(blocks.size()));
 }
 
 pb::RankTest test_levels(const pb::SweepResult::Factor& factor, const Eigen::ArrayXXd& scores) {
@@ -139,11 +155,8 @@ void add_warnings(const pb::SweepResult& sweep, int permutations, pb::Comparison
         permutations, sweep.name(), needed));
 }
 
-// The earliest of equals.
 Eigen::Index best_of(const Eigen::ArrayXd& scores) {
-  return std::ranges::find_if(
-             scores, [least = scores.maxCoeff() - 1e-9](double score) { return score >= least; }) -
-         scores.begin();
+  return ranked({scores.begin(), scores.end()}).front();
 }
 
 // The choice is made anew without the participant, or the runs, that it is then tested on.
@@ -196,14 +209,21 @@ pb::Recommendation recommend(const pb::Comparison& comparison) {
 
 }  // namespace
 
+int illustrated_participant(const pb::Comparison& comparison) {
+  for (int i = 0; i < comparison.participants_size(); ++i) {
+    if (std::ranges::contains(comparison.participants(i).scalings(),
+                              comparison.recommendation().name(), &pb::Scaling::candidate))
+      return i;
+  }
+  return 0;
+}
+
 pb::Comparison conclude(pb::Comparison comparison) {
   const bool is_group = comparison.participants_size() > 1;
-  const Eigen::ArrayXXd blocks = is_group
-                                     ? by_participant(comparison,
-                                                      [](const pb::Outcome& outcome) {
-                                                        return accuracy_of(pooled(outcome.folds()));
-                                                      })
-                                     : fold_accuracies(comparison.participants(0));
+  const Eigen::ArrayXXd blocks = block_accuracies(comparison, &pb::Outcome::folds);
+  const Eigen::ArrayXXd live_blocks = comparison.has_sine_noise()
+                                          ? Eigen::ArrayXXd()
+                                          : block_accuracies(comparison, &pb::Outcome::live_folds);
   comparison.set_blocks(is_group ? "participants" : "runs");
   if (comparison.has_sine_noise()) comparison.set_blocks("repetitions");
   comparison.set_chance(1.0 / comparison.participants(0).classes_size());
@@ -212,9 +232,12 @@ pb::Comparison conclude(pb::Comparison comparison) {
   for (pb::SweepResult& sweep : *comparison.mutable_sweeps()) {
     const int count = sweep.candidates_size();
     for (int i = 0; i < count; ++i) {
-      summarise(comparison, first + i, blocks.col(first + i), count, *sweep.mutable_candidates(i));
-      sweep.mutable_candidates(i)->set_is_offline(
-          !offline_settings(candidates[first + i].settings()).empty());
+      pb::Candidate& candidate = *sweep.mutable_candidates(i);
+      summarise(comparison, first + i, blocks.col(first + i), count, candidate);
+      candidate.set_is_offline(!offline_settings(candidates[first + i].settings()).empty());
+      if (live_blocks.size() > 0)
+        candidate.set_live_standard_error(deviation_of(live_blocks.col(first + i)) /
+                                          std::sqrt(live_blocks.rows()));
     }
     add_tests(blocks.middleCols(first, count), "", sweep);
     for (const pb::Participant& participant : comparison.participants()) {

@@ -8,4 +8,7 @@ namespace boldloop {
 // recommendation.
 pb::Comparison conclude(pb::Comparison comparison);
 
+// The index of the first participant who has pictures of the recommended candidate; else 0.
+int illustrated_participant(const pb::Comparison& comparison);
+
 }  // namespace boldloop

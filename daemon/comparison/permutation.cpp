@@ -194,6 +194,7 @@ pb::PermutationTest permutation_test(const Samples& samples, const Settings& set
   test.set_unit(are_blocks ? "blocks" : "trials");
   test.set_units(starts.size() - 1);
   test.set_samples(tested);
+  test.set_held_out(folds.are_runs ? "runs" : "blocks");
   test.set_is_offline(!offline_settings(settings).empty());
   test.set_null_mean(Eigen::ArrayXd::Map(nulls.data(), count).mean());
   test.set_null_95th_percentile(quantile(nulls, 0.95));

@@ -84,6 +84,14 @@ Assignments Candidate::live() const {
   return kept;
 }
 
+Assignments Candidate::selection() const {
+  Assignments kept = own;
+  std::erase_if(kept, [](const auto& each) {
+    return !each.first.starts_with("select.") && !each.first.starts_with("atlas.");
+  });
+  return kept;
+}
+
 std::vector<Candidate> candidates_of(const pb::Comparison& comparison) {
   std::vector<Candidate> candidates;
   for (const pb::SweepResult& sweep : comparison.sweeps()) {

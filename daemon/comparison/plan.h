@@ -16,6 +16,8 @@ struct Candidate {
   [[nodiscard]] Settings settings() const { return with({}, all); }
   // What is left of it for train and serve.
   [[nodiscard]] Assignments live() const;
+  // Those of its own keys that say how voxels are selected.
+  [[nodiscard]] Assignments selection() const;
 };
 
 // Of every sweep, in order.

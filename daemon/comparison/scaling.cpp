@@ -7,7 +7,7 @@
 namespace boldloop {
 namespace {
 
-constexpr int kMaxPairs = 6, kMaxPoints = 300, kCells = 20;
+constexpr int kMaxPoints = 300, kCells = 20;
 
 // Classical scaling of Euclidean distances is PCA. The unit is the points' root mean square radius.
 Eigen::MatrixXf in_plane(Eigen::MatrixXf inputs) {
@@ -48,20 +48,18 @@ void add_boundary(const Eigen::MatrixXf& points, const std::vector<int>& sides, 
 
 }  // namespace
 
-std::vector<pb::Scaling> scale_to_plane(const Samples& samples, const Subset& train,
-                                        const SvmChoice& choice,
+std::vector<pb::Scaling> scale_to_plane(const Eigen::MatrixXf& inputs,
+                                        const std::vector<int>& labels, const SvmChoice& choice,
                                         const std::vector<std::string>& classes) {
-  const Eigen::MatrixXf inputs = fit_feature_map(samples, train, choice.settings).train_inputs;
-  const std::vector<int> labels = samples.classes_of(train);
+  const auto class_count = static_cast<int>(classes.size());
   const SvmSolution solution =
-      SvmProblem(kernel_between(inputs, inputs, choice.gamma), labels, samples.class_count)
-          .solve(choice.c);
-  const Eigen::ArrayXi sizes = class_sizes(labels, samples.class_count);
+      SvmProblem(kernel_between(inputs, inputs, choice.gamma), labels, class_count).solve(choice.c);
+  const Eigen::ArrayXi sizes = class_sizes(labels, class_count);
   std::vector<pb::Scaling> scalings;
-  for_each_pair(samples.class_count, [&](int pair, int first, int second) {
-    if (pair >= kMaxPairs) return;
+  for_each_pair(class_count, [&](int pair, int first, int second) {
+    if (pair >= kMaxScaledPairs) return;
     const int stride = 1 + ((sizes[first] + sizes[second] - 1) / kMaxPoints);
-    std::vector<int> members, sides, met(samples.class_count);
+    std::vector<int> members, sides, met(class_count);
     for (int i = 0; i < std::ssize(labels); ++i) {
       if ((labels[i] != first && labels[i] != second) || met[labels[i]]++ % stride != 0) continue;
       members.push_back(i);

@@ -5,9 +5,11 @@
 
 namespace boldloop {
 
-// For the first few pairs of classes, what the SVM saw in these training samples.
-std::vector<pb::Scaling> scale_to_plane(const Samples& samples, const Subset& train,
-                                        const SvmChoice& choice,
+inline constexpr int kMaxScaledPairs = 6;
+
+// For the first few pairs of classes, what the SVM saw in these inputs, which are columns.
+std::vector<pb::Scaling> scale_to_plane(const Eigen::MatrixXf& inputs,
+                                        const std::vector<int>& labels, const SvmChoice& choice,
                                         const std::vector<std::string>& classes);
 
 }  // namespace boldloop

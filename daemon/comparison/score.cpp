@@ -1,5 +1,7 @@
 #include "comparison/score.h"
 
+#include <numeric>
+
 #include <tbb/task_arena.h>
 
 #include <numeric>
@@ -86,6 +88,14 @@ pb::FoldScore pooled(const FoldScores& folds) {
     all.set_test_s(all.test_s() + (fold.test_s() / folds.size()));
   }
   return all;
+}
+
+std::vector<int> ranked(const std::vector<double>& accuracies) {
+  std::vector<int> indices(accuracies.size());
+  std::ranges::iota(indices, 0);
+  // Rounded, since equal shares may have been summed in another order.
+  std::ranges::stable_sort(indices, {}, [&](int i) { return -std::round(1e9 * accuracies[i]); });
+  return indices;
 }
 
 }  // namespace boldloop

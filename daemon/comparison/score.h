@@ -21,4 +21,7 @@ double plain_accuracy_of(const pb::FoldScore& fold);
 // All folds as one: counts are summed, and the other figures averaged.
 pb::FoldScore pooled(const FoldScores& folds);
 
+// The indices of these accuracies, from the best down. Of equals, the earliest comes first.
+std::vector<int> ranked(const std::vector<double>& accuracies);
+
 }  // namespace boldloop

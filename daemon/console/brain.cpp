@@ -30,6 +30,15 @@ std::string as_bytes(const Eigen::ArrayXf& values, const Grid& grid) {
   return bytes;
 }
 
+// One of its own voxels, since the centre of a region with two sides lies between them.
+Eigen::Array3i middle_of(const Mask& region, const Grid& grid) {
+  Eigen::Array3d centre = Eigen::Array3d::Zero();
+  for (const int index : region) centre += grid.voxel_at(index).cast<double>() / std::ssize(region);
+  return grid.voxel_at(std::ranges::min(region, {}, [&](int index) {
+    return (grid.voxel_at(index).cast<double>() - centre).square().sum();
+  }));
+}
+
 }  // namespace
 
 void Brain::take(const pb::Prediction& prediction, const PackedVolume& volume,
@@ -114,7 +123,7 @@ pb::BrainView Brain::view(const pb::BrainRequest& request, bool is_blind) {
     whole_ = model_ ? aligned(resampler) : unpacked(volume_).voxels;
     whole_ = whole_.isFinite().select(whole_, 0);
   }
-  std::string legend = fmt::format("Volume {}.", prediction_.volume());
+  std::string legend = fmt::format("Volume {} of run {}.", prediction_.volume(), prediction_.run());
   Eigen::ArrayXf image = whole_ / share_below(whole_, 0.995);
   if (model_ && request.image() == "difference") {
     const Reference& reference = model_->reference;
@@ -142,6 +151,11 @@ pb::BrainView Brain::view(const pb::BrainRequest& request, bool is_blind) {
   for (int axis = 0; axis < 3; ++axis) {
     view.add_size(shown.size[axis]);
     view.add_voxel_mm(shown.voxel_mm()[axis]);
+  }
+  if (map.size() > 0 && request.overlay() == "regions") {
+    const Eigen::Array3i voxel =
+        nearest_voxel(voxel_map(grid, shown), middle_of(model_->reference.regions.front(), grid));
+    for (int axis = 0; axis < 3; ++axis) view.add_focus((voxel[axis] + 0.5) / shown.size[axis]);
   }
   return view;
 }

@@ -12,7 +12,10 @@
 #include "console/health.h"
 #include "console/imager.h"
 #include "console/metrics.h"
+#include "console/stage.h"
 #include "console/web_server.h"
+#include "session/feedback/kind.h"
+#include "session/setup/preflight.h"
 
 namespace boldloop {
 namespace {
@@ -23,18 +26,16 @@ WebServer::Text text_of(const pb::PageMessage& message) {
   return std::make_shared<const std::string>(to_json(message));
 }
 
-// No more than is shown, so that a blinded session's page tells nothing else.
-pb::Prediction for_participant(const pb::Prediction& whole) {
-  pb::Prediction shown;
-  shown.set_run(whole.run());
-  shown.set_volume(whole.volume());
-  shown.set_time_s(whole.time_s());
-  if (whole.has_clock()) *shown.mutable_clock() = whole.clock();
-  if (!whole.has_feedback()) return shown;
-  shown.set_feedback(whole.feedback());
-  shown.set_reward(whole.reward());
-  shown.set_threshold(whole.threshold());
-  return shown;
+std::optional<pb::Targets> targets_of(const Study& study, const pb::DaemonStatus& status) {
+  if (feedback_kind(study.settings.feedback.kind).region_count > 0) return std::nullopt;
+  pb::Targets targets;
+  *targets.mutable_classes() = status.classes();
+  if (status.classes().empty()) {
+    for (const std::string& name : known_classes(study, nullptr)) targets.add_classes(name);
+  }
+  targets.set_are_planned(std::ranges::any_of(
+      study.plan.runs(), [](const RunPlan& run) { return !run.target.empty(); }));
+  return targets;
 }
 
 }  // namespace
@@ -68,7 +69,8 @@ class Console::Parts {
     const pb::Record& record = entry->record;
     pb::PageMessage message;
     if (record.has_volume()) {
-      *message.mutable_prediction() = for_participant(record.volume().prediction());
+      *message.mutable_volume() = for_participant(
+          record.volume().prediction(), std::max(0.0, unix_time_s() - record.unix_time_s()));
       send(participants_, message);
     }
     watch_.take(entry);
@@ -85,7 +87,7 @@ class Console::Parts {
       send_schedule_soon();
     }
 
-    if (record.has_run_begin() || record.has_run_close()) send_stage();
+    if (record.has_run_begin() || record.has_run_close() || action == Action::kTarget) send_stage();
     if (action == Action::kTrigger) send_stage_soon();
     if (!record.has_volume() && !is_from_stimulus(action)) refresh();
   }
@@ -138,7 +140,7 @@ class Console::Parts {
       later([this, status = reply.status()] {
         is_asking_ = false;
         status_ = status;
-        if (!participants_.empty()) send_stage();
+        send_stage();
         if (operators_.empty()) return;
         pb::PageMessage message;
         *message.mutable_overview() = overview();
@@ -152,6 +154,8 @@ class Console::Parts {
     *overview.mutable_status() = status_;
     for (const auto& [stage, all_ms] : watch_.latencies_ms)
       (*overview.mutable_latency_ms())[stage] = summarise_latency(all_ms);
+    overview.set_session_id(watch_.history().id);
+    if (const auto targets = targets_of(*study_, status_)) *overview.mutable_targets() = *targets;
     overview.set_operator_pages(operators_.size());
     overview.set_participant_pages(participants_.size());
     for (const auto& [time_s, notice] : watch_.history().notices.recent) {
@@ -159,36 +163,14 @@ class Console::Parts {
       timed.set_unix_time_s(time_s);
       *timed.mutable_notice() = notice;
     }
-    judge_health(watch_, unix_time_s(), overview);
+    judge_health(study_->plan, watch_, unix_time_s(), overview);
     return overview;
   }
 
-  // Not that of a run which was set aside, since it may have been a field map.
-  [[nodiscard]] double expected_tr_s() const {
-    const Runs& runs = watch_.history().runs;
-    const auto kept = std::ranges::find_if(runs, &RunHistory::is_kept);
-    return kept == runs.end() ? study_->plan.known_tr_s() : kept->begin.tr_s();
-  }
-
   void send_stage() {
-    const History& history = watch_.history();
+    if (participants_.empty()) return;
     pb::PageMessage message;
-    pb::Stage& stage = *message.mutable_stage();
-    if (history.is_running()) *stage.mutable_present() = watch_.run_view(false);
-    if (const RunHistory* last = history.run();
-        last != nullptr && last->outcome() == Outcome::kAborted && last->can_go_on())
-      *stage.mutable_stalled() = watch_.run_view(false);
-    const RunPlan planned = study_->plan.at(history.next_planned_run());
-    const int unsaved_count = study_->settings.session.unsaved_triggers;
-    pb::RunView& next = *stage.mutable_next();
-    next.set_type(name_of(planned.type));
-    next.set_tr_s(expected_tr_s());
-    add_events(study_->plan.known_events(planned), next);
-    StimulusLog early = history.early_log();
-    early.triggers.expect(next.tr_s(), unsaved_count, std::nullopt);
-    if (const auto clock = early.clock()) *next.mutable_clock() = *clock;
-    stage.set_unsaved_triggers(unsaved_count);
-    stage.set_is_intermittent(study_->settings.feedback.timing == "intermittent");
+    *message.mutable_stage() = make_stage(*study_, watch_);
     send(participants_, message);
   }
 
@@ -201,6 +183,10 @@ class Console::Parts {
   [[nodiscard]] std::optional<WebServer::Document> get(std::string_view path) const {
     if (path == "/metrics")
       return {{"text/plain; version=0.0.4", as_metrics(watch_.totals, overview())}};
+    if (const auto& pictures = study_->screen.pictures(); path.starts_with(kPicturesPath)) {
+      const auto found = pictures.find(std::string(path.substr(kPicturesPath.size())));
+      if (found != pictures.end()) return {{found->second.media_type, found->second.bytes}};
+    }
     if (path != "/" && path != kParticipantPath) return std::nullopt;
     return {{"text/html; charset=utf-8", path == "/" ? operator_page() : participant_page()}};
   }
@@ -208,10 +194,17 @@ class Console::Parts {
   void greet(int page, std::string_view path) {
     (path == kParticipantPath ? participants_ : operators_).insert(page);
     refresh();
-    if (path == kParticipantPath) return;
     pb::PageMessage message;
-    *message.mutable_run() = watch_.run_view(true);
-    send({page}, message);
+    if (path != kParticipantPath) {
+      *message.mutable_run() = watch_.run_view(true);
+      send({page}, message);
+      return;
+    }
+    send_stage();
+    for (const pb::StageVolume& volume : latest_for_participant(watch_, unix_time_s())) {
+      *message.mutable_volume() = volume;
+      send({page}, message);
+    }
   }
 
   void part(int page) {

@@ -12,7 +12,9 @@ std::string operator_page() {
 }
 
 std::string participant_page() {
-  return with_scripts(embedded_participant_html(), {embedded_link_js(), embedded_participant_js()});
+  return with_scripts(
+      embedded_participant_html(),
+      {embedded_link_js(), embedded_cues_js(), embedded_gauge_js(), embedded_participant_js()});
 }
 
 }  // namespace boldloop

@@ -17,5 +17,7 @@ std::string_view embedded_brain_js();
 std::string_view embedded_controls_js();
 std::string_view embedded_participant_html();
 std::string_view embedded_participant_js();
+std::string_view embedded_cues_js();
+std::string_view embedded_gauge_js();
 
 }  // namespace boldloop

@@ -4,7 +4,9 @@
 
 #include <ranges>
 
+#include "base/text.h"
 #include "preprocess/status.h"
+#include "session/live/verdict.h"
 
 namespace boldloop {
 namespace {
@@ -19,16 +21,15 @@ pb::Check finding(pb::Check::Level level, const std::string& state, std::string 
   pb::Check check;
   check.set_level(level);
   check.set_state(state);
-  if (!advice.empty())
-    advice[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(advice[0])));
-  check.set_advice(advice);
+  check.set_advice(capitalised(std::move(advice)));
   return check;
 }
 
 class Judge {
  public:
-  Judge(const Watch& watch, double now_s, const pb::Overview& overview)
-      : watch_(&watch),
+  Judge(const SessionPlan& plan, const Watch& watch, double now_s, const pb::Overview& overview)
+      : next_(plan.at(watch.history().next_planned_run())),
+        watch_(&watch),
         notices_(&watch.history().notices),
         overview_(&overview),
         run_(watch.history().run()),
@@ -55,12 +56,7 @@ class Judge {
                            {NoticeKind::kIgnored, NoticeKind::kBadSeries, NoticeKind::kBadMessage,
                             NoticeKind::kLate, NoticeKind::kMismatch}))
       return finding(kWarning, "Input not used", notice->detail());
-    if (!is_running_) return finding(kIdle, "Waiting");
-    if (const double silence_s = now_s_ - last_volume_s_;
-        last_volume_s_ > 0 && silence_s > 1 + run_->begin.tr_s())
-      return finding(kWarning, "Volume overdue",
-                     fmt::format("None for {:.0f} s. Is the scan still going?", silence_s));
-    return finding(kWell, "Volumes arriving");
+    return pace();
   }
 
   [[nodiscard]] pb::Check head() const {
@@ -74,8 +70,10 @@ class Judge {
           kWarning, "Image artifact",
           "Those volumes are withheld. If it goes on, check the head coil and the participant.");
     }
-    if (!is_running_ || watch_->recent_volumes.empty()) return finding(kIdle, "Waiting");
     if (!watch_->settings().preprocess.motion) return finding(kIdle, "Not measured");
+    if (!is_running_ || watch_->recent_volumes.empty() ||
+        watch_->recent_volumes.back()->record.volume().prediction().motion().empty())
+      return finding(kIdle, "Waiting");
     return finding(kWell, fmt::format("Still, {:.2f} mm", watch_->recent_volumes.back()
                                                               ->record.volume()
                                                               .prediction()
@@ -123,15 +121,25 @@ class Judge {
     unsigned programs = 0;
     for (const auto& [url, count] : status.clients()) programs += count;
     const unsigned listeners = programs + overview_->participant_pages();
+    const bool has_unseen_sink = std::cmp_less(status.clients().size(), status.sinks_size());
+    const bool lacks_markers =
+        is_running_ ? run_->begin.follows_markers() && !run_->events() : next_.follows_markers;
+    if (lacks_markers && programs == 0 && (listeners > 0 || !has_unseen_sink))
+      return finding(
+          is_running_ ? kAlarm : kWarning, "No markers to come",
+          fmt::format(
+              "{} run takes its blocks from a stimulus program's markers, and none is connected. "
+              "The participant's page makes no markers. Start that program, or give the run an "
+              "events file.",
+              is_running_ ? "This" : "The next"));
     if (programs == 0 && listeners > 0 && is_running_ && !run_->stimulus.has_trigger())
       return finding(kWarning, "No trigger",
                      "The participant's page follows the volumes, so its cues are late. Click on "
                      "it, and check the trigger box.");
     if (listeners > 0) return finding(kWell, fmt::format("{} listening", listeners));
-    if (std::cmp_less(status.clients().size(), status.sinks_size()))
-      return finding(kIdle, "Sent, not confirmed");
+    if (has_unseen_sink) return finding(kIdle, "Sent, not confirmed");
     if (!(is_running_ ? run_->type() == RunType::kFeedback || run_->begin.follows_markers()
-                      : next_type() == RunType::kFeedback))
+                      : next_.type == RunType::kFeedback))
       return finding(kIdle, "None connected");
     return finding(
         is_running_ ? kAlarm : kWarning, "No listener",
@@ -156,10 +164,13 @@ class Judge {
 
   [[nodiscard]] pb::Check all_is_well() const {
     const pb::DaemonStatus& status = overview_->status();
+    if (awaits_feedback())
+      return finding(kIdle, "No feedback yet",
+                     "It begins once there is a baseline and something to feed back.");
     if (is_running_) return finding(kWell, "All is well");
     if (status.state() == "training")
       return finding(kIdle, "Training the model", "Wait for it before the next scan.");
-    if (next_type() == RunType::kUnplanned)
+    if (next_.type == RunType::kUnplanned)
       return status.skipped().empty() ? finding(kIdle, "The plan is finished")
                                       : finding(kWarning, "The plan has gaps",
                                                 fmt::format("Not scanned: planned run {}.",
@@ -168,10 +179,43 @@ class Judge {
                    status.plan().empty()
                        ? ""
                        : fmt::format("Next is planned run {} of {}: {}.", status.next_planned_run(),
-                                     status.plan_size(), name_of(next_type())));
+                                     status.plan_size(), name_of(next_.type)));
   }
 
  private:
+  [[nodiscard]] pb::Check pace() const {
+    if (last_volume_s_ == 0) return finding(kIdle, "Waiting");
+    const double silence_s = now_s_ - last_volume_s_, tr_s = run_->begin.tr_s();
+    if (run_->is_stopped && run_->answered_count > run_->volume_count && silence_s < 1 + (2 * tr_s))
+      return finding(kWarning, "Still scanning",
+                     fmt::format("Run {} is stopped, but its volumes still come. Stop the scanner "
+                                 "before the next run.",
+                                 run_->number));
+    if (!is_running_) return finding(kIdle, "Waiting");
+    if (run_->is_excluded)
+      return finding(
+          kWarning, "Run excluded",
+          fmt::format("Run {} is going on, but will not count. Stop it, or include it again.",
+                      run_->number));
+    if (silence_s <= 1 + tr_s) return finding(kWell, "Volumes arriving");
+    if (run_->may_be_over()) return finding(kIdle, "Scan ended");
+    return finding(kWarning, "Volume overdue",
+                   fmt::format("None for {:.0f} s. Is the scan still going?", silence_s));
+  }
+
+  [[nodiscard]] bool awaits_feedback() const {
+    return is_running_ && run_->type() == RunType::kFeedback && !watch_->last_feedback;
+  }
+
+  // Longer than a block may be, or rest.
+  [[nodiscard]] bool has_lost_feedback() const {
+    constexpr double kLongestGapSeconds = 200;
+    return watch_->last_feedback &&
+           (run_->volume_count * run_->begin.tr_s()) -
+                   watch_->last_feedback->record.volume().prediction().time_s() >
+               kLongestGapSeconds;
+  }
+
   [[nodiscard]] pb::Check decoder_in_run() const {
     // Only feedback puts this alarm to rest, and no command does.
     if (const pb::Notice* notice =
@@ -181,20 +225,20 @@ class Judge {
     if (const pb::Notice* notice =
             in_this_run({NoticeKind::kUnplanned, NoticeKind::kNoSchedule, NoticeKind::kBaseline}))
       return finding(kWarning, "Not as planned", notice->detail());
+    if (awaits_feedback() && !owes_feedback(*run_))
+      return finding(kWarning, "No feedback",
+                     "This run is only decoded, since it has neither events nor a target. For "
+                     "feedback, give it one with boldloop ctl target.");
+    if (has_lost_feedback())
+      return finding(kWarning, "Feedback has ceased",
+                     "There has been none for over three minutes. Check the run's events or "
+                     "markers, and its withheld volumes.");
     if (run_->type() == RunType::kTraining) return finding(kWell, "Recording");
     // Lesser doubts are shown between runs, since they would hide the warnings of the moment.
     const pb::ModelNews& model = watch_->history().model_record(run_->begin.model()).news();
     if (model.is_unfit() && !model.warnings().empty())
       return finding(kWarning, "Doubtful model", model.warnings(0));
-    return finding(kWell, "Decoding");
-  }
-
-  [[nodiscard]] RunType next_type() const {
-    const pb::DaemonStatus& status = overview_->status();
-    if (status.plan().empty()) return RunType::kFeedback;
-    return status.next_planned_run() > 0
-               ? run_type_named(status.plan(static_cast<int>(status.next_planned_run()) - 1))
-               : RunType::kUnplanned;
+    return awaits_feedback() ? finding(kIdle, "No feedback yet") : finding(kWell, "Decoding");
   }
 
   // A command shows that the operator has seen what came before it.
@@ -221,6 +265,7 @@ class Judge {
     return nullptr;
   }
 
+  RunPlan next_;
   const Watch* watch_;
   const NoticeBoard* notices_;
   const pb::Overview* overview_;
@@ -231,8 +276,9 @@ class Judge {
 
 }  // namespace
 
-void judge_health(const Watch& watch, double now_unix_time_s, pb::Overview& overview) {
-  const Judge judge(watch, now_unix_time_s, overview);
+void judge_health(const SessionPlan& plan, const Watch& watch, double now_unix_time_s,
+                  pb::Overview& overview) {
+  const Judge judge(plan, watch, now_unix_time_s, overview);
   for (const auto& [subject, check] :
        {std::pair("Scanner", judge.scanner()), std::pair("Head", judge.head()),
         std::pair("Decoder", judge.decoder()), std::pair("Stimulus", judge.stimulus()),

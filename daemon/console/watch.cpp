@@ -1,11 +1,10 @@
 #include "console/watch.h"
 
+#include <fmt/format.h>
+
+#include "session/feedback/kind.h"
+
 namespace boldloop {
-void add_events(const Events& events, pb::RunView& view) {
-  for (const Event& event : events.list) {
-    if (event.name != kRestName) to_proto(event, *view.add_events());
-  }
-}
 
 Watch::Watch(History history)
     : history_(std::move(history)), settings_(history_.startup->settings) {
@@ -24,6 +23,7 @@ void Watch::take(const std::shared_ptr<const Entry>& entry) {
     history_.forget_old_runs(history_.runs.size());
     last_volume_unix_time_s = 0;
     recent_volumes.clear();
+    last_feedback.reset();
     latencies_ms.clear();
   }
   if (!history_.runs.empty() && (record.has_run_begin() || record.has_model() ||
@@ -54,6 +54,7 @@ void Watch::note_volume(const std::shared_ptr<const Entry>& entry) {
   constexpr std::size_t kRecentCount = 30;
   recent_volumes.push_back(entry);
   if (recent_volumes.size() > kRecentCount) recent_volumes.pop_front();
+  if (prediction.has_feedback()) last_feedback = entry;
   last_volume_unix_time_s = entry->record.unix_time_s();
   ++totals.volumes[prediction.status()];
   if (!is_timed(prediction)) return;
@@ -69,15 +70,24 @@ void Watch::note_volume(const std::shared_ptr<const Entry>& entry) {
 pb::RunView Watch::run_view(bool is_whole) const {
   pb::RunView view;
   view.set_is_whole(is_whole);
+  view.set_feeds_back_regions(feedback_kind(settings_.feedback.kind).region_count > 0);
+  view.set_has_motion_correction(settings_.preprocess.motion);
+  const std::vector<Path>& files = settings_.feedback.regions;
+  for (std::size_t i = 0; i < (model_ ? model_->reference.regions.size() : files.size()); ++i)
+    view.add_regions(i < files.size() ? files[i].filename().string()
+                                      : fmt::format("region {}", i + 1));
   const RunHistory* run = history_.run();
   if (run == nullptr) return view;
+  view.set_planned_run(run->begin.planned_run());
+  view.set_is_length_guessed(run->is_length_guessed());
   view.set_run(run->number);
   view.set_type(run->begin.type());
   view.set_tr_s(run->begin.tr_s());
   view.set_expected_volumes(run->expected_count());
-  if (const auto clock = run->stimulus.clock()) *view.mutable_clock() = *clock;
   view.set_lag_s(lag_s(settings_));
-  add_events(events(), view);
+  for (const Event& event : events().list) {
+    if (event.name != kRestName) to_proto(event, *view.add_events());
+  }
   if (model_) view.mutable_classes()->Assign(model_->classes.begin(), model_->classes.end());
   if (!is_whole) return view;
   for (const Entry* entry : run->volumes())

@@ -25,6 +25,7 @@ class Watch {
   [[nodiscard]] pb::RunView run_view(bool is_whole) const;
 
   std::deque<std::shared_ptr<const Entry>> recent_volumes;  // Of the latest run.
+  std::shared_ptr<const Entry> last_feedback;               // Likewise; null for none.
   std::map<std::string, std::vector<double>> latencies_ms;  // Likewise, by stage.
   double last_volume_unix_time_s = 0;                       // Likewise; 0 for none.
 
@@ -45,7 +46,5 @@ class Watch {
   Settings settings_;
   mutable std::optional<Events> events_;  // Made when asked for, as markers can come in floods.
 };
-
-void add_events(const Events& events, pb::RunView& view);
 
 }  // namespace boldloop

@@ -100,7 +100,7 @@ class WebServer::Connection : public std::enable_shared_from_this<Connection> {
     response_.set(http::field::cache_control, "no-store");
     response_.set("Content-Security-Policy",
                   "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
-                  "img-src data:; connect-src 'self'; frame-ancestors 'none'");
+                  "img-src 'self' data:; connect-src 'self'; frame-ancestors 'none'");
     response_.set("Referrer-Policy", "no-referrer");
     response_.set("X-Content-Type-Options", "nosniff");
     response_.keep_alive(false);

@@ -56,7 +56,7 @@ inline std::string_view advice_for(Status status) {
   if (status == Status::kOutOfView)
     return "over a tenth of the decoder's voxels lie outside it. Place the slices as in training.";
   if (status == Status::kUnfit)
-    return "the model is unfit for feedback. Train or load another, or give boldloop ctl accept.";
+    return "the model is unfit for feedback. Train or load another, or use boldloop ctl accept.";
   return "";
 }
 

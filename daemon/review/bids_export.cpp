@@ -166,7 +166,7 @@ void write_session(const History& history, const Path& raw, const Path& derived,
         fmt::format("func/{}_task-{}_run-{}", prefix, file_name_part(run.begin.type()), run.number);
     write_private(derived / (name + "_desc-predictions_timeseries.tsv"),
                   predictions_table(history, run));
-    write_private(derived / (name + "_desc-motion_timeseries.tsv"), motion_table(run));
+    write_private(derived / (name + "_desc-motion_timeseries.tsv"), motion_table(history, run));
     write_private(derived / (name + "_desc-latency_timeseries.tsv"), latency_table(run));
     if (recorded_run(run)()->info.grid.voxel_count() == 0) continue;
     write_bold(run, raw / name);

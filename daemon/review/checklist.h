@@ -1,12 +1,11 @@
 #pragma once
 
 #include "proto/report.pb.h"
-#include "session/record/history.h"
+#include "review/methods.h"
 
 namespace boldloop {
 
-// Adds the methods paragraph, and the CRED-nf items (Ros et al. 2020) that software can answer,
-// from this day's settings and the report's figures.
-void fill_checklist(const History& day, pb::SessionReport& report);
+// The CRED-nf items that software can answer. The report has its runs and phases already.
+void fill_checklist(const History& last_day, const Methods& methods, pb::SessionReport& report);
 
 }  // namespace boldloop

@@ -25,14 +25,15 @@ struct Figures {
   bool has_prediction = false;
   int volume_count = 0;
 
-  void add(const pb::Prediction& recorded, const std::map<unsigned, double>& signals) {
+  void add(const pb::Prediction& recorded, const std::map<unsigned, double>& signals,
+           bool has_motion) {
     ++volume_count;
     has_prediction = has_prediction || !recorded.predicted().empty();
     accuracy.add(!recorded.label().empty(), recorded.predicted() == recorded.label() ? 1 : 0);
     if (signals.contains(recorded.volume())) score.add(true, signals.at(recorded.volume()));
     feedback.add(recorded.has_feedback(), recorded.feedback());
     reward.add(recorded.has_reward(), recorded.reward() ? 1 : 0);
-    displacement_mm.add(!recorded.motion().empty(), recorded.framewise_displacement_mm());
+    displacement_mm.add(has_motion, recorded.framewise_displacement_mm());
     constexpr std::array kSound{Status::kOk,        Status::kTraining, Status::kTransfer,
                                 Status::kUnplanned, Status::kWarmup,   Status::kPending};
     withheld.add(true, std::ranges::count(kSound, status_of(recorded)) > 0 ? 0 : 1);
@@ -44,23 +45,21 @@ struct Figures {
     if (feedback.is_known()) stretch.set_feedback(feedback.value());
     if (reward.is_known()) stretch.set_reward_share(reward.value());
     if (accuracy.is_known() && has_prediction) stretch.set_accuracy(accuracy.value());
-    stretch.set_displacement_mm(displacement_mm.value());
+    if (displacement_mm.is_known()) stretch.set_displacement_mm(displacement_mm.value());
     stretch.set_withheld_share(withheld.value());
   }
 };
 
-std::map<unsigned, double> frozen_signals(const RunHistory& run, const History& first_day,
-                                          const std::shared_ptr<const Model>& frozen) {
+std::map<unsigned, double> frozen_signals(const RunHistory& run, const RunSetup* frozen) {
   std::map<unsigned, double> signals;
-  if (!frozen || !is_scored(run) || std::abs(run.begin.tr_s() - frozen->tr_s) > 1e-3)
-    return signals;
+  if (frozen == nullptr || std::abs(run.begin.tr_s() - frozen->model->tr_s) > 1e-3) return signals;
   // How this day's files and triggers are to be read is this day's business.
-  Assignments user = first_day.startup->user;
+  Assignments user = frozen->run->startup->user;
   const auto& own = run.startup->opening.settings();
   for (const char* key : {"run.discard_volumes", "run.slice_times_s", "session.unsaved_triggers"}) {
     if (own.contains(key)) user[key] = own.at(key);
   }
-  Responder(run, frozen, user, pb::REAL)
+  Responder(run, frozen->model, user, pb::REAL)
       .replay(run.entries, [&](const pb::Prediction&, const pb::Prediction& now) {
         if (now.has_signal()) signals[now.volume()] = now.signal();
       });
@@ -83,13 +82,14 @@ std::vector<int> blocks_of(const Events& events, int volume_count, double tr_s,
 
 }  // namespace
 
-pb::RunReport run_figures(const History& day, const RunHistory& run, const History& first_day,
-                          const std::shared_ptr<const Model>& frozen, Blind blind) {
-  const auto model = day.model(run.begin.model());
-  const Settings settings = settings_under(model.get(), run.startup->user);
+pb::RunReport run_figures(const RunSetup& setup, const RunSetup* frozen) {
+  const RunHistory& run = *setup.run;
+  const Settings& settings = setup.settings;
   pb::RunReport report;
-  report.set_day(day.day);
-  *report.mutable_summary() = blind.for_anyone(run.summary());
+  report.set_day(setup.day->day);
+  report.set_target(setup.target);
+  report.set_has_motion_correction(settings.preprocess.motion);
+  *report.mutable_summary() = setup.blind.for_anyone(run.summary());
   report.mutable_summary()->clear_run_id();
 
   const Events events = run.events().value_or(Events{});
@@ -99,26 +99,28 @@ pb::RunReport run_figures(const History& day, const RunHistory& run, const Histo
     if (events.list.empty()) return std::string("whole run");
     return block < 0 ? std::string(kRestName) : events.list[block].name;
   };
-  const auto signals = frozen_signals(run, first_day, frozen);
+  const auto signals = frozen_signals(run, frozen);
   std::map<int, Figures> blocks;
   std::map<std::string, Figures> conditions;
   Figures whole, task;
   for (const Entry* entry : run.volumes()) {
-    pb::Prediction p = blind.for_operator(entry->record.volume().prediction());
+    pb::Prediction p = setup.blind.for_operator(entry->record.volume().prediction());
     if (status_of(p) == Status::kDiscarded || status_of(p) == Status::kStopped ||
         p.volume() >= block_at.size())
       continue;
-    if (!p.motion().empty()) {
+    const bool has_motion = settings.preprocess.motion && !p.motion().empty();
+    if (has_motion) {
+      report.add_displaced_volumes(p.volume());
       report.add_displacements_mm(static_cast<float>(p.framewise_displacement_mm()));
-      if (is_timed(p))
-        report.add_latencies_ms(static_cast<float>((*p.mutable_latency_ms())["total"]));
     }
+    if (is_timed(p))
+      report.add_latencies_ms(static_cast<float>((*p.mutable_latency_ms())["total"]));
     const int block = block_at[p.volume()];
-    whole.add(p, signals);
-    conditions[name_of_block(block)].add(p, signals);
+    whole.add(p, signals, has_motion);
+    conditions[name_of_block(block)].add(p, signals, has_motion);
     if (block < 0) continue;
-    task.add(p, signals);
-    blocks[block].add(p, signals);
+    task.add(p, signals, has_motion);
+    blocks[block].add(p, signals, has_motion);
   }
   whole.fill(*report.mutable_whole());
   if (task.score.is_known()) report.set_score(task.score.value());

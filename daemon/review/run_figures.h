@@ -1,18 +1,11 @@
 #pragma once
 
 #include "proto/report.pb.h"
-#include "session/record/history.h"
+#include "review/run_setup.h"
 
 namespace boldloop {
 
-// Whether the participant was asked to regulate.
-inline bool is_scored(const RunHistory& run) {
-  return run.type() == RunType::kFeedback || run.type() == RunType::kTransfer;
-}
-
-// Scores come from decoding the run again with the frozen model, if there is one, and with the
-// first day's kind of feedback.
-pb::RunReport run_figures(const History& day, const RunHistory& run, const History& first_day,
-                          const std::shared_ptr<const Model>& frozen, Blind blind);
+// Scores come from decoding the run again as `frozen` was decoded, unless that is null.
+pb::RunReport run_figures(const RunSetup& setup, const RunSetup* frozen);
 
 }  // namespace boldloop

@@ -34,7 +34,10 @@ std::string predictions_table(const History& history, const RunHistory& run) {
   Cells columns{"time_s", "status",   "predicted", "label",    "target",
                 "signal", "feedback", "reward",    "threshold"};
   for (const std::string& name : classes) columns.push_back(tsv_cell("p_" + name));
-  for (int i = 0; i < region_count; ++i) columns.push_back(fmt::format("region_{}", i + 1));
+  for (const char* ending : {"", "_percent"}) {
+    for (int i = 0; i < region_count; ++i)
+      columns.push_back(fmt::format("region_{}{}", i + 1, ending));
+  }
   return table_of(run, columns, [&](pb::Prediction p) {
     p = history.blind().for_operator(std::move(p));
     Cells cells{number_cell(true, p.time_s()),
@@ -52,20 +55,26 @@ std::string predictions_table(const History& history, const RunHistory& run) {
     for (int i = 0; i < region_count; ++i)
       cells.push_back(i < p.regions_size() ? number_cell(!p.motion().empty(), p.regions(i))
                                            : "n/a");
+    for (int i = 0; i < region_count; ++i)
+      cells.push_back(i < p.region_percents_size() ? number_cell(true, p.region_percents(i))
+                                                   : "n/a");
     return cells;
   });
 }
 
-std::string motion_table(const RunHistory& run) {
+std::string motion_table(const History& history, const RunHistory& run) {
+  const bool is_measured =
+      settings_under(history.model(run.begin.model()).get(), run.startup->user).preprocess.motion;
   return table_of(run,
                   {"trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z",
                    "framewise_displacement", "dvars"},
-                  [](const pb::Prediction& p) {
+                  [&](const pb::Prediction& p) {
                     if (p.motion_size() != 6) return Cells(8, "n/a");
                     Cells cells;
-                    for (const double value : p.motion()) cells.push_back(number_cell(true, value));
-                    for (const double value : {p.framewise_displacement_mm(), p.dvars()})
-                      cells.push_back(number_cell(true, value));
+                    for (const double value : p.motion())
+                      cells.push_back(number_cell(is_measured, value));
+                    cells.push_back(number_cell(is_measured, p.framewise_displacement_mm()));
+                    cells.push_back(number_cell(true, p.dvars()));
                     return cells;
                   });
 }

@@ -1,12 +1,31 @@
 #include "serve/bench.h"
 
 #include <hwy/targets.h>
+#include <sys/utsname.h>
+
+#include <format>
+#include <fstream>
+#include <thread>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "session/record/tally.h"
 
 namespace boldloop {
 namespace {
+
+std::string describe_machine() {
+  utsname system{};
+  uname(&system);
+  std::string processor = system.machine;
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line);) {
+    if (line.starts_with("model name")) processor = trim(line.substr(line.find(':') + 1));
+  }
+  return fmt::format("{}: {}, {}, {} {}", system.nodename, processor,
+                     counted(std::thread::hardware_concurrency(), "thread"), system.sysname,
+                     system.release);
+}
 
 struct Heard {
   pb::Prediction prediction;
@@ -65,6 +84,8 @@ pb::BenchReport time_live_loop(Study study, const RunOpener& open, const BenchPl
   for (const int count : info.grid.size) report.add_size(count);
   const auto targets = hwy::SupportedTargets() & HWY_TARGETS;
   report.set_instructions(hwy::TargetName(targets & -targets));  // The lowest bit is the best.
+  report.set_machine(describe_machine());
+  report.set_date(std::format("{:%F %R} UTC", std::chrono::system_clock::now()));
   report.set_interval_ms(plan.interval_ms);
   report.set_source(plan.source_url.substr(0, plan.source_url.find(':')));
   report.set_sink(plan.sink_url.substr(0, plan.sink_url.find(':')));

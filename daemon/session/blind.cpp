@@ -16,6 +16,7 @@ pb::Prediction Blind::for_display(pb::Prediction prediction) const {
   prediction.clear_predicted();
   prediction.clear_probabilities();
   prediction.clear_regions();
+  prediction.clear_region_percents();
   prediction.clear_signal();
   return prediction;
 }
@@ -33,5 +34,9 @@ pb::RunSummary Blind::for_anyone(pb::RunSummary summary) const {
 }
 
 std::string Blind::arm_name(pb::Arm arm) const { return is_on_ ? "blinded" : name_of(arm); }
+
+std::optional<double> Blind::first_threshold(const pb::Opening& opening) const {
+  return is_on_ && opening.day() > 1 ? std::nullopt : std::optional(opening.threshold());
+}
 
 }  // namespace boldloop

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "proto/journal.pb.h"
@@ -18,6 +19,8 @@ class Blind {
   [[nodiscard]] pb::Prediction for_operator(pb::Prediction prediction) const;
   [[nodiscard]] pb::RunSummary for_anyone(pb::RunSummary summary) const;
   [[nodiscard]] std::string arm_name(pb::Arm arm) const;
+  // One that shaping has carried over from an earlier day tells of that day's feedback.
+  [[nodiscard]] std::optional<double> first_threshold(const pb::Opening& opening) const;
 
  private:
   bool is_on_;

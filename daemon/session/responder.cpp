@@ -146,6 +146,9 @@ void Responder::describe(const Decoder& decoder, Status status, pb::Prediction& 
     prediction.add_motion(measurement.signals[Signals::kMotion + i] / (i < 3 ? 1 : kHeadRadiusMm));
   prediction.set_framewise_displacement_mm(measurement.displacement_mm);
   prediction.set_dvars(measurement.dvars);
+  if (status == Status::kWarmup) return;
+  for (int i = 0; i < prediction.regions_size(); ++i)
+    prediction.add_region_percents(100.0 * decoder.regions().changes()[i]);
   if (!has_prediction(status) || decoder.trained() == nullptr) return;
   prediction.set_predicted(model_->classes[decoder.classifier().predicted()]);
   for (int c = 0; const std::string& name : model_->classes)

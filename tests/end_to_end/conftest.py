@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 import zmq
 
-from peers import SANITIZER, tcp
+from browser import MODULES, Browser
+from peers import SANITIZER, free_url, tcp
 from skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
 
 
@@ -105,6 +106,20 @@ def connect():
     sockets = []
     yield open_socket
     context.destroy(linger=0)
+
+
+@pytest.fixture
+def browser():
+    if not MODULES.exists():
+        pytest.skip("playwright-core is not installed; run tools/run browser")
+    browser = Browser()
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def url():
+    return free_url().replace("zmq", "http")
 
 
 @pytest.fixture

@@ -122,7 +122,7 @@ def test_songs_study_of_decnef_ends_in_a_config_that_train_takes(decnef, tmp_pat
     result = compare(*inputs, *SONG, "--set", "run.discard_volumes=5", "-o", tmp_path / "study")
     assert len(accuracies(result)) == 24 and min(accuracies(result)) > 0.8
     page = rendered(tmp_path / "study" / "report.html")
-    assert (page.count("<img"), page.count("<canvas")) == (6, 5) and "offline analyses" in page
+    assert (page.count("<img"), page.count("<canvas")) == (6, 7) and "offline analyses" in page
     table = read_tsv((tmp_path / "study" / "report_tables" / "sweep-1.tsv").read_text())
     assert [float(row["accuracy"]) for row in table] == pytest.approx(accuracies(result))
     assert json.loads(boldloop("report", tmp_path / "study", "--json").stdout) == result

@@ -1,37 +1,23 @@
-"""The operator's and the participant's pages in Chromium, and what the console refuses."""
+"""The operator's page in Chromium, and what the console refuses."""
 import http.client
 import json
 import re
 import signal
 import socket
-import time
 
 import nibabel as nib
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from browser import MODULES, Browser, stalled_page
+from browser import stalled_page
 from harness import Session, boldloop, refusal, save_like
-from peers import free_url, volume_messages
-from sessions import Lab, planned, until, write_box
+from pages import CHARTS, flaws_at
+from peers import free_url
+from sessions import Lab, column, planned, until, write_box
 
 TAG = "<img src=x onerror=alert(1)>"
 VOLUMES = "run.predictions.map(each => each.volume)"
-
-
-@pytest.fixture
-def browser():
-    if not MODULES.exists():
-        pytest.skip("playwright-core is not installed; run tools/run browser")
-    browser = Browser()
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def url():
-    return free_url().replace("zmq", "http")
 
 
 @pytest.fixture
@@ -97,7 +83,7 @@ def test_a_whole_session_is_followed_and_controlled(start, simulated, browser, u
     summary = lab.wait("summary", run=5)
     for each in page, late:
         each.shows("#decoding-figures", f"accuracy {summary['accuracy']:.2f} in 48 labelled")
-        each.shows("#place", "78 of 78")
+        each.shows("#place", "78 of 78 volumes")
         assert each.evaluate(VOLUMES) == list(range(78))
     predictions = lab.messages("prediction", run=5)
     assert {each["target"] for each in predictions} == {TAG}
@@ -126,7 +112,9 @@ def test_a_whole_session_is_followed_and_controlled(start, simulated, browser, u
     page.selectOption("#planned", "2")
     page.click("#start button")
     page.shows("#advice", "Next is planned run 2")
-    assert page.evaluate("document.documentElement.scrollHeight") == 768
+    assert "trained on runs 2, 3, 4" in page.innerText("#facts")
+    assert "planned run 4 of 4" in page.innerText("#place")
+    page.waitForFunction("byId('answer').textContent === ''")
 
 
 def test_the_headline_says_what_is_wrong(lab, simulated, browser, url, tmp_path):
@@ -198,7 +186,7 @@ def test_a_blinded_session_stays_blind(lab, simulated, browser, url, tmp_path):
     assert not early.isVisible("#participant")
     lab.play(simulated.bold[4])
     for page in early, browser.open(url):
-        page.shows("#place", "78 of 78")
+        page.shows("#place", "78 of 78 volumes")
         page.selectOption("#overlay", "activation")
         page.shows("#legend", "withheld while blinded")
         known = json.dumps(page.evaluate("[run, overview.status.runs]"))
@@ -208,69 +196,6 @@ def test_a_blinded_session_stays_blind(lab, simulated, browser, url, tmp_path):
     confirm(page, "#unblind")
     early.shows("#confusion", "face")
     assert "blinded" not in early.innerText("#facts")
-
-
-def test_the_participants_page_runs_a_study_alone(start, browser, url, tmp_path):
-    boldloop("simulate", "-o", tmp_path, "--runs", 1, "--size", "32x32x20")
-    bold = save_like(tmp_path / "run-1_bold.nii.gz", tmp_path / "short.nii", lambda v: v[..., :36])
-    (tmp_path / "events.tsv").write_text(f"onset\tduration\ttrial_type\n2\t6.5\t{TAG}\n")
-    save_like(bold, tmp_path / "region.nii", lambda voxels: (voxels[..., 0] > 900).astype(np.uint8))
-    lab = Lab(start, tmp_path, session_console=url, session_sinks=[], run_tr_s=0.25, labels_lag_s=0,
-              session_events=tmp_path / "events.tsv", feedback_kind="region",
-              feedback_regions=[tmp_path / "region.nii"], artifact_displacement_mm=0)
-    start("serve", "--config", lab.config).wait_for("ready")
-    page = browser.open(url + "/participant?display=disc")
-    page.shows("#state", "Waiting for the scanner")
-    assert "takes only" in page.evaluate("link.ask({control: {action: 'unblind'}})")["error"]
-    page.key("5")
-    began = time.monotonic()
-    scanner = start("replay", "--bold", bold, "--to", lab.source, "--set", "run.tr_s=0.25")
-    page.shows("#cue", TAG)
-    assert time.monotonic() - began > 1.9 and page.evaluate("document.images.length") == 0
-    page.reload()
-    page.waitForSelector("#disc")
-    scanner.process.send_signal(signal.SIGSTOP)
-    until(lambda: lab.outcomes() == [(0, "aborted")])
-    page.waitForTimeout(200)
-    assert page.innerText("#cue") == TAG
-    scanner.process.send_signal(signal.SIGCONT)
-    assert scanner.status() == 0
-    page.shows("#state", "Waiting for the scanner")
-    run = lab.ctl("status")["run"]
-    assert run["triggers"] == 1 and run["acquisition_to_display_ms"]["median"] > 0
-
-
-def test_the_participants_cues_pass_over_a_stray_key_and_a_restart(start, connect, browser, url,
-                                                                   simulated, tmp_path):
-    tr_s, count, onset_s = 0.5, 16, 4
-    (tmp_path / "events.tsv").write_text(f"onset\tduration\ttrial_type\n{onset_s}\t4\tgo\n")
-    box = write_box(tmp_path / "box.nii", simulated.bold[0], np.s_[14:20, 10:15, 9:13])
-    lab = Lab(start, tmp_path, session_console=url, labels_lag_s=0, feedback_kind="region",
-              feedback_regions=box, session_events=tmp_path / "events.tsv").serve()
-    page = browser.open(url + "/participant")
-    for run in 1, 2:
-        page.shows("#state", "Waiting for the scanner")
-        # The page keeps the time, so that a busy machine delays no trigger.
-        page.evaluate(f"""{{
-          const began = nowSeconds(), first = began + 1.25;
-          const triggers = Array.from({{length: {count}}}, (_, k) => first + k * {tr_s});
-          for (const at of [began, ...triggers])
-            setTimeout(() => takeTrigger(at), 1000 * (at - began));
-          window.cued = new Promise(resolve => setInterval(
-            () => byId("cue").textContent && resolve(nowSeconds() - first), 10)); 0 }}""")
-        began, scanner = time.monotonic(), connect(lab.source)
-        for k, message in enumerate(volume_messages(simulated.bold[run], f"run {run}")[:count]):
-            time.sleep(max(0, began + 1.25 + (k + 1) * tr_s - time.monotonic()))
-            message.volume.tr_s, message.volume.expected_count = tr_s, count
-            scanner.send(message.SerializeToString())
-        assert onset_s <= page.evaluate("cued") < onset_s + 1
-        assert lab.wait("summary", run=run)["outcome"] == "complete"
-        assert f"run {run} has had 17 triggers" in lab.messages("notice")[-1]["detail"]
-        lab.ctl("target")  # Its answer comes once all is on disk.
-        lab.kill()
-        page.shows("#state", "The daemon is gone")
-        time.sleep(1)
-        lab.serve()
 
 
 def test_an_unfit_model_is_an_alarm_until_it_is_accepted(start, browser, url, tmp_path):
@@ -285,10 +210,141 @@ def test_an_unfit_model_is_an_alarm_until_it_is_accepted(start, browser, url, tm
     scan(lab, noise.bold[2], 10)
     assert "feedback" not in lab.wait("prediction", run=3, volume=12, status="unfit")
     page.shows("#advice", "Run 3 gives no feedback")
-    page.click("summary")
+    assert "Accept model button" in page.innerText("#advice")
+    assert "ctl" not in page.innerText("body")
+    assert flaws_at(page, 1280, 800) == flaws_at(page, 1024, 640) == []
     confirm(page, "#accept")
     page.shows("#headline", "Doubtful model")
     assert lab.wait("summary", run=3)["outcome"] == "complete"
+
+
+def test_regions_are_plotted_in_every_kind_of_run(start, simulated, browser, url, tmp_path):
+    box = np.s_[28:34, 8:13, 7:11]
+    lab = Lab(start, tmp_path, session_console=url, session_runs=planned(simulated, "fxt"),
+              feedback_kind="region", feedback_range=[0, 0.1],
+              feedback_regions=write_box(tmp_path / "box.nii", simulated.bold[0], box)).serve()
+    page = browser.open(url)
+    for run in range(3):
+        signal = column(predictions := lab.play(simulated.bold[run]), "signal")
+        page.shows("#place", f"planned run {run + 1} of 3 · 78 of 78")
+        page.shows("#legend", f"Volume 77 of run {run + 1}. Orange: the region")
+        chart = page.evaluate(CHARTS)[0]
+        assert (chart["y"], chart["series"][0]["label"]) == ("Change, %", "1: box.nii")
+        drawn, known = np.array(chart["series"][0]["values"], float), ~np.isnan(signal)
+        assert known.sum() > 60 and np.allclose(drawn[known], signal[known])
+        assert np.isnan(drawn[[each["status"] == "warmup" for each in predictions]]).all()
+    focus = page.evaluate("link.ask({brain: {overlay: 'regions'}})")["focus"]
+    assert all(side.start < share * size < side.stop
+               for side, share, size in zip(box, focus, (48, 48, 28)))
+    assert not page.isVisible("#target")
+
+
+def test_the_target_menu_tells_the_truth_and_can_go_back(start, simulated, browser, url, tmp_path):
+    runs = planned(simulated, "ttff")
+    runs[3]["target"] = "house"
+    lab = Lab(start, tmp_path, session_console=url, session_runs=runs, feedback_target="face")
+    page = browser.open(lab.serve().keys["session_console"])
+    page.shows("#class", "face")
+    assert page.inputValue("#class") == "face" and page.isDisabled("#target button")
+    page.selectOption("#class", "")
+    confirm(page, "#target button")
+    page.selectOption("#class", {"label": "As in the config"})
+    assert lab.ctl("status")["next_target"] == ""
+    page.click("#target button")
+    page.shows("#answer", "the config's again")
+    for bold in simulated.bold[:2]:
+        lab.play(bold)
+    lab.wait("model")
+    lab.ctl("target", "car")
+    scanner = scan(lab, simulated.bold[2], 30)
+    lab.wait("prediction", run=3, target="car")
+    assert lab.ctl("target", "--planned")["next_target"] == "house"
+    page.waitForFunction("overview.status.state === 'running' && byId('class').value === 'face'")
+    assert scanner.status() == 0 and lab.wait("prediction", run=3, volume=77)["target"] == "face"
+    page.waitForFunction("byId('class').value === 'house'")
+    lab.stop()
+    boldloop("verify", lab.folder)
+
+
+def headlines(page):
+    page.evaluate("""window.headlines = new Set(); new MutationObserver(() => headlines.add(
+      byId("headline").textContent)).observe(byId("headline"), {childList: true})""")
+    return lambda: set(page.evaluate("[...headlines]"))
+
+
+def test_all_is_not_well_without_feedback_nor_ready_while_scanning(lab, simulated, browser, url):
+    lab.configure(session_events=[])
+    page = browser.open(lab.serve().keys["session_console"])
+    seen = headlines(page)
+    scan(lab, simulated.bold[4], 5)
+    page.shows("#advice", "give it one with the Target menu")
+    assert "All is well" not in seen()
+    lab.ctl("target", "face")
+    page.shows("#headline", "All is well")
+    lab.ctl("stop")
+    page.shows("#headline", "Still scanning")
+
+
+@pytest.mark.parametrize("count", [23, 24, 28])
+def test_a_folders_run_ends_without_an_alarm(start, simulated, browser, url, tmp_path, count):
+    """Nothing but its events tells its length, and they end within volume 23."""
+    (tmp_path / "export").mkdir()
+    (tmp_path / "events.tsv").write_text("onset\tduration\ttrial_type\n2\t3.8\tup\n")
+    box = write_box(tmp_path / "box.nii", simulated.bold[0], np.s_[14:20, 10:15, 9:13])
+    lab = Lab(start, tmp_path, session_console=url, session_source="folder:export", labels_lag_s=0,
+              session_runs=[{"type": "feedback", "events": "events.tsv"}], feedback_kind="region",
+              feedback_regions=box, run_tr_s=0.25, serve_check_pace=False).serve()
+    page = browser.open(url)
+    seen, image = headlines(page), nib.load(simulated.bold[0])
+    image = nib.Nifti1Image(np.asarray(image.dataobj), image.affine)
+    for k in range(count):
+        nib.save(image.slicer[..., k], tmp_path / "export" / f"run1_{k + 1:04}.nii")
+    page.shows("#headline", "The plan is finished")
+    page.shows("#place", f"· {count} volumes")
+    assert not seen() & {"Volume overdue", "Scanner stalled"} and not lab.messages("notice")
+
+
+def test_a_double_click_excludes_once_and_another_session_is_announced(lab, simulated, browser, url):
+    lab.configure(session_participant="p01")
+    lab.serve().play(simulated.bold[4])
+    page = browser.open(url)
+    page.shows("#who", "Participant p01, day 1")
+    page.dblclick("#exclude", {"delay": 150})
+    page.shows("#runs", "excluded")
+    assert lab.outcomes() == [(0, "excluded")]
+    for keys in {}, {"session_participant": "p02", "session_folder": "p02"}:
+        assert not page.isVisible("#joined")
+        lab.stop()
+        page.shows("#headline", "The daemon is gone")
+        lab.configure(**keys)
+        lab.serve()
+        page.shows("#headline", "Ready to scan")
+    page.shows("#joined", "It showed: Participant p01, day 1. It now shows: Participant p02, day 1")
+    assert page.isDisabled("#class") and page.innerText("#answer") == ""
+    page.click("#joined-seen")
+    page.selectOption("#class", "face")
+
+
+def test_nothing_is_cut_off_on_a_laptop(start, data, browser, url, tmp_path):
+    haxby = Session(data / "haxby2001")
+    runs = planned(haxby, "ttff")
+    for k, run in enumerate(runs):
+        events = tmp_path / f"events-{k}.tsv"
+        events.write_text(re.sub(r"(?m)(\d\t[a-z]+)$", r"\1_photographs", run["events"].read_text()))
+        run["events"] = events
+    lab = Lab(start, tmp_path, session_console=url, session_runs=runs, labels_lag_s=0,
+              session_participant="a-participant-with-a-long-code-01", preprocess_motion=False,
+              session_mask=data / "haxby2001" / "mask.nii.gz", feedback_accept_unfit=True).serve()
+    for bold in haxby.bold[:3]:
+        lab.play(bold)
+    for _ in range(6):
+        lab.play(save_like(haxby.bold[3], tmp_path / "short.nii", lambda voxels: voxels[..., :60]))
+    page = browser.open(url)
+    page.shows("#confusion", "scissors_photographs")
+    page.click("summary")
+    assert flaws_at(page, 1280, 800) == flaws_at(page, 1024, 640) == []
+    assert len({each["colour"] for each in page.evaluate(CHARTS)[0]["series"]}) == 8 + 1
+    assert "motion is not measured" in page.innerText("#quality-figures")
 
 
 def test_metrics_are_prometheuss_and_no_page_holds_up_a_volume(lab, simulated, url):

@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <ranges>
 #include <set>
 
 #include "base/error.h"
@@ -159,9 +160,7 @@ pb::Comparison BidsApp::run_group(const pb::Comparison& plan,
           "one config for all.",
           path.string(), first.label());
     }
-    pb::Participant& added = *group->add_participants() = own.participants(0);
-    added.clear_scalings();
-    added.clear_selections();
+    *group->add_participants() = std::move(*own.mutable_participants(0));
   }
   if (!missing.empty() || !group) {
     throw InputError(
@@ -170,6 +169,12 @@ pb::Comparison BidsApp::run_group(const pb::Comparison& plan,
         output.string(), fmt::join(missing, ", "));
   }
   pb::Comparison comparison = conclude(std::move(*group));
+  for (const int shown = illustrated_participant(comparison);
+       auto [i, each] : std::views::enumerate(*comparison.mutable_participants())) {
+    if (i == shown) continue;
+    each.clear_scalings();
+    each.clear_selections();
+  }
   open_comparison_folder(output / "group");
   write_comparison(comparison, output / "group");
   return comparison;

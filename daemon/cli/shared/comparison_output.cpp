@@ -52,13 +52,8 @@ void open_comparison_folder(const Path& folder) {
 }
 
 void write_comparison(const pb::Comparison& comparison, const Path& folder) {
-  // An earlier comparison's files would pass for this one's.
+  // An earlier comparison's would pass for this one's.
   std::error_code ignored;
-  for (const Path& old : std::vector<Path>(
-           std::filesystem::directory_iterator(folder / "report_tables", ignored), {})) {
-    if (old.filename().string().starts_with("sweep-") || !comparison.has_recommendation())
-      remove(old, ignored);
-  }
   remove(folder / kRecommendedFile, ignored);
   write_page(comparison_page(comparison), folder / "report.html");
   if (comparison.has_recommendation())

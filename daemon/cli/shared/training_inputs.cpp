@@ -1,5 +1,7 @@
 #include "cli/shared/training_inputs.h"
 
+#include <ranges>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/shared/inputs.h"
@@ -59,6 +61,11 @@ Path anat_of(const TrainingInputs& inputs, const std::vector<RunFiles>& runs,
 }
 
 }  // namespace
+
+std::vector<Path> TrainingInputs::run_files(const Settings& settings) const {
+  return runs_of(*this, settings) | std::views::transform(&RunFiles::bold) |
+         std::ranges::to<std::vector<Path>>();
+}
 
 std::vector<Path> TrainingInputs::files(const Settings& settings) const {
   const std::vector<RunFiles> runs = runs_of(*this, settings);

@@ -14,7 +14,8 @@ struct TrainingInputs {
 
   void add_options(const Command& command);
 
-  // Those that read() opens.
+  [[nodiscard]] std::vector<Path> run_files(const Settings& settings) const;
+  // All that read() opens.
   [[nodiscard]] std::vector<Path> files(const Settings& settings) const;
 
   // Refuses an output that is one of them, or a scan.

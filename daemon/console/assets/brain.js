@@ -2,6 +2,7 @@
 class BrainPanel {
   #view;
   #cursor = [0.5, 0.35, 0.4];  // As shares of each axis.
+  #focus;  // Where the daemon last said to look.
   #tiles = [];
   #isAsking = false;
   #isStale = false;
@@ -16,9 +17,9 @@ class BrainPanel {
     this.canvas.onkeydown = event => this.#step(event);
   }
 
-  offer(classes) {
+  offer({classes, feeds_back_regions}) {
     offer(byId("overlay"), [["mask", "Mask"], ["none", "No overlay"], ["activation", "Activation"], ["regions", "Regions"],
-      ...classes.map((name, i) => [`weights ${i}`, `Weights: ${name}`])]);
+      ...classes.map((name, i) => [`weights ${i}`, `Weights: ${name}`])], feeds_back_regions ? "regions" : "mask");
   }
 
   // One request at a time, so a slow page only skips volumes.
@@ -40,6 +41,8 @@ class BrainPanel {
     byId("legend").textContent = view.legend || "No volume yet.";
     if (!this.#view && Math.min(...view.size) < 8) byId("layout").value = "mosaic";  // A thin slab has one plane.
     this.#view = view.image ? {...view, image: atob(view.image), overlay: atob(view.overlay)} : undefined;
+    if (view.focus.length > 0 && String(view.focus) !== this.#focus) this.#cursor = view.focus.slice();
+    this.#focus = String(view.focus);
     this.#draw();
   }
 

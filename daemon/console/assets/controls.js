@@ -1,12 +1,13 @@
 // All that boldloop ctl does.
 
 // Options are [value, text]. A menu is left alone while they stay the same, since it may be open.
-// It follows `current` whenever that changes.
+// It follows `current` whenever that changes, or what was chosen is gone.
 function offer(select, options, current) {
   const kept = select.value, listed = JSON.stringify(options);
   if (select.listed !== listed) {
     select.replaceChildren(...options.map(([value, text]) => element("option", {value}, text)));
-    if (options.some(([value]) => String(value) === kept)) select.value = kept;
+    const chosen = options.some(([value]) => String(value) === kept) ? kept : current;
+    if (chosen !== undefined) select.value = chosen;
   }
   if (current !== select.current) select.value = current;
   Object.assign(select, {listed, current});
@@ -21,8 +22,21 @@ function confirmed(question, verb) {
   return new Promise(resolve => dialog.onclose = () => resolve(dialog.returnValue === "yes"));
 }
 
+// The daemon's advice names ctl's commands, for which this page has controls.
+function inPageWords(text) {
+  const names = {start: "the Next menu", target: "the Target menu", load: "the Load button", accept: "the Accept model button",
+    include: "the Include button", retrain: "the Retrain button"};
+  return text.replace(/(^|\. )?boldloop ctl(?: (start|target|load|accept|include|retrain|status))?/g, (_, stop, action) => {
+    const name = names[action] ?? "the Session panel";
+    return stop === undefined ? name : `${stop}T${name.slice(1)}`;
+  });
+}
+
 class Controls {
-  #status;
+  static #AS_PLANNED = "\t";  // No class has this name.
+  #overview;
+  #answerTimer;
+  #neededModel = false;  // The advice named a control that is folded away.
 
   constructor(ask) {
     const run = () => Number(byId("run").value);
@@ -33,7 +47,7 @@ class Controls {
       exclude: () => [{run: run()}, `Run ${run()} is excluded.`],
       include: () => [{run: run()}, `Run ${run()} is included.`],
       start: () => [{run: Number(byId("planned").value)}, `The next scan is planned run ${byId("planned").value}.`],
-      target: () => [{name: byId("class").value}, `The target is ${byId("class").value || "each block's own class"}.`],
+      target: () => this.#targetAction(byId("class").value),
       load: () => [{name: byId("path").value}, "The next run uses that model.", "Replace the model from the next run on?", "Load"],
       retrain: () => [{}, "Training begins once no run is going on.", "Train a new model, and use it from the next run on?", "Retrain"],
       accept: () => [{}, "The model gives feedback.", "Give feedback from this model, though it did no better than chance?", "Accept"],
@@ -42,14 +56,32 @@ class Controls {
     for (const [action, describe] of Object.entries(actions)) {
       byId(action)[byId(action).tagName === "FORM" ? "onsubmit" : "onclick"] = async event => {
         event.preventDefault();
+        if (event.detail > 1) return;  // The second half of a double click.
         const [fields, done, question, verb] = describe();
         if (question && !await confirmed(question, verb)) return;
         const reply = await ask({control: {action, ...fields}}) ?? {error: "the daemon is gone, and may not have heard."};
-        byId("answer").className = reply.error ? "refused" : "";
-        byId("answer").textContent = reply.error ? `Not done: ${reply.error}` : done ?? Controls.#described(reply.result);
+        this.#answer(reply.error ? `Not done: ${inPageWords(reply.error)}` : done ?? Controls.#described(reply.result), Boolean(reply.error));
       };
     }
-    byId("run").onchange = () => this.show(this.#status);
+    byId("run").onchange = byId("class").onchange = () => this.show(this.#overview);
+  }
+
+  #targetAction(name) {
+    if (name === Controls.#AS_PLANNED) return [{as_planned: true}, "The targets are the config's again."];
+    const words = name || "each block's own class";
+    return [{name}, `The target is ${words}.`, this.#overview.targets.are_planned &&
+      `Feed back ${words} from now on, in place of the config's target for every run? "As in the config" goes back.`, "Set"];
+  }
+
+  // It goes before long, since it would soon be untrue.
+  #answer(text, isRefusal) {
+    Object.assign(byId("answer"), {textContent: text, className: isRefusal ? "refused" : ""});
+    clearTimeout(this.#answerTimer);
+    this.#answerTimer = setTimeout(() => this.forgetAnswer(), isRefusal ? 20000 : 8000);
+  }
+
+  forgetAnswer() {
+    byId("answer").textContent = "";
   }
 
   static #described({run, volume, status, predicted, probabilities, feedback}) {
@@ -57,21 +89,31 @@ class Controls {
       feedback !== undefined && `feedback ${feedback.toFixed(2)}`].filter(Boolean).join(", ");
   }
 
-  show(status) {
-    this.#status = status;
+  #showTarget({status, targets}) {
+    byId("target").hidden = !targets;
+    if (!targets) return;
+    const target = targets.classes.find(name => name.toLowerCase() === status.target.toLowerCase()) ?? status.target;
+    offer(byId("class"), [...status.is_target_set && targets.are_planned ? [[Controls.#AS_PLANNED, "As in the config"]] : [],
+      ...[...new Set(["", ...targets.classes, target])].map(name => [name, name || "Each block's own"])], target);
+    byId("target").querySelector("button").disabled = byId("class").value === target;
+  }
+
+  show(overview) {
+    const {status} = this.#overview = overview;
     offer(byId("run"), status.runs.map(({run}) => [run, run]), status.run.run);
     offer(byId("planned"), [...status.plan.map((type, i) => [i + 1, `${i + 1}: ${type}`]),
       ...status.next_planned_run ? [] : [[0, "None: the plan is finished"]]], status.next_planned_run);
-    const target = status.classes.find(name => name.toLowerCase() === status.target.toLowerCase()) ?? "";
-    offer(byId("class"), [["", "Each block's own"], ...status.classes.map(name => [name, name])], target);
+    this.#showTarget(overview);
     const outcome = status.runs.find(({run}) => run === Number(byId("run").value))?.outcome;
-    const isAside = outcome === "excluded" || outcome === "aborted";
     byId("stop").disabled = !status.can_stop || Number(byId("run").value) !== status.run.run;
-    byId("redo").disabled = byId("exclude").disabled = !outcome;
-    byId("exclude").hidden = isAside;
-    byId("include").hidden = !isAside;
+    byId("redo").disabled = !outcome;
+    byId("exclude").disabled = !outcome || outcome === "excluded";
+    byId("include").disabled = outcome !== "excluded" && outcome !== "aborted";
     byId("start").hidden = status.plan.length === 0;
     byId("accept").disabled = status.model?.accuracy === undefined;
     byId("unblind").disabled = status.arm !== "blinded";
+    const needsModel = /boldloop ctl (accept|load|retrain)/.test(overview.headline.advice);
+    if (needsModel && !this.#neededModel) document.querySelector("details").open = true;
+    this.#neededModel = needsModel;
   }
 }

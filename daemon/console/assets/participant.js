@@ -1,16 +1,13 @@
 // Shows the schedule's cues and the feedback, on the clock that the daemon fits to the scanner's triggers.
 const parameters = new URLSearchParams(location.search);
-const triggerKeys = parameters.get("trigger")?.toLowerCase().split(",") ?? ["5", "t"];
-if (parameters.get("display") === "disc") byId("display").value = "disc";
+const cues = new Cues(), gauge = new Gauge();
 
 const nowSeconds = (since = performance.now()) => (performance.timeOrigin + since) / 1000;
 
 let stage;
 // The trigger keys so far, kept across a reload: {token, startSeconds, count, recent, scanSeconds}.
 let keys = JSON.parse(sessionStorage.getItem("keys"));
-let latest;    // The last volume, with the time that it came.
-let feedback;  // The last one with something to show.
-let unheard;   // A scan that began while the daemon was gone: {startSeconds}.
+let unheard;  // A scan that began while the daemon was gone: {startSeconds}.
 
 const trSeconds = () => (stage.present ?? stage.next).tr_s;
 const silenceSeconds = atSeconds => keys ? atSeconds - keys.startSeconds - keys.recent.at(-1).time_s : Infinity;
@@ -37,64 +34,62 @@ function takeTrigger(atSeconds) {
 const secondsIn = (view, atSeconds) => keys && view?.clock?.token === keys.token
   ? (atSeconds - keys.startSeconds - view.clock.start_s) * view.clock.rate : undefined;
 
-const endSeconds = view => Math.max(view.expected_volumes * view.tr_s, ...view.events.map(({onset_s, duration_s}) => onset_s + duration_s));
-
 // The run whose cues are due, and the time in it. Undefined between scans.
 function place(atSeconds) {
   const FIRST_VOLUME_SECONDS = 20;
   const {present, stalled, next} = stage, dummySeconds = stage.unsaved_triggers * trSeconds();
   const within = (view, seconds) => seconds === undefined ? undefined : {view, seconds};
-  if (unheard && !link.isUp && (!present || secondsIn(present, atSeconds) > endSeconds(present))) {
+  if (unheard && !link.isUp && (!present || secondsIn(present, atSeconds) > present.end_s)) {
     const seconds = atSeconds - unheard.startSeconds - dummySeconds;
-    if (seconds < endSeconds(next)) return {view: next, seconds};
+    if (seconds < next.end_s) return {view: next, seconds};
   }
-  // Without a trigger, a volume is taken to come as soon as it is whole.
-  if (present) return within(present, secondsIn(present, atSeconds) ??
-    (latest?.run === present.run ? latest.time_s + trSeconds() + atSeconds - latest.atSeconds : undefined));
+  if (present) return within(present, secondsIn(present, atSeconds) ?? gauge.secondsIn(present, atSeconds));
   // Until the daemon has heard of this scan, its clock is still that of an older key.
   const early = next.clock?.start_s >= keys?.scanSeconds ? secondsIn(next, atSeconds) : undefined;
-  if (early !== undefined && (link.isUp ? silenceSeconds(atSeconds) < FIRST_VOLUME_SECONDS + dummySeconds : early < endSeconds(next)))
+  if (early !== undefined && (link.isUp ? silenceSeconds(atSeconds) < FIRST_VOLUME_SECONDS + dummySeconds : early < next.end_s))
     return {view: next, seconds: early};
   // The scan may well go on while its export stalls. Triggers tell, unless only the first came.
   const seconds = secondsIn(stalled, atSeconds);
   const isLone = seconds - silenceSeconds(atSeconds) < trSeconds() / 2;
-  return seconds < endSeconds(stalled ?? next) && (isLone || silenceSeconds(atSeconds) < 3.5 * stalled.tr_s) ? {view: stalled, seconds} : undefined;
+  return seconds < stalled?.end_s && (isLone || silenceSeconds(atSeconds) < 3.5 * stalled.tr_s) ? {view: stalled, seconds} : undefined;
 }
 
 function showFeedback(atSeconds) {
-  const lifeSeconds = Math.max(stage.is_intermittent ? 4 : 0, 2.5 * trSeconds());
-  const isFresh = link.isUp && feedback && atSeconds - feedback.atSeconds < lifeSeconds;
-  for (const name of ["thermometer", "disc"]) byId(name).hidden = !isFresh || name !== byId("display").value;
-  if (!isFresh || feedback.isShown) return;
-  const gauge = byId(byId("display").value), shown = feedback;
-  document.body.style.setProperty("--value", shown.feedback);
-  document.body.style.setProperty("--threshold", shown.threshold);
-  gauge.classList.toggle("reward", shown.reward);
-  shown.isShown = true;
+  const kind = stage.gauge || (parameters.get("display") === "disc" ? "disc" : "thermometer");
+  const shown = gauge.show(kind, atSeconds, link.isUp ? Math.max(stage.is_intermittent ? 4 : 0, 2.5 * trSeconds()) : 0);
   // The next frame begins as this one reaches the screen.
-  if (keys && shown.clock?.token === keys.token) requestAnimationFrame(since => link.ask({control:
+  if (keys && shown?.token === keys.token) requestAnimationFrame(since => link.ask({control:
     {action: "shown", run: shown.run, volume: shown.volume, time_s: nowSeconds(since) - keys.startSeconds, token: keys.token}}));
+}
+
+// Faults are the operator's business. They are named only while the page is being set up.
+function showSetup(isOn) {
+  const put = (id, text) => byId(id).textContent !== text && (byId(id).textContent = text);
+  const isFull = Boolean(document.fullscreenElement) || matchMedia("(display-mode: fullscreen)").matches;
+  put("state", !link.isUp ? "Please wait." : stage.next.type === "unplanned" ? "The session is over." : "Waiting for the scanner.");
+  put("hint", isFull ? "" : cues.hasBadPicture ? "For the operator: one of the config's pictures is damaged, and will not be shown."
+    : stage?.next.follows_markers ? "For the operator: the next run takes its cues from a stimulus program's markers. This page makes none." : "");
+  byId("setup").hidden = isOn || !byId("thermometer").hidden || !byId("disc").hidden;
+  byId("full").hidden = isFull;
+  document.body.classList.toggle("full", isFull);
 }
 
 function frame(since) {
   requestAnimationFrame(frame);
-  const atSeconds = nowSeconds(since), {view, seconds} = stage && place(atSeconds) || {}, isOn = view !== undefined;
-  const put = (id, text) => byId(id).textContent !== text && (byId(id).textContent = text);
-  put("cue", view?.events.find(({onset_s, duration_s}) => seconds >= onset_s && seconds < onset_s + duration_s)?.name || "");
-  put("state", !link.isUp ? "The daemon is gone." : stage.next.type === "unplanned" ? "The session is over." : "Waiting for the scanner.");
-  byId("setup").hidden = isOn || !byId(byId("display").value).hidden;
-  byId("choices").hidden = Boolean(document.fullscreenElement);
-  document.body.classList.toggle("scanning", isOn);
+  const atSeconds = nowSeconds(since), {view, seconds} = stage && place(atSeconds) || {};
+  cues.show(view && Cues.at(view, seconds));
+  document.body.classList.toggle("beside", view?.type === "feedback" && !stage.is_intermittent);
   if (stage) showFeedback(atSeconds);
+  showSetup(view !== undefined);
 }
 
 const link = new Link({
   stage(next) {
     stage = next;
+    cues.fetch(stage.pictures);
   },
-  prediction(volume) {
-    latest = {...volume, atSeconds: nowSeconds()};
-    if (volume.feedback !== undefined) feedback = latest;
+  volume(volume) {
+    if (stage) gauge.take(volume, nowSeconds() - volume.age_s, trSeconds());
   },
   presence(isUp) {
     if (!isUp) return;
@@ -102,10 +97,21 @@ const link = new Link({
     unheard = undefined;
   }});
 
+function isTrigger({key}) {
+  const listed = stage.trigger_keys.length > 0 ? stage.trigger_keys : parameters.get("trigger")?.split(",") ?? ["5", "t"];
+  return listed.some(each => each.toLowerCase() === (key === " " ? "space" : key.toLowerCase()));
+}
+
+// A reload leaves the full screen, and a page may go back to it only on a key or a click.
+let wantsFull = sessionStorage.getItem("full") === "true";
+const goFull = () => document.documentElement.requestFullscreen().then(() => wantsFull = false, () => {});
+addEventListener("beforeunload", () => sessionStorage.setItem("full", wantsFull || Boolean(document.fullscreenElement)));
+byId("full").onclick = goFull;
+
 addEventListener("keydown", event => {
-  if (!stage || event.repeat || !triggerKeys.includes(event.key.toLowerCase())) return;
-  event.preventDefault();  // A menu that has the focus would take it for a choice.
+  if (!stage || event.repeat || !isTrigger(event)) return;
+  event.preventDefault();  // The button that has the focus would take it for a click.
   takeTrigger(nowSeconds(event.timeStamp));
+  if (wantsFull) goFull();
 });
-byId("full").onclick = () => document.documentElement.requestFullscreen();
 requestAnimationFrame(frame);

@@ -26,7 +26,7 @@ const schedulePlugin = {id: "schedule", beforeDatasetsDraw({ctx, chartArea: area
   ctx.save();
   for (const {onset_s, duration_s, name} of run.events) {
     const left = at(onset_s + run.lag_s), width = Math.max(at(onset_s + duration_s + run.lag_s) - left, 1);
-    const colour = seriesStyle(names.indexOf(name.toLowerCase())).borderColor;
+    const colour = colourOf(names.indexOf(name.toLowerCase()));
     ctx.fillStyle = `${colour}2a`;
     ctx.fillRect(left, area.top, width, area.height);
     ctx.fillStyle = colour;
@@ -39,8 +39,8 @@ const schedulePlugin = {id: "schedule", beforeDatasetsDraw({ctx, chartArea: area
 
 class Trace {
   // `series(run)` lists {label, value(volume), ...style}.
-  constructor(parent, y, series, {type = "scatter", hasTime = true, hasNames = false, right} = {}) {
-    this.series = series;
+  constructor(parent, y, series, {type = "scatter", hasTime = true, hasNames = false, right, isWanted = () => true} = {}) {
+    Object.assign(this, {series, isWanted});
     const fixedWidth = scale => scale.width = 46;  // So that time lines up in all charts.
     this.chart = drawChart(byId(parent), type, {datasets: []}, {
       x: {type: "linear", min: 0, offset: false, stacked: type === "bar", title: hasTime ? "Time, s" : "", ticks: {display: hasTime, includeBounds: false}},
@@ -56,6 +56,8 @@ class Trace {
 
   draw(run) {
     const {chart} = this, volumes = run.predictions;
+    chart.canvas.parentNode.hidden = !this.isWanted(run);
+    if (!this.isWanted(run)) return;
     // Objects are kept, so that a series that was clicked away stays away.
     chart.data.datasets = this.series(run).map(({value, ...style}, i) => Object.assign(
       chart.data.datasets.find(old => old.label === style.label && old.label) ?? {}, seriesStyle(i),
@@ -69,18 +71,31 @@ class Trace {
 
 const sparse = (run, field) => run.predictions.filter(field).length < run.predictions.length / 4;
 
+const showsClasses = run => !run.feeds_back_regions;
+const feedbackDots = run => ({label: "feedback", value: volume => volume.feedback, borderColor: "white", backgroundColor: "white", showLine: false,
+  pointStyle: "circle", clip: false, order: -1, pointRadius: run.predictions.length > 400 ? 0.8 : 1.8});
+// A swatch for each event's shading.
+const eventSwatches = run => run.names.slice(0, 8).map((label, i) => ({label, value: () => null, borderWidth: 0, backgroundColor: `${colourOf(i)}70`}));
+// Orange and blue, as on the brain.
+const regionLines = run => run.regions.map((name, i) => ({label: `${i + 1}: ${name}`, ...seriesStyle([1, 0][i] ?? i), borderWidth: 1.5,
+  value: volume => volume.region_percents[i]}));
+const PER_CENT = {title: "Change, %", suggestedMin: -0.5, suggestedMax: 0.5};
+
 const traces = [
   new Trace("decoding", {title: "Probability, feedback", min: 0, max: 1, ticks: {stepSize: 0.2}}, run => [
     ...run.names.slice(0, Math.max(run.classes.length, 8)).map(name => ({label: name,
       value: volume => Object.hasOwn(volume.probabilities, name) ? volume.probabilities[name] : null,
       pointRadius: sparse(run, volume => volume.predicted) ? 3 : 0})),
-    {label: "feedback", value: volume => volume.feedback, borderColor: "white", backgroundColor: "white", showLine: false,
-      pointStyle: "circle", clip: false, order: -1, pointRadius: run.predictions.length > 400 ? 0.8 : 1.8}], {hasNames: true}),
+    feedbackDots(run)], {hasNames: true, isWanted: showsClasses}),
+  new Trace("decoding", PER_CENT, regionLines, {hasTime: false, isWanted: run => showsClasses(run) && run.regions.length > 0}),
+  new Trace("decoding", PER_CENT, run => [...regionLines(run), {...feedbackDots(run), yAxisID: "right"}, ...eventSwatches(run)],
+    {hasNames: true, right: {min: 0, max: 1, title: {display: true, text: "Feedback"}}, isWanted: run => !showsClasses(run)}),
   new Trace("quality", {title: "mm, °", suggestedMin: -0.5, suggestedMax: 0.5}, () =>
     ["x", "y", "z", "pitch", "roll", "yaw"].map((label, i) => ({label, ...seriesStyle(i % 3), borderWidth: 1.5, borderDash: i < 3 ? [] : [3, 2],
-      backgroundColor: "transparent", value: ({motion}) => motion.length ? motion[i] * (i < 3 ? 1 : 180 / Math.PI) : null})), {hasTime: false}),
-  new Trace("quality", {title: "FD, mm", min: 0, suggestedMax: 0.6}, () => [
-    {label: "framewise displacement", value: volume => volume.motion.length ? volume.framewise_displacement_mm : null},
+      backgroundColor: "transparent", value: ({motion}) => motion.length ? motion[i] * (i < 3 ? 1 : 180 / Math.PI) : null})),
+  {hasTime: false, isWanted: run => run.has_motion_correction}),
+  new Trace("quality", {title: "FD, mm", min: 0, suggestedMax: 0.6}, run => [
+    {label: "framewise displacement", value: volume => run.has_motion_correction && volume.motion.length ? volume.framewise_displacement_mm : null},
     {label: "DVARS", yAxisID: "right", value: volume => volume.motion.length ? 100 * volume.dvars : null},
     {label: "withheld", value: () => null, borderColor: "#ff7a45", backgroundColor: "#ff7a45"}],
   {hasTime: false, right: {min: 0, suggestedMax: 3, title: {display: true, text: "DVARS, %"}}}),

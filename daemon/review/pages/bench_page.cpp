@@ -13,8 +13,13 @@ std::string describe(const pb::BenchReport& report) {
 
 pb::Page bench_page(const pb::BenchReport& report) {
   pb::Page page;
-  page.set_title("Latency on this machine");
+  page.set_title("Latency of the live loop");
   page.set_note(describe(report) + ".");
+  add_facts({{"Computer", report.machine()},
+             {"Date", report.date()},
+             {"Run", report.run()},
+             {"Model", report.model()}},
+            page);
   Figure trace(page,
                fmt::format("It could hold a TR of {:.1f} ms, and missed {} deadlines",
                            report.shortest_tr_ms(), report.deadlines_missed()),

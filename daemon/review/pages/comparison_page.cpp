@@ -1,6 +1,12 @@
 #include <fmt/ranges.h>
 
+#include <set>
+
+#include "base/text.h"
+#include "comparison/conclusion.h"
 #include "comparison/plan.h"
+#include "comparison/scaling.h"
+#include "comparison/score.h"
 #include "review/pages/pages.h"
 
 namespace boldloop {
@@ -35,16 +41,25 @@ std::vector<Cell> factor_cells(const pb::Candidate& candidate, const std::vector
   return cells;
 }
 
+bool has_live_versions(const pb::Comparison& comparison, const pb::SweepResult& sweep) {
+  return !comparison.has_sine_noise() &&
+         std::ranges::any_of(sweep.candidates(), &pb::Candidate::is_offline);
+}
+
 std::string sweep_note(const pb::Comparison& comparison, const pb::SweepResult& sweep) {
   if (comparison.has_sine_noise())
     return "Means and standard deviations over the repetitions. The dashed line is chance.";
   std::string note = "Accuracy is balanced: every class counts alike. The dashed line is chance.";
   if (sweep.candidates(0).standard_error() > 0 || sweep.candidates().rbegin()->standard_error() > 0)
     note += fmt::format(" Error bars are standard errors over the {}.", comparison.blocks());
-  if (std::ranges::any_of(sweep.candidates(), &pb::Candidate::is_offline))
+  if (has_live_versions(comparison, sweep))
     note +=
         " These are offline analyses, which see whole runs. Live accuracy is that of the same "
-        "settings without the offline ones.";
+        "settings without the offline ones, and the recommendation goes by it. The tests are of "
+        "the offline accuracy.";
+  if (std::ranges::contains(sweep.candidates(), comparison.recommendation().name(),
+                            &pb::Candidate::name))
+    note += " A star marks the recommended candidate.";
   return note;
 }
 
@@ -52,12 +67,14 @@ void add_candidates(const pb::Comparison& comparison, const pb::SweepResult& swe
                     const std::string& name, pb::Page& page) {
   Figure figure(page, sweep.name(), sweep_note(comparison, sweep));
   const bool is_sine = comparison.has_sine_noise(), is_group = comparison.participants_size() > 1;
+  const bool has_live = has_live_versions(comparison, sweep);
   figure.begin_table(
       name, factor_columns(
-                sweep, {{"accuracy", "Accuracy", 3},
+                sweep, {{"accuracy", has_live ? "Offline accuracy" : "Accuracy", 3},
                         is_sine ? Column{"deviation", "SD", 3} : Column{"standard_error", "SE", 3},
                         {"plain_accuracy", "Unbalanced", 3},
-                        {"live_accuracy", "Live", 3},
+                        {"live_accuracy", "Live accuracy", 3},
+                        {"live_standard_error", "SE", 3},
                         {"tested_accuracy", "Tested, without a search", 3},
                         {"corrected_p", "Corrected p", 3},
                         {"significant", "Participants above chance", 0},
@@ -76,18 +93,23 @@ void add_candidates(const pb::Comparison& comparison, const pb::SweepResult& swe
         c, {c.accuracy(),
             known_if(!sweep.tests().empty() || c.deviation() > 0,
                      is_sine ? c.deviation() : c.standard_error()),
-            unless_accuracy(c.plain_accuracy()),
-            known_if(c.is_offline() && !is_sine, c.live_accuracy()),
+            unless_accuracy(c.plain_accuracy()), known_if(has_live, c.live_accuracy()),
+            known_if(has_live && c.live_standard_error() > 0, c.live_standard_error()),
             unless_accuracy(c.has_tested_accuracy() ? c.tested_accuracy() : c.accuracy()),
             known_if(ps.size() == 1, ps.empty() ? 0 : ps[0]),
             known_if(is_group && !ps.empty(), static_cast<double>(significant)), c.voxels(),
             known_if(c.components() > 0, c.components()), 100 * c.support_share(), c.train_s(),
             1000 * c.test_s()}));
+    if (c.name() == comparison.recommendation().name()) figure.mark_row("recommended");
   }
-  Chart chart = layout_of(sweep, "accuracy");
-  chart.error = is_sine ? "deviation" : "standard_error";
-  chart.level = comparison.chance();
-  figure.add_chart(chart);
+  const auto add_chart = [&](const std::string& y, const std::string& error) {
+    Chart chart = layout_of(sweep, y);
+    chart.error = error;
+    chart.level = comparison.chance();
+    figure.add_chart(chart);
+  };
+  if (has_live) add_chart("live_accuracy", "live_standard_error");
+  add_chart("accuracy", is_sine ? "deviation" : "standard_error");
 }
 
 void add_individuals(const pb::Comparison& comparison, const pb::SweepResult& sweep,
@@ -100,12 +122,15 @@ void add_individuals(const pb::Comparison& comparison, const pb::SweepResult& sw
                 is_drawn && is_tested ? "Each participant. A filled point is above chance, at p < "
                                         "0.05 by permutation with Bonferroni's correction."
                                       : "");
-  figure.begin_table(name + "_participants",
-                     factor_columns(sweep, {{"participant", "Participant"},
-                                            {"accuracy", "Accuracy", 3},
-                                            {"corrected_p", "Corrected p", 3},
-                                            {"significant", "Above chance"}}),
-                     "Each participant");
+  figure.begin_table(
+      name + "_participants",
+      factor_columns(
+          sweep,
+          {{"participant", "Participant"},
+           {"accuracy", has_live_versions(comparison, sweep) ? "Offline accuracy" : "Accuracy", 3},
+           {"corrected_p", "Corrected p", 3},
+           {"significant", "Above chance"}}),
+      "Each participant");
   for (const pb::Candidate& c : sweep.candidates()) {
     for (int i = 0; i < comparison.participants_size(); ++i) {
       const double p = i < c.corrected_p_values_size() ? c.corrected_p_values(i) : 1;
@@ -182,33 +207,64 @@ void add_tests(const pb::Comparison& comparison, const pb::SweepResult& sweep,
   }
 }
 
-std::string whose_first_fold(const pb::Comparison& comparison) {
+std::string whose_first_fold(const pb::Comparison& comparison, const pb::Participant& shown) {
   return comparison.participants_size() > 1
-             ? fmt::format("participant {}'s first fold", comparison.participants(0).label())
+             ? fmt::format("participant {}'s first fold", shown.label())
              : "the first fold";
 }
 
+std::string caption_of(const pb::Comparison& comparison, const std::string& candidate) {
+  return candidate + (candidate == comparison.recommendation().name() ? " (recommended)" : "");
+}
+
+// From the highest live accuracy down.
+std::vector<Candidate> best_first(const pb::Comparison& comparison) {
+  std::vector<double> accuracies;
+  for (const pb::SweepResult& sweep : comparison.sweeps()) {
+    for (const pb::Candidate& each : sweep.candidates()) accuracies.push_back(each.live_accuracy());
+  }
+  const std::vector<Candidate> listed = candidates_of(comparison);
+  std::vector<Candidate> candidates;
+  for (const int i : ranked(accuracies)) candidates.push_back(listed[i]);
+  return candidates;
+}
+
 void add_selections(const pb::Comparison& comparison, pb::Page& page) {
-  Figure figure(page, "Selected voxels",
-                fmt::format("Orange, from the training runs of {}. Any regions have a blue "
-                            "outline. The head's left is on the left.",
-                            whose_first_fold(comparison)));
-  figure.begin_table("selections", {{"selection", "Selection"}, {"voxels", "Voxels", 0}},
+  const pb::Participant& shown = comparison.participants(illustrated_participant(comparison));
+  Figure figure(
+      page, "Selected voxels",
+      fmt::format(
+          "Orange, from the training runs of {}, for the best candidate with each way of "
+          "selecting. Every slice that has any is shown, and the head's left is on the left. "
+          "Any regions have a blue outline.",
+          whose_first_fold(comparison, shown)));
+  figure.begin_table("selections", {{"selection", "Candidate"}, {"voxels", "Voxels", 0}},
                      "Numbers");
-  for (const pb::SelectionPicture& selection : comparison.participants(0).selections()) {
-    figure.add_picture(fmt::format("{}: {} voxels", selection.name(), selection.voxels()),
-                       selection.png());
-    figure.add_row({selection.name(), selection.voxels()});
+  std::set<Assignments> ways;
+  for (const Candidate& candidate : best_first(comparison)) {
+    const auto picture =
+        std::ranges::find(shown.selections(), candidate.name, &pb::SelectionPicture::name);
+    if (picture == shown.selections().end() || !ways.insert(candidate.selection()).second) continue;
+    figure.add_picture(fmt::format("{}: {}", caption_of(comparison, candidate.name),
+                                   counted(picture->voxels(), "voxel")),
+                       picture->png());
+    figure.add_row({candidate.name, picture->voxels()});
   }
 }
 
 void add_scalings(const pb::Comparison& comparison, pb::Page& page) {
+  const pb::Participant& shown = comparison.participants(illustrated_participant(comparison));
+  const int pair_count = shown.classes_size() * (shown.classes_size() - 1) / 2;
   Figure figure(
       page, "What the SVM sees",
-      fmt::format("The training samples of {}, by multidimensional scaling. Filled points are the "
-                  "decoder's support vectors. "
-                  "The boundary is that of an SVM with the same kernel, fitted in the plane.",
-                  whose_first_fold(comparison)));
+      fmt::format(
+          "The training samples of {}, by multidimensional scaling{}. Filled points are the "
+          "decoder's support vectors. "
+          "The boundary is that of an SVM with the same kernel, fitted in the plane.",
+          whose_first_fold(comparison, shown),
+          pair_count > kMaxScaledPairs
+              ? fmt::format(", for {} of the {} pairs of classes", kMaxScaledPairs, pair_count)
+              : ""));
   figure.begin_table("scaling",
                      {{"candidate", "Candidate"},
                       {"pair", "Pair"},
@@ -217,13 +273,17 @@ void add_scalings(const pb::Comparison& comparison, pb::Page& page) {
                       {"y", "Second axis", 2},
                       {"support_vector", "Support vector"}},
                      "Numbers; rows with no class are the ends of the boundary's pieces");
-  for (const pb::Scaling& scaling : comparison.participants(0).scalings()) {
+  std::vector<pb::Scaling> scalings(shown.scalings().begin(), shown.scalings().end());
+  std::ranges::stable_partition(scalings, [&](const pb::Scaling& each) {
+    return each.candidate() == comparison.recommendation().name();
+  });
+  for (const pb::Scaling& scaling : scalings) {
+    const std::string name = caption_of(comparison, scaling.candidate());
     for (const auto& point : scaling.points())
-      figure.add_row({scaling.candidate(), scaling.pair(), point.class_name(), point.x(), point.y(),
+      figure.add_row({name, scaling.pair(), point.class_name(), point.x(), point.y(),
                       point.is_support_vector() ? "yes" : "no"});
     for (int i = 0; i + 1 < scaling.boundary_size(); i += 2)
-      figure.add_row({scaling.candidate(), scaling.pair(), "", scaling.boundary(i),
-                      scaling.boundary(i + 1), ""});
+      figure.add_row({name, scaling.pair(), "", scaling.boundary(i), scaling.boundary(i + 1), ""});
   }
   figure.add_chart({.kind = "scaling",
                     .x = "x",
@@ -236,16 +296,19 @@ void add_scalings(const pb::Comparison& comparison, pb::Page& page) {
 
 // Motion blurs, and so can hide the effect of smoothing.
 void add_participants(const pb::Comparison& comparison, pb::Page& page) {
+  const bool is_measured = comparison.participants(0).max_displacement_mm() > 0;
   Figure figure(
       page, "Head motion",
-      "Framewise displacement. Motion blurs the images, and can hide an effect of smoothing.");
+      is_measured
+          ? "Framewise displacement. Motion blurs the images, and can hide an effect of smoothing."
+          : "It was not measured, since motion correction was off.");
   figure.begin_table("participants", {{"participant", "Participant"},
                                       {"runs", "Runs", 0},
                                       {"mean_displacement_mm", "Mean, mm", 2},
                                       {"max_displacement_mm", "Largest, mm", 2}});
   for (const pb::Participant& each : comparison.participants())
-    figure.add_row(
-        {each.label(), each.runs(), each.mean_displacement_mm(), each.max_displacement_mm()});
+    figure.add_row({each.label(), each.runs(), known_if(is_measured, each.mean_displacement_mm()),
+                    known_if(is_measured, each.max_displacement_mm())});
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ inline std::optional<double> known_if(bool is_known, double value) {
 // proto/page.proto describes the fields.
 struct Chart {
   // NOLINTBEGIN(readability-redundant-member-init): these may be left out of an initialiser.
-  std::string kind, x, y, series{}, panel{}, choice{}, error{}, mark{};
+  std::string kind, x, y, series{}, panel{}, choice{}, error{}, mark{}, section{};
   std::optional<double> level{};
   // NOLINTEND(readability-redundant-member-init)
 };
@@ -47,6 +47,9 @@ class Figure {
   void begin_table(const std::string& name, const std::vector<Column>& columns,
                    const std::string& fold = "");
   void add_row(const std::vector<Cell>& cells);
+  // Each is about the last row, and says why.
+  void mute_row(const std::string& word);
+  void mark_row(const std::string& word);
   void add_chart(const Chart& chart);
   void add_picture(const std::string& caption, const std::string& png);
 
@@ -56,7 +59,11 @@ class Figure {
   pb::Figure* figure_;
 };
 
-// One HTML file that needs no network. For NAME.html, each table also goes into NAME_tables/.
+// A part that lists what was tested. Facts that are empty are left out.
+void add_facts(const std::vector<std::pair<std::string, std::string>>& facts, pb::Page& page);
+
+// One HTML file that needs no network. For NAME.html, each table also goes into NAME_tables/, in
+// place of those of any earlier page.
 void write_page(pb::Page page, const Path& path);
 
 }  // namespace boldloop

@@ -35,7 +35,9 @@ void add_decoders(const Model& model, pb::Page& page) {
     const auto if_measured = [](double value) { return known_if(value > 0, value); };
     figure.add_row({use_of(trained), training.accuracy(), training.balanced_accuracy(),
                     if_measured(training.calibration_error), 100 * training.flagged_share(),
-                    if_measured(training.motion_accuracy), if_measured(training.global_accuracy),
+                    known_if(model.settings.preprocess.motion && training.motion_accuracy > 0,
+                             training.motion_accuracy),
+                    if_measured(training.global_accuracy),
                     trained.weights.is_rbf() ? "RBF" : "linear", trained.voxels.size(),
                     if_measured(training.components),
                     100.0 * training.support_vectors / training.volumes});
@@ -71,12 +73,14 @@ void add_maps(const Model& model, pb::Page& page) {
                 "Each class's pattern is orange where the signal rises with its score, and blue "
                 "where it falls. The head's left is on the left.");
   figure.add_picture(
-      fmt::format("The {} voxels that are read {}, in the outline of the mask",
-                  trained.voxels.size(), use_of(trained)),
-      draw_slices(reference,
-                  {{0.8F * mask_image(trained.voxels, reference.grid).voxels, kOverlayColours[2]},
-                   {mask_image(model.mask, reference.grid).voxels, kOverlayColours[1], true}},
-                  trained.voxels, 1));
+      fmt::format(
+          "The {} voxels that are read {}, in every slice that has any. The outline is the mask's",
+          trained.voxels.size(), use_of(trained)),
+      draw_every_slice(
+          reference,
+          {{0.8F * mask_image(trained.voxels, reference.grid).voxels, kOverlayColours[2]},
+           {mask_image(model.mask, reference.grid).voxels, kOverlayColours[1], true}},
+          trained.voxels));
   for (int c = 0; c < trained.patterns.cols(); ++c) {
     const Eigen::VectorXf sizes = trained.patterns.col(c).cwiseAbs();
     const float full = std::max(quantile<float>({sizes.begin(), sizes.end()}, 0.985), 1e-9F);

@@ -1,7 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <map>
 
+#include "base/text.h"
 #include "review/pages/pages.h"
 
 namespace boldloop {
@@ -10,8 +11,8 @@ pb::Page permutation_page(const pb::PermutationTest& test) {
   pb::Page page;
   page.set_title(test.is_offline() ? "Permutation test of an offline analysis"
                                    : "Permutation test");
-  page.set_note(fmt::format("{} permutations of {} {} within their runs.", test.count(),
-                            test.units(), test.unit()));
+  page.set_note(fmt::format("Whether {} can be told apart better than by chance.",
+                            in_prose({test.classes().begin(), test.classes().end()})));
   Figure figure(
       page,
       fmt::format("Balanced accuracy {:.3f}, p = {:.2g}", test.balanced_accuracy(), test.p_value()),
@@ -25,6 +26,20 @@ pb::Page permutation_page(const pb::PermutationTest& test) {
     figure.add_row({1.0 * correct / test.samples(), count});
   figure.add_chart(
       {.kind = "histogram", .x = "accuracy", .y = "count", .level = test.balanced_accuracy()});
+  std::vector<std::string> settings;
+  for (const auto& [key, value] : Assignments(test.recipe().begin(), test.recipe().end()))
+    settings.push_back(fmt::format("{} = {}", key, value));
+  add_facts({{"Runs", fmt::to_string(fmt::join(test.runs(), ", "))},
+             {"Classes", fmt::to_string(fmt::join(test.classes(), ", "))},
+             {"Where", test.mask()},
+             {"Cross-validation",
+              fmt::format("{} samples, in held-out {}", test.samples(), test.held_out())},
+             {"Permutations", fmt::format("{}, of the labels of {} {} within their runs",
+                                          test.count(), test.units(), test.unit())},
+             {"Settings", settings.empty() ? "The defaults"
+                                           : fmt::format("The defaults, but for {}",
+                                                         fmt::join(settings, "; "))}},
+            page);
   return page;
 }
 

@@ -3,12 +3,16 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
 #include "review/pages/pages.h"
+#include "session/words.h"
 
 namespace boldloop {
 namespace {
 
-bool is_complete(const pb::RunReport& run) { return run.summary().outcome() == "complete"; }
+bool is_complete(const pb::RunReport& run) {
+  return outcome_of(run.summary()) == Outcome::kComplete;
+}
 
 // The day is left out while there is one.
 std::string run_name(const pb::SessionReport& report, const pb::RunReport& run) {
@@ -17,33 +21,67 @@ std::string run_name(const pb::SessionReport& report, const pb::RunReport& run) 
   return fmt::format("{}, day {}", run.summary().run(), run.day());
 }
 
+void add_row_of(const pb::RunReport& run, const std::vector<Cell>& cells, Figure& figure) {
+  figure.add_row(cells);
+  if (!is_complete(run)) figure.mute_row(run.summary().outcome());
+}
+
+std::string phase_name(const pb::SessionReport& report, const pb::RunReport& run) {
+  if (run.phase() == 0) return "";
+  const pb::Phase& phase = report.phases(static_cast<int>(run.phase()) - 1);
+  const std::string aim = fmt::format("{}, {}", phase.target(), phase.unit());
+  return report.phases_size() == 1
+             ? "Target: " + aim
+             : fmt::format("Phase {}: {}, {} arm", phase.number(), aim, phase.arm());
+}
+
+std::string learning_note(const pb::SessionReport& report) {
+  if (report.phases().empty()) return "No complete run was scored.";
+  if (report.arm() == "blinded")
+    return "Scores and feedback are withheld until the sessions are unblinded.";
+  const bool has_several = report.phases_size() > 1;
+  std::string note = has_several
+                         ? "The target, the signal or the arm changed, so the runs fall into "
+                           "phases. Their scores cannot be compared. "
+                         : "";
+  for (const pb::Phase& phase : report.phases()) {
+    note += fmt::format("{} score is {} in task blocks, always by {}. ",
+                        has_several ? fmt::format("In phase {}, the", phase.number()) : "The",
+                        phase.signal(), phase.frozen_model());
+    if (phase.is_decrease()) note += "The participant was to lower it. ";
+    if (phase.has_score_per_run())
+      note += fmt::format("It changed by {:+.2g} with each feedback run. ", phase.score_per_run());
+  }
+  return trim(note);
+}
+
 void add_learning(const pb::SessionReport& report, pb::Page& page) {
-  Figure figure(page, "Learning",
-                report.arm() == "blinded"
-                    ? "Scores and feedback are withheld until the sessions are unblinded."
-                    : "No complete run was scored.");
-  figure.begin_table("learning", {{"run", "Run"}, {"type", "Type of run"}, {"score", "Score", 2}},
-                     "Numbers");
+  Figure figure(page, "Learning", learning_note(report));
+  figure.begin_table(
+      "learning",
+      {{"run", "Run"}, {"type", "Type of run"}, {"score", "Score", 2}, {"phase", "Phase"}},
+      "Numbers");
   for (const pb::RunReport& run : report.runs()) {
     if (is_complete(run) && run.has_score())
-      figure.add_row({run_name(report, run), run.summary().run_type(), run.score()});
+      figure.add_row(
+          {run_name(report, run), run.summary().run_type(), run.score(), phase_name(report, run)});
   }
-  if (figure->rows().empty()) return;
-  figure->set_note(fmt::format(
-      "The score is {}, in task blocks, always by {}.{}", report.signal(), report.frozen_model(),
-      report.has_score_per_run()
-          ? fmt::format(" It changed by {:.2g} for each feedback run.", report.score_per_run())
-          : ""));
-  figure.add_chart({"lines", "run", "score", "type"});
+  figure.add_chart({"lines", "run", "score", "type", "phase"});
+}
+
+// Unless the models had different numbers of classes.
+std::optional<double> chance_of(const pb::SessionReport& report) {
+  std::set<int> counts;
+  for (const pb::DayModel& model : report.models()) counts.insert(model.news().classes_size());
+  return counts.size() == 1 ? std::optional(1.0 / *counts.begin()) : std::nullopt;
 }
 
 void add_runs(const pb::SessionReport& report, pb::Page& page) {
-  Figure figure(page, "Runs",
-                "Accuracy is the share of labelled volumes that were decoded correctly, by the "
-                "model in use.");
+  Figure figure(page, "Runs", "");
   figure.begin_table("runs", {{"run", "Run"},
                               {"type", "Type"},
                               {"outcome", "Outcome"},
+                              {"target", "Target"},
                               {"volumes", "Volumes", 0},
                               {"withheld_percent", "Withheld, %", 1},
                               {"accuracy", "Accuracy", 2},
@@ -55,16 +93,28 @@ void add_runs(const pb::SessionReport& report, pb::Page& page) {
   for (const pb::RunReport& run : report.runs()) {
     const pb::RunSummary& summary = run.summary();
     const pb::Stretch& whole = run.whole();
-    figure.add_row(
-        {run_name(report, run), summary.run_type(), summary.outcome(), summary.volumes(),
-         100 * whole.withheld_share(), known_if(summary.has_accuracy(), summary.accuracy()),
+    add_row_of(
+        run,
+        {run_name(report, run), summary.run_type(), summary.outcome(), run.target(),
+         summary.volumes(), 100 * whole.withheld_share(),
+         known_if(summary.has_accuracy(), summary.accuracy()),
          known_if(run.has_score(), run.score()), known_if(whole.has_feedback(), whole.feedback()),
          known_if(whole.has_reward_share(), 100 * whole.reward_share()),
          known_if(summary.latency_ms().median() > 0, summary.latency_ms().median()),
          known_if(summary.has_acquisition_to_display_ms(),
-                  summary.acquisition_to_display_ms().median())});
+                  summary.acquisition_to_display_ms().median())},
+        figure);
   }
-  figure.add_chart({"bars", "run", "accuracy"});
+  std::string note;
+  if (std::ranges::any_of(report.runs(),
+                          [](const auto& run) { return run.summary().has_accuracy(); }))
+    note = fmt::format(
+        "Accuracy is the share of labelled volumes that the model in use decoded correctly.{} ",
+        chance_of(report) ? " The dashed line is chance." : "");
+  if (!figure->muted().empty())
+    note += "Runs that do not count are grey on this page, and are in no average or slope.";
+  figure->set_note(trim(note));
+  figure.add_chart({.kind = "bars", .x = "run", .y = "accuracy", .level = chance_of(report)});
 }
 
 void add_blocks(const pb::SessionReport& report, pb::Page& page) {
@@ -76,18 +126,33 @@ void add_blocks(const pb::SessionReport& report, pb::Page& page) {
                       {"volumes", "Volumes", 0},
                       {"accuracy", "Accuracy", 2},
                       {"score", "Score", 2},
-                      {"feedback", "Feedback", 2}},
+                      {"feedback", "Feedback", 2},
+                      {"outcome", "The run's outcome"},
+                      {"phase", "Phase"}},
                      "Every block");
   for (int number = 0; const pb::RunReport& run : report.runs()) {
     for (const pb::Stretch& block : run.blocks()) {
-      figure.add_row({++number, run_name(report, run), block.name(), block.volumes(),
-                      known_if(block.has_accuracy(), block.accuracy()),
-                      known_if(block.has_score(), block.score()),
-                      known_if(block.has_feedback(), block.feedback())});
+      add_row_of(run,
+                 {++number, run_name(report, run), block.name(), block.volumes(),
+                  known_if(block.has_accuracy(), block.accuracy()),
+                  known_if(block.has_score(), block.score()),
+                  known_if(block.has_feedback(), block.feedback()), run.summary().outcome(),
+                  phase_name(report, run)},
+                 figure);
     }
   }
-  figure.add_chart({"bars", "block", "accuracy", "name"});
-  figure.add_chart({"lines", "block", "score", "name"});
+  figure.add_chart({.kind = "bars",
+                    .x = "block",
+                    .y = "accuracy",
+                    .series = "name",
+                    .section = "run",
+                    .level = chance_of(report)});
+  figure.add_chart({.kind = "lines",
+                    .x = "block",
+                    .y = "score",
+                    .series = "name",
+                    .panel = "phase",
+                    .section = "run"});
 }
 
 void add_models(const pb::SessionReport& report, pb::Page& page) {
@@ -111,29 +176,52 @@ void add_models(const pb::SessionReport& report, pb::Page& page) {
 }
 
 void add_motion(const pb::SessionReport& report, pb::Page& page) {
-  Figure trace(page, "Motion and withheld volumes", "");
-  trace.begin_table("motion",
-                    {{"volume", "Volume, over all runs", 0},
-                     {"run", "Run"},
-                     {"displacement_mm", "Framewise displacement, mm", 2}},
-                    "Every volume");
+  Figure figure(page, "Head motion", "");
+  figure.begin_table("motion",
+                     {{"day", "Day", 0},
+                      {"run", "Run"},
+                      {"volume", "Volume, from 0", 0},
+                      {"displacement_mm", "Framewise displacement, mm", 2},
+                      {"outcome", "The run's outcome"},
+                      {"place", "Place in the chart", 0}},
+                     "Every volume");
+  std::vector<std::string> unmeasured;
+  for (unsigned start = 0; const pb::RunReport& run : report.runs()) {
+    if (!run.has_motion_correction()) unmeasured.push_back(run_name(report, run));
+    for (int i = 0; i < run.displacements_mm_size(); ++i)
+      add_row_of(
+          run,
+          {run.day(), run_name(report, run), run.displaced_volumes(i), run.displacements_mm(i),
+           run.summary().outcome(), start + run.displaced_volumes(i)},
+          figure);
+    if (!run.displacements_mm().empty()) start += run.summary().volumes();
+  }
+  if (!unmeasured.empty())
+    figure->set_note(fmt::format("It was not measured{}, since motion correction was off.",
+                                 std::ssize(unmeasured) == report.runs_size()
+                                     ? ""
+                                     : fmt::format(" in run {}", fmt::join(unmeasured, "; "))));
+  figure.add_chart({.kind = "trace", .x = "place", .y = "displacement_mm", .section = "run"});
+}
+
+void add_conditions(const pb::SessionReport& report, pb::Page& page) {
   struct Sums {
-    double volumes = 0, displacement_mm = 0, withheld = 0;
+    double volumes = 0, withheld = 0, measured = 0, displacement_mm = 0;
   };
-  std::map<std::tuple<unsigned, std::string, std::string>, Sums> conditions;
-  for (int number = 0; const pb::RunReport& run : report.runs()) {
-    for (const float displacement_mm : run.displacements_mm())
-      trace.add_row({++number, run_name(report, run), displacement_mm});
+  std::map<std::tuple<unsigned, RunType, std::string>, Sums> conditions;
+  for (const pb::RunReport& run : report.runs()) {
     if (!is_complete(run)) continue;
     for (const pb::Stretch& condition : run.conditions()) {
-      Sums& sums = conditions[{run.day(), run.summary().run_type(), condition.name()}];
+      Sums& sums =
+          conditions[{run.day(), run_type_named(run.summary().run_type()), condition.name()}];
       sums.volumes += condition.volumes();
-      sums.displacement_mm += condition.volumes() * condition.displacement_mm();
       sums.withheld += condition.volumes() * condition.withheld_share();
+      sums.measured += condition.has_displacement_mm() ? condition.volumes() : 0;
+      sums.displacement_mm += condition.volumes() * condition.displacement_mm();
     }
   }
-  trace.add_chart({"trace", "volume", "displacement_mm", "run"});
-  Figure figure(page, "", "By condition, in complete runs.");
+  if (conditions.empty()) return;
+  Figure figure(page, "Withheld volumes", "By condition, in complete runs.");
   figure.begin_table("conditions", {{"day", "Day", 0},
                                     {"type", "Type of run"},
                                     {"condition", "Condition"},
@@ -142,7 +230,8 @@ void add_motion(const pb::SessionReport& report, pb::Page& page) {
                                     {"withheld_percent", "Withheld, %", 1}});
   for (const auto& [key, sums] : conditions) {
     const auto& [day, type, name] = key;
-    figure.add_row({day, type, name, sums.volumes, sums.displacement_mm / sums.volumes,
+    figure.add_row({day, name_of(type), name, sums.volumes,
+                    known_if(sums.measured > 0, sums.displacement_mm / sums.measured),
                     100 * sums.withheld / sums.volumes});
   }
 }
@@ -157,13 +246,26 @@ void add_latency(const pb::SessionReport& report, pb::Page& page) {
           std::ceil(kBinsInDecade * std::log10(std::max(latency_ms, 0.01F))))];
   }
   if (counts.empty()) return;
-  Figure figure(page, "Latency",
-                "From a volume's arrival until its result was sent. The scale is logarithmic.");
+  Figure figure(
+      page, "Latency",
+      "From a volume's arrival until its result was sent, in all runs. The scale is logarithmic.");
   figure.begin_table("latency", {{"up_to_ms", "Latency up to, ms", 2}, {"volumes", "Volumes", 0}},
                      "Numbers");
   for (int bin = counts.begin()->first, last = counts.rbegin()->first; bin <= last; ++bin)
     figure.add_row({std::pow(10, bin / kBinsInDecade), counts[bin]});
   figure.add_chart({"bars", "up_to_ms", "volumes"});
+}
+
+void add_methods(const pb::SessionReport& report, pb::Page& page) {
+  if (report.methods().empty()) return;
+  Figure(page, "Methods", "")->set_prose(report.methods());
+  Figure checklist(
+      page, "CRED-nf checklist",
+      "The items of Ros et al. 2020 that software can answer. The others are the study team's.");
+  checklist.begin_table("checklist",
+                        {{"item", "Item"}, {"subject", "Subject"}, {"answer", "Answer"}});
+  for (const pb::ChecklistItem& item : report.checklist())
+    checklist.add_row({item.number(), item.title(), item.answer()});
 }
 
 }  // namespace
@@ -172,20 +274,18 @@ pb::Page session_page(const pb::SessionReport& report) {
   pb::Page page;
   page.set_title(report.participant().empty() ? "Neurofeedback report"
                                               : "Participant " + report.participant());
+  page.set_note("No run has been recorded.");
+  if (report.runs().empty()) return page;
   std::set<unsigned> days;
   for (const pb::RunReport& run : report.runs()) days.insert(run.day());
-  page.set_note(
-      fmt::format("Arm: {}. Days: {}. Runs: {}.", report.arm(), days.size(), report.runs_size()));
-  for (const auto add : {add_learning, add_runs, add_blocks, add_models, add_motion, add_latency})
+  page.set_note(fmt::format(
+      "{} on day{} {}, {} of them complete. Arm: {}.{}", counted(report.runs_size(), "run"),
+      days.size() > 1 ? "s" : "", fmt::join(days, ", "),
+      std::ranges::count_if(report.runs(), is_complete), report.arm(),
+      report.phases_size() == 1 ? fmt::format(" Target: {}.", report.phases(0).target()) : ""));
+  for (const auto add : {add_learning, add_runs, add_blocks, add_models, add_motion, add_conditions,
+                         add_latency, add_methods})
     add(report, page);
-  Figure(page, "Methods", "From the last day's settings.")->set_prose(report.methods());
-  Figure checklist(
-      page, "CRED-nf checklist",
-      "The items of Ros et al. 2020 that software can answer. The others are the study team's.");
-  checklist.begin_table("checklist",
-                        {{"item", "Item"}, {"subject", "Subject"}, {"answer", "Answer"}});
-  for (const pb::ChecklistItem& item : report.checklist())
-    checklist.add_row({item.number(), item.title(), item.answer()});
   return page;
 }
 

@@ -22,6 +22,7 @@ using Measure = std::function<std::optional<double>(const Reading&)>;
 struct FeedbackKind {
   std::string_view name;
   std::string_view meaning;     // For the methods paragraph.
+  std::string_view unit;        // For charts.
   std::size_t region_count;     // 0 for those that need a classifier and a target.
   std::array<double, 2> range;  // What becomes 0 and 1 by default.
   std::function<Measure(const Settings&, double tr_s)> make;

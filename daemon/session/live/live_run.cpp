@@ -299,7 +299,7 @@ void LiveRun::pass_time() {
   // Only silence that the daemon was awake to hear is the scanner's.
   if (run().close || sequencer_.deadline() || pulse_.last_idle() < silence_deadline()) return;
   const int expected = run().expected_count();
-  if (expected == 0 || run().volume_count < expected) {
+  if (!run().may_be_over()) {
     publisher_->notify(
         NoticeKind::kStalled,
         fmt::format("run {} has had no volume since volume {}{}. If the scan is still "
@@ -330,7 +330,7 @@ void LiveRun::close() {
     publisher_->notify(
         NoticeKind::kAborted,
         fmt::format("run {} {}, so it is set aside, and the next scan counts as planned "
-                    "run {}. boldloop ctl include keeps it; ctl start chooses another.",
+                    "run {}. boldloop ctl include keeps it; boldloop ctl start chooses another.",
                     run().number, flaw, recorder_->history().next_planned_run()));
   }
   publisher_->publish_summary();

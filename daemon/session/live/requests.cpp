@@ -123,6 +123,11 @@ void Session::take_command(pb::ControlRequest& request) {
       request.set_run(0);
       break;
     case Action::kTarget:
+      // What the present run goes back to.
+      if (const RunHistory* run = history().run(); request.as_planned())
+        request.set_name(run != nullptr
+                             ? study_.plan.at(static_cast<int>(run->begin.planned_run())).target
+                             : "");
       check_target(study_, request.name(), models_.next().get());
       request.set_run(0);
       break;

@@ -26,8 +26,8 @@ void describe_plan(const SessionPlan& plan, const History& history, pb::DaemonSt
   }
   status.set_next_planned_run(plan.at(next).place);
   status.set_next_target(history.target.value_or(plan.at(next).target));
-  status.set_target(history.is_running() ? history.target.value_or(history.run()->begin.target())
-                                         : status.next_target());
+  status.set_target(history.is_running() ? history.run()->target : status.next_target());
+  status.set_is_target_set(history.target.has_value());
 }
 
 }  // namespace
@@ -53,6 +53,8 @@ pb::DaemonStatus Session::status() const {
                                          : outlook_.baseline);
   if (!history().is_running()) status.set_obstacle(outlook_.obstacle);
   status.set_arm(history().blind().arm_name(history().opening().arm()));
+  status.set_participant(history().opening().participant());
+  status.set_day(history().day);
   status.set_folder(study_.settings.session.folder);
   return status;
 }

@@ -97,6 +97,7 @@ void History::begin_run(const pb::RunBegin& begin) {
   run.number = static_cast<int>(runs.size());
   run.startup = startup;
   run.begin = begin;
+  run.target = begin.target();
   run.is_a_redo = is_a_redo;
   run.tally = RunTally(begin.tr_s());
   router_.begin_run(runs, steady_s(begin.arrival_unix_time_s()));
@@ -170,7 +171,8 @@ void History::obey(const std::shared_ptr<const Entry>& entry) {
   if (action == Action::kRetrain) wants_training = true;
   if (action == Action::kAccept) accepted_model_ = original_of(next_model());
   if (action == Action::kUnblind) is_unblinded = true;
-  if (action == Action::kTarget) target = request.name();
+  if (action == Action::kTarget)
+    target = request.as_planned() ? std::nullopt : std::optional(request.name());
   if (const RunHistory* subject = run(request.run())) obey_about(runs[subject->number - 1], entry);
 }
 
@@ -179,8 +181,10 @@ void History::obey_about(RunHistory& run, const std::shared_ptr<const Entry>& en
   switch (action_of(entry->record.request())) {
     case Action::kStop:
       run.is_stopped = true;
-      [[fallthrough]];
+      run.entries.push_back(entry);
+      break;
     case Action::kTarget:
+      run.target = entry->record.request().name();
       run.entries.push_back(entry);
       break;
     case Action::kAccept:

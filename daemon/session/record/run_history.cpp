@@ -97,6 +97,15 @@ int RunHistory::expected_count() const {
   return count;
 }
 
+bool RunHistory::is_length_guessed() const {
+  return std::cmp_greater(expected_count(), begin.planned_volumes());
+}
+
+bool RunHistory::may_be_over() const {
+  // The last event often ends a moment after the last volume has begun.
+  return expected_count() > 0 && volume_count >= expected_count() - (is_length_guessed() ? 1 : 0);
+}
+
 std::optional<Events> RunHistory::events() const {
   Events events = corrected_events.value_or(events_of(begin));
   if (begin.follows_markers() && !corrected_events) {

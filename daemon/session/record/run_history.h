@@ -25,7 +25,8 @@ struct RunHistory {
   // That of the daemon which began it. No later one changes how it is decoded.
   std::shared_ptr<const Startup> startup;
   pb::RunBegin begin;
-  Entries entries;  // Its volumes and the requests about it, in order.
+  std::string target;  // By now, since the operator may change it.
+  Entries entries;     // Its volumes and the requests about it, in order.
   StimulusLog stimulus;
   RunTally tally;
   int volume_count = 0;  // Gaps included, and those after a stop not.
@@ -58,6 +59,10 @@ struct RunHistory {
   [[nodiscard]] bool can_go_on() const;
   // By the config or, failing that, the longer of what the images and the events say. 0 if unknown.
   [[nodiscard]] int expected_count() const;
+  // Whether only the events say so. The scan may then be longer, or end just before they do.
+  [[nodiscard]] bool is_length_guessed() const;
+  // Whether silence from now on would be its end, and no stall.
+  [[nodiscard]] bool may_be_over() const;
 
   // As now corrected. Markers end with the run, once it has.
   [[nodiscard]] std::optional<Events> events() const;

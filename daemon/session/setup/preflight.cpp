@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <regex>
+
 #include "atlas/atlas.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -89,20 +91,8 @@ std::vector<RunPlan> runs_to_train_on(const Study& study) {
   return runs;
 }
 
-// Empty if only the markers will tell.
-std::vector<std::string> classes_of(const Study& study, const Model* model) {
-  if (model != nullptr && !model->classes.empty()) return model->classes;
-  if (!study.settings.session.classes.empty()) return study.settings.session.classes;
-  std::vector<Events> events;
-  for (const RunPlan& run : runs_to_train_on(study)) {
-    if (!study.plan.has_file(run)) return {};
-    events.push_back(study.plan.known_events(run));
-  }
-  return class_names(events);
-}
-
 void check_class(const Study& study, const std::string& name, const Model* model) {
-  const std::vector<std::string> classes = classes_of(study, model);
+  const std::vector<std::string> classes = known_classes(study, model);
   if (!name.empty() && !classes.empty() && find_class(classes, name) == kNoClass)
     throw InputError("the target \"{}\" is not a class. Give one of {}.", name,
                      fmt::join(classes, ", "));
@@ -128,7 +118,7 @@ void check_run(const Study& study, const RunPlan& run, bool has_classifier) {
   if (!has_schedule)
     throw InputError("run {} has no class to feed back. Give it a target, events or markers.",
                      number);
-  const auto classes = classes_of(study, study.first_model ? &*study.first_model : nullptr);
+  const auto classes = known_classes(study, study.first_model ? &*study.first_model : nullptr);
   if (!study.plan.has_file(run) || classes.empty()) return;
   if (const std::string lack = lack_of_target(study.plan.known_events(run), classes); !lack.empty())
     throw InputError("run {} would give no feedback: {}", number, lack);
@@ -144,6 +134,17 @@ void check_plan(const Study& study) {
     if (run.type != RunType::kTraining) check_run(study, run, has_classifier);
   }
   if (!study.first_model) check_targets(study, nullptr);
+}
+
+void check_trigger_keys(const Settings& settings) {
+  // One character, or a browser's name for a key.
+  const std::regex known("[!-~]|f[0-9]{1,2}|enter|space", std::regex::icase);
+  for (const std::string& key : settings.screen.trigger_keys) {
+    if (!std::regex_match(key, known))
+      throw InputError(
+          R"(screen.trigger_keys has "{}". List single characters, as ["5", "t"], or F1 to F12, enter or space.)",
+          key);
+  }
 }
 
 void check_atlas_names(const Settings& settings) {
@@ -176,10 +177,22 @@ PlannedTraining planned_training(const Study& study, double tr_s, const Model* b
 
 }  // namespace
 
+std::vector<std::string> known_classes(const Study& study, const Model* model) {
+  if (model != nullptr && !model->classes.empty()) return model->classes;
+  if (!study.settings.session.classes.empty()) return study.settings.session.classes;
+  std::vector<Events> events;
+  for (const RunPlan& run : runs_to_train_on(study)) {
+    if (!study.plan.has_file(run)) return {};
+    events.push_back(study.plan.known_events(run));
+  }
+  return class_names(events);
+}
+
 void preflight(const Study& study) {
   check_masks(study);
   check_feedback(study);
   check_plan(study);
+  check_trigger_keys(study.settings);
   if (runs_to_train_on(study).empty()) return;
   check_atlas_names(study.settings);
   const Model* base = study.first_model ? &*study.first_model : nullptr;
@@ -189,7 +202,7 @@ void preflight(const Study& study) {
 
 std::string lack_of_blocks(const Study& study, int place) {
   if (study.plan.at(place).type != RunType::kTraining) return "";
-  const std::vector<std::string> classes = classes_of(study, nullptr);
+  const std::vector<std::string> classes = known_classes(study, nullptr);
   std::vector<int> counts(classes.size());
   for (const RunPlan& run : runs_to_train_on(study)) {
     if (!study.plan.has_file(run)) return "";

@@ -5,6 +5,9 @@
 
 namespace boldloop {
 
+// The model's, or else those that training will find. Empty if only the markers will tell.
+std::vector<std::string> known_classes(const Study& study, const Model* model);
+
 // Before the first scan.
 void preflight(const Study& study);
 

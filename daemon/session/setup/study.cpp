@@ -61,6 +61,7 @@ Study::Study(Assignments user_settings, const ImageReader& read_image)
   if (first_model) adapt(*first_model);
   arms = ArmAssignment(settings, opening);
   preflight(*this);
+  screen = Screen(settings, plan, known_classes(*this, first_model ? &*first_model : nullptr));
 }
 
 Study::Study(Assignments user_settings, Model model, std::optional<Events> events)

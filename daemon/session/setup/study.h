@@ -1,7 +1,7 @@
 #pragma once
 
 #include "session/setup/arm_assignment.h"
-#include "session/setup/session_plan.h"
+#include "session/setup/screen.h"
 #include "train/train.h"
 
 namespace boldloop {
@@ -24,6 +24,7 @@ struct Study {
   pb::Opening opening;
   SessionPlan plan;
   ArmAssignment arms;
+  Screen screen;
   TrainingData training;  // With no runs.
   std::vector<NamedImage> regions, control_regions;
   std::optional<Model> first_model;

@@ -18,11 +18,9 @@ Measure sliding_correlation(const Settings& settings, double tr_s) {
 }  // namespace
 
 FeedbackKind correlation_feedback() {
-  return {"correlation",
-          "the correlation of two regions in a sliding window",
-          2,
-          {-1, 1},
-          sliding_correlation,
+  return {"correlation", "the correlation of two regions in a sliding window",
+          "correlation", 2,
+          {-1, 1},       sliding_correlation,
           true};
 }
 

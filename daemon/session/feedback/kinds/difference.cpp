@@ -12,6 +12,7 @@ double difference_per_cent(const Reading& reading) {
 FeedbackKind difference_feedback() {
   return {"difference",
           "the difference in per cent signal change between two regions",
+          "difference in % change",
           2,
           {-1, 1},
           stateless(difference_per_cent)};

@@ -21,6 +21,7 @@ double distance_from_boundary(const Reading& reading) {
 FeedbackKind distance_feedback() {
   return {"distance",
           "the signed distance from the nearest boundary of the target class, in log odds",
+          "distance in log odds",
           0,
           {-4, 4},
           stateless(distance_from_boundary)};

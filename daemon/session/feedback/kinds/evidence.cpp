@@ -21,11 +21,9 @@ double evidence_against_rest(const Reading& reading) {
 }  // namespace
 
 FeedbackKind evidence_feedback() {
-  return {"evidence",
-          "the log odds of the target class against rest",
-          0,
-          {-4, 4},
-          stateless(evidence_against_rest)};
+  return {"evidence", "the log odds of the target class against rest",
+          "log odds", 0,
+          {-4, 4},    stateless(evidence_against_rest)};
 }
 
 }  // namespace boldloop

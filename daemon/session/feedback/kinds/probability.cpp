@@ -10,11 +10,9 @@ double target_probability(const Reading& reading) {
 }  // namespace
 
 FeedbackKind probability_feedback() {
-  return {"probability",
-          "the calibrated probability of the target class",
-          0,
-          {0, 1},
-          stateless(target_probability)};
+  return {"probability", "the calibrated probability of the target class",
+          "probability", 0,
+          {0, 1},        stateless(target_probability)};
 }
 
 }  // namespace boldloop

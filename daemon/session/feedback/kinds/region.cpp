@@ -8,8 +8,9 @@ double region_per_cent(const Reading& reading) { return 100.0 * reading.changes[
 }  // namespace
 
 FeedbackKind region_feedback() {
-  return {
-      "region", "the per cent signal change of a region", 1, {-1, 1}, stateless(region_per_cent)};
+  return {"region",   "the per cent signal change of a region",
+          "% change", 1,
+          {-1, 1},    stateless(region_per_cent)};
 }
 
 }  // namespace boldloop

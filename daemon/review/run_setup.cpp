@@ -1,0 +1,90 @@
+#include "review/run_setup.h"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "base/text.h"
+
+namespace boldloop {
+namespace {
+
+std::span<const Mask> fed_back_regions(const RunSetup& setup) {
+  return std::span(setup.model->reference.regions).first(setup.kind().region_count);
+}
+
+// In their order, since the operator may change it in mid-run.
+std::string classes_aimed_at(const RunSetup& setup) {
+  std::vector<std::string> names;
+  bool is_fixed = !setup.run->begin.target().empty();
+  for (const auto& entry : setup.run->entries) {
+    const pb::Record& record = entry->record;
+    if (action_of(record.request()) == Action::kTarget) is_fixed = !record.request().name().empty();
+    const pb::Prediction& volume = record.volume().prediction();
+    const std::string name = is_fixed ? volume.target() : "each block's own class";
+    if (volume.has_signal() && (names.empty() || names.back() != name)) names.push_back(name);
+  }
+  return fmt::to_string(fmt::join(names, ", then "));
+}
+
+std::string regions_aimed_at(const RunSetup& setup, std::span<const RunSetup> earlier) {
+  // A day that takes its regions over from the last does not know their files.
+  for (const RunSetup& other : earlier) {
+    if (other.is_scored() && std::ranges::equal(fed_back_regions(other), fed_back_regions(setup)))
+      return other.target;
+  }
+  const std::vector<Path>& files = setup.settings.feedback.regions;
+  std::vector<std::string> names;
+  for (const Mask& region : fed_back_regions(setup)) {
+    const std::size_t i = names.size();
+    names.push_back(fmt::format(
+        "{} ({} voxels)",
+        i < files.size() ? files[i].filename().string() : fmt::format("region {}", i + 1),
+        region.size()));
+  }
+  return in_prose(names);
+}
+
+}  // namespace
+
+bool RunSetup::is_scored() const {
+  return (run->type() == RunType::kFeedback || run->type() == RunType::kTransfer) && model &&
+         run->tally.has_signal() && model->reference.regions.size() >= kind().region_count;
+}
+
+bool RunSetup::trains_decrease() const {
+  const std::vector<double>& range = settings.feedback.range;
+  return range.size() == 2 && range[0] > range[1];
+}
+
+bool RunSetup::is_like(const RunSetup& other) const {
+  return is_scored() && other.is_scored() && &kind() == &other.kind() && arm == other.arm &&
+         target == other.target && trains_decrease() == other.trains_decrease() &&
+         (!kind().has_window || settings.feedback.window_s == other.settings.feedback.window_s) &&
+         (kind().region_count > 0
+              ? std::ranges::equal(fed_back_regions(*this), fed_back_regions(other))
+              : model->classes == other.model->classes);
+}
+
+std::vector<RunSetup> setups_of(const std::vector<History>& days) {
+  const Blind blind(std::ranges::any_of(days, &History::is_blind));
+  std::vector<RunSetup> setups;
+  for (const History& day : days) {
+    std::map<unsigned, std::shared_ptr<const Model>> models;
+    for (const RunHistory& run : day.runs) {
+      auto& model = models[run.begin.model()];
+      if (!model) model = day.model(run.begin.model());
+      RunSetup setup{&day,  &run,
+                     model, settings_under(model.get(), run.startup->user),
+                     blind, blind.arm_name(run.startup->opening.arm()),
+                     ""};
+      if (setup.is_scored())
+        setup.target = setup.kind().region_count > 0 ? regions_aimed_at(setup, setups)
+                                                     : classes_aimed_at(setup);
+      setups.push_back(std::move(setup));
+    }
+  }
+  return setups;
+}
+
+}  // namespace boldloop
