@@ -85,7 +85,7 @@ def test_the_man_page_and_completion_know_every_command(prefix):
 
 def test_a_plugin_builds_against_the_cmake_package(prefix, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.16)\nproject(site C)\nfind_package(boldloop REQUIRED)\n"
+        "cmake_minimum_required(VERSION 4.4)\nproject(site C)\nfind_package(boldloop REQUIRED)\n"
         f"add_library(site MODULE {prefix}/share/doc/boldloop/examples/site_plugin.c)\n"
         "target_link_libraries(site boldloop::plugin)\n")
     run("cmake", "-S", tmp_path, "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
