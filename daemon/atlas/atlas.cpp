@@ -29,7 +29,7 @@ std::vector<int> Atlas::numbers_of(const std::string& name) const {
   for (const auto& [number, each] : names_) {
     const std::string folded = fold_case(each);
     if (folded == key || folded == key + "_l" || folded == key + "_r") numbers.push_back(number);
-    if (folded.find(key.substr(0, 4)) != std::string::npos) similar.push_back(each);
+    if (folded.contains(key.substr(0, 4))) similar.push_back(each);
   }
   const double number = parse_number(key).value_or(0);
   if (number > 0 && (labels_.voxels == static_cast<float>(number)).any())

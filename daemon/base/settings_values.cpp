@@ -23,8 +23,7 @@ std::string shown(const toml::node& node) {
 double number_in_range(const Key& key, const toml::node& node) {
   // In quotes too, but with no comma: "1,000" could be one, a thousand or a list.
   const std::string text = node.value_or("");
-  const auto value = text.empty() || text.find(',') != std::string::npos ? node.value<double>()
-                                                                         : parse_number(text);
+  const auto value = text.empty() || text.contains(',') ? node.value<double>() : parse_number(text);
   if (!value || !(*value >= key.low && *value <= key.high)) {
     throw InputError("{} is {}. Give a number from {} to {}, with a decimal point if it needs one.",
                      key.name, shown(node), key.low, key.high);
@@ -264,7 +263,7 @@ Sweep::Factor make_factor(std::string_view name, const toml::array* values) {
           if constexpr (!kIsListOfTables<T>) assign(*value, key, node);
         },
         key.value);
-    if (std::ranges::count(factor.values, value_of(key)) > 0)
+    if (std::ranges::contains(factor.values, value_of(key)))
       throw InputError("{} lists {} twice. Remove one.", key.name, value_of(key));
     factor.values.push_back(value_of(key));
   }

@@ -74,7 +74,7 @@ std::optional<double> parse_number(std::string text) {
 std::string tsv_cell(std::string_view name) {
   std::string cell(name);
   if (name.find_first_of("=+-@") == 0 && !parse_number(cell)) cell.insert(0, "'");
-  if (name.find('"') == std::string_view::npos) return cell;
+  if (!name.contains('"')) return cell;
   return '"' + boost::replace_all_copy(cell, "\"", "\"\"") + '"';
 }
 

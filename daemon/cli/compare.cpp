@@ -28,7 +28,7 @@ pb::Comparison plan_of(const CompareOptions& options, Assignments user) {
   Sweep& sweep = swept.compare.sweeps.emplace_back();
   for (const std::string& text : options.factors) {
     const Sweep::Factor factor = parse_factor(text);
-    if (std::ranges::count(sweep.factors, factor.key, &Sweep::Factor::key) > 0)
+    if (std::ranges::contains(sweep.factors, factor.key, &Sweep::Factor::key))
       throw InputError("{} is swept twice. List all its values in one --sweep.", factor.key);
     sweep.factors.push_back(factor);
   }

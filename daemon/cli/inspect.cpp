@@ -74,8 +74,7 @@ void inspect_file(const InspectOptions& options, const Settings& settings) {
   const Path path = options.file;
   std::error_code ignored;
   const bool is_file = is_regular_file(path, ignored);
-  const bool is_series =
-      is_directory(path, ignored) || (!is_file && options.file.find('#') != std::string::npos);
+  const bool is_series = is_directory(path, ignored) || (!is_file && options.file.contains('#'));
   const bool needs_model =
       options.json || !(options.reference + options.mask + options.maps).empty();
   if (is_series || (is_file && may_be_scan(path))) {

@@ -17,7 +17,7 @@ void add_sweep(const Sweep& sweep, std::size_t room, pb::SweepResult& result) {
   std::vector<std::vector<std::string>> combinations(1);
   std::vector<std::string> keys;
   for (const auto& [key, values] : sweep.factors) {
-    if (std::ranges::count(keys, key) > 0) throw InputError("{} is swept twice. Remove one.", key);
+    if (std::ranges::contains(keys, key)) throw InputError("{} is swept twice. Remove one.", key);
     if (combinations.size() * values.size() > room)
       throw InputError("the sweeps have more than {} candidates. Sweep fewer values.",
                        kMaxCandidates);
@@ -52,7 +52,7 @@ bool are_whole(const FoldScores& folds, int fold_count, int class_count) {
 }  // namespace
 
 std::string plain_value(std::string toml) {
-  std::erase_if(toml, [is_list = toml.find(',') != std::string::npos](char c) {
+  std::erase_if(toml, [is_list = toml.contains(',')](char c) {
     return c == '"' || (!is_list && (c == '[' || c == ']'));
   });
   return toml.empty() ? "none" : toml;

@@ -260,7 +260,7 @@ class Judge {
               run_->begin.tr_s() >
           kShownSeconds)
         break;
-      if (std::ranges::count(statuses, status_of(volume)) > 0) return &volume;
+      if (std::ranges::contains(statuses, status_of(volume))) return &volume;
     }
     return nullptr;
   }

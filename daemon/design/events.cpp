@@ -101,7 +101,7 @@ void check_event(const Event& event) {
         kMaxEventSeconds);
   }
   if (event.duration_s < 0) throw InputError("the duration is negative. Correct it.");
-  if (event.name.size() > kMaxNameBytes || event.name.find('\n') != std::string::npos) {
+  if (event.name.size() > kMaxNameBytes || event.name.contains('\n')) {
     throw InputError(
         "the name is longer than {} bytes or spans lines. Shorten it, and check for a stray "
         "quotation mark.",

@@ -36,7 +36,7 @@ struct Figures {
     displacement_mm.add(has_motion, recorded.framewise_displacement_mm());
     constexpr std::array kSound{Status::kOk,        Status::kTraining, Status::kTransfer,
                                 Status::kUnplanned, Status::kWarmup,   Status::kPending};
-    withheld.add(true, std::ranges::count(kSound, status_of(recorded)) > 0 ? 0 : 1);
+    withheld.add(true, std::ranges::contains(kSound, status_of(recorded)) ? 0 : 1);
   }
 
   void fill(pb::Stretch& stretch) const {

@@ -29,7 +29,7 @@ void read_time_of_day(const Tags& tags, Piece& piece) {
   const auto time_s = seconds_since_midnight(time);
   if (!time_s) return;
   piece.set_acquired_s(*time_s);
-  piece.set_is_clock_coarse(time.find('.') == std::string::npos);
+  piece.set_is_clock_coarse(!time.contains('.'));
   if (!piece.is_clock_coarse()) piece.add_slice_times_s(*time_s);
 }
 

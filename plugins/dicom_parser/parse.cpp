@@ -118,9 +118,8 @@ Pieces parse_dicom(std::string_view bytes, Depth depth) {
   // Compressed pixels end in a delimiter, after which there is at most some padding.
   const std::string_view tail =
       bytes.substr(bytes.size() - std::min<std::size_t>(bytes.size(), 512));
-  const bool is_whole = is_compressed
-                            ? tail.find("\xfe\xff\xdd\xe0\0\0\0\0"sv) != std::string_view::npos
-                            : stored.size() >= size;
+  const bool is_whole =
+      is_compressed ? tail.contains("\xfe\xff\xdd\xe0\0\0\0\0"sv) : stored.size() >= size;
   if (!is_whole || size == 0) refuse_partial();
   if (depth == Depth::kHeaders) return describe_frames(tags, "");
   if (is_compressed) return describe_frames(tags, decompress(bytes, size));

@@ -52,7 +52,7 @@ class BrikReader final : public RunReader {
       if (!stream_.fill(volume_.bytes, volume_.size_bytes()))
         throw InputError("its BRIK file is truncated. Copy it again.");
       if (++index_ == info.volume_count) stream_.verify_end();
-      if (head_.find("'MSB_FIRST") != std::string::npos) volume_.swap_bytes();
+      if (head_.contains("'MSB_FIRST")) volume_.swap_bytes();
     });
     return volume_;
   }

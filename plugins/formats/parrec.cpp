@@ -46,7 +46,7 @@ struct ParHeader {
 
 ParHeader read_par_header(const Path& path) {
   const std::string text = read_file(path, 64 << 20);
-  if (text.find("END OF DATA DESCRIPTION") == std::string::npos) {
+  if (!text.contains("END OF DATA DESCRIPTION")) {
     throw InputError("is truncated: it lacks its closing line. Export it again.");
   }
   ParHeader header;

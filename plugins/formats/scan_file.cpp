@@ -120,7 +120,7 @@ bool is_temporary(const Path& path) {
 std::string safe_name(const Path& path) {
   std::string name = path.filename().string();
   if (const auto at = name.find(".MR."); at != std::string::npos) name.replace(0, at, "*");
-  if (name.find('^') != std::string::npos) name = "*" + path.extension().string();
+  if (name.contains('^')) name = "*" + path.extension().string();
   std::ranges::replace_if(name, [](char c) { return c < ' ' || c > '~'; }, '?');
   return name;
 }

@@ -48,7 +48,7 @@ std::string name_of(const matvar_t& cell) {
 Variable read_cells(mat_t* file, const char* name) {
   Variable cells(Mat_VarRead(file, name), Mat_VarFree);
   if (cells && cells->class_type == MAT_C_CELL &&
-      std::ranges::count(values_of<matvar_t*>(*cells), nullptr) == 0)
+      !std::ranges::contains(values_of<matvar_t*>(*cells), nullptr))
     return cells;
   throw InputError(
       "has no cell array \"{}\". Give SPM's file of multiple conditions, with names, onsets and "

@@ -30,8 +30,8 @@ Gate& gate() {
 network_v4 parse_network(const std::string& entry) {
   boost::system::error_code error;
   const std::string text = trim(entry);
-  const auto network = boost::asio::ip::make_network_v4(
-      text.find('/') == std::string::npos ? text + "/32" : text, error);
+  const auto network =
+      boost::asio::ip::make_network_v4(text.contains('/') ? text : text + "/32", error);
   if (error)
     throw InputError(
         "network.allow lists \"{}\". Give IP addresses, as 192.168.0.7, or networks, as "

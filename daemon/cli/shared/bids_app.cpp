@@ -27,7 +27,7 @@ std::set<std::string> labels_of(const BidsApp& app) {
   std::set<std::string> labels;
   for (const std::string& given : app.labels) {
     const std::string label = given.starts_with("sub-") ? given.substr(4) : given;
-    if (std::ranges::count(known, label) == 0)
+    if (!std::ranges::contains(known, label))
       throw InputError("{}: has no participant \"{}\". Its labels run from {} to {}.",
                        app.data_set.string(), label, known.front(), known.back());
     labels.insert(label);

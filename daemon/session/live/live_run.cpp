@@ -278,7 +278,7 @@ void LiveRun::log(const pb::Prediction& prediction) {
                                  Status::kStopped,  Status::kPending};
   const Status status = status_of(prediction);
   // Once for each stretch, so that a broken run does not bury the log.
-  if (std::exchange(last_status_, status) != status && std::ranges::count(kOrdinary, status) == 0) {
+  if (std::exchange(last_status_, status) != status && !std::ranges::contains(kOrdinary, status)) {
     spdlog::warn("run {}, volume {}: {}{}{}", prediction.run(), prediction.volume(),
                  prediction.status(), prediction.detail().empty() ? "" : ": ", prediction.detail());
   }

@@ -3,14 +3,14 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 
 namespace boldloop {
 
 std::vector<History> read_days(const std::vector<Path>& folders) {
-  std::vector<History> days;
-  std::ranges::transform(folders, std::back_inserter(days), History::read);
+  auto days = folders | std::views::transform(History::read) | std::ranges::to<std::vector>();
   const auto participant_of = [](const History& day) {
     return fold_case(day.opening().participant());
   };

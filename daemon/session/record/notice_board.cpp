@@ -37,7 +37,7 @@ const pb::Notice* NoticeBoard::since(double unix_time_s,
                                      std::initializer_list<NoticeKind> kinds) const {
   for (const Posted& each : recent | std::views::reverse) {
     if (each.unix_time_s < unix_time_s) break;
-    if (std::ranges::count(kinds, kind_of(each.notice)) > 0) return &each.notice;
+    if (std::ranges::contains(kinds, kind_of(each.notice))) return &each.notice;
   }
   return nullptr;
 }

@@ -9,7 +9,7 @@ constexpr std::string_view kDigits = "0123456789";
 std::string incremented(std::string name, std::size_t last) {
   std::size_t end = last + 1;
   for (; end > 0 && name[end - 1] == '9'; --end) name[end - 1] = '0';
-  if (end > 0 && kDigits.find(name[end - 1]) != std::string_view::npos) {
+  if (end > 0 && kDigits.contains(name[end - 1])) {
     ++name[end - 1];
     return name;
   }

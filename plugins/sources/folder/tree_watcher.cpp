@@ -183,10 +183,10 @@ void TreeWatcher::check(const Path& path, Folder& folder) {
     const auto due = now + (is_explained ? kSpacingWhenSure : 0) * folder.listing_cost;
     folder.listing_due = std::min(due, folder.listing_due.value_or(due));
 
-  } else if (folder.names.size() > kNamesPerPart && std::ranges::count(active_, path) > 0) {
+  } else if (folder.names.size() > kNamesPerPart && std::ranges::contains(active_, path)) {
     find_likely_names(path, folder);
   }
-  if (folder.listing_due && *folder.listing_due <= now && std::ranges::count(to_list_, path) == 0) {
+  if (folder.listing_due && *folder.listing_due <= now && !std::ranges::contains(to_list_, path)) {
     folder.listing_due.reset();
     to_list_.push_back(path);
   }
