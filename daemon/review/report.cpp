@@ -69,8 +69,10 @@ void add_phase(const RunSetup& start, pb::SessionReport& report) {
 
 void sum_up_phases(pb::SessionReport& report) {
   std::vector<std::string> arms;
-  for (const pb::Phase& phase : report.phases()) {
-    if (!std::ranges::contains(arms, phase.arm())) arms.push_back(phase.arm());
+  for (const pb::RunReport& run : report.runs()) {
+    if (run.phase() == 0) continue;
+    const std::string& arm = report.phases(static_cast<int>(run.phase()) - 1).arm();
+    if (arms.empty() || arms.back() != arm) arms.push_back(arm);
   }
   if (!arms.empty()) report.set_arm(fmt::to_string(fmt::join(arms, ", then ")));
   if (report.phases_size() != 1) return;

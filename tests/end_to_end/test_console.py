@@ -114,7 +114,7 @@ def test_a_whole_session_is_followed_and_controlled(start, simulated, browser, u
     page.shows("#advice", "Next is planned run 2")
     assert "trained on runs 2, 3, 4" in page.innerText("#facts")
     assert "planned run 4 of 4" in page.innerText("#place")
-    page.waitForFunction("byId('answer').textContent === ''")
+    until(lambda: page.innerText("#answer") == "")
 
 
 def test_the_headline_says_what_is_wrong(lab, simulated, browser, url, tmp_path):
@@ -259,9 +259,10 @@ def test_the_target_menu_tells_the_truth_and_can_go_back(start, simulated, brows
     scanner = scan(lab, simulated.bold[2], 30)
     lab.wait("prediction", run=3, target="car")
     assert lab.ctl("target", "--planned")["next_target"] == "house"
-    page.waitForFunction("overview.status.state === 'running' && byId('class').value === 'face'")
+    until(lambda: page.evaluate("[overview.status.state, byId('class').value]") == [
+        "running", "face"])
     assert scanner.status() == 0 and lab.wait("prediction", run=3, volume=77)["target"] == "face"
-    page.waitForFunction("byId('class').value === 'house'")
+    until(lambda: page.inputValue("#class") == "house")
     lab.stop()
     boldloop("verify", lab.folder)
 

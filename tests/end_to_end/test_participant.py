@@ -184,7 +184,7 @@ def test_a_stalls_backlog_is_not_shown(study, send, browser, url):
     assert set(range(6, 12)) <= set(values.values())
     assert {5, 16, 17} <= shown and not shown & set(range(6, 12))
     lab.kill()
-    page.shows("#state", "Please wait")
+    until(lambda: not page.evaluate("link.isUp"))
     assert "daemon" not in page.innerText("body")
 
 

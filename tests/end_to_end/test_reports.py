@@ -183,23 +183,24 @@ def orange_voxels(figure, voxels_across):
 def test_a_comparison_shows_what_it_recommends(simulated, write_up, tmp_path):
     counts = ",".join(map(str, [*range(2, 16), 100]))
     boldloop("compare", *simulated.inputs(slice(2)), "--sweep", f"select.count={counts}", "--sweep",
-             "preprocess.fwhm_mm=0,5", *settings("offline.whole_run=true", "svm.c=1"), "-o",
+             "preprocess.fwhm_mm=30,0", *settings("offline.whole_run=true", "svm.c=1"), "-o",
              tmp_path / "study")
     result, page = write_up(tmp_path / "study")
     candidates, best = result["sweeps"][0]["candidates"], result["recommendation"]["name"]
-    assert best == "select.count = 100, preprocess.fwhm_mm = 5" == candidates[29]["name"]
+    assert best == "select.count = 100, preprocess.fwhm_mm = 0" == candidates[29]["name"]
     live, offline = page.evaluate(CHARTS)[:2]
     assert (live["y"], offline["y"]) == ("Live accuracy", "Offline accuracy")
     assert live["series"][1]["values"] == [each["live_accuracy"] for each in candidates[1::2]]
     assert [series["stars"].count("recommended") for series in live["series"]] == [0, 1]
-    assert live["series"][1]["stars"][-1] and page.innerText("tr.marked").split()[:2] == ["100", "5"]
+    assert live["series"][1]["stars"][-1] and page.innerText("tr.marked").split()[:2] == ["100", "0"]
     assert page.inputValue("select") == f"{best} (recommended)"
 
     picture = page.evaluate("page.figures.find(each => each.pictures.length).pictures[0]")
     assert picture["caption"] == f"{best} (recommended): 100 voxels"
     assert orange_voxels(picture, 48) == pytest.approx(100, abs=5)
     boldloop("compare", *simulated.inputs(slice(2)), "--sweep", "select.count=100",
-             *settings("offline.whole_run=true", "svm.c=1"), "-o", tmp_path / "alone")
+             *settings("offline.whole_run=true", "svm.c=1", "preprocess.fwhm_mm=0"), "-o",
+             tmp_path / "alone")
     alone = json.loads((tmp_path / "alone" / "study.json").read_text())
     assert picture["png"] == alone["participants"][0]["selections"][0]["png"]
     check_report(page, tmp_path / "study.pdf")

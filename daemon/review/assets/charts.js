@@ -24,7 +24,7 @@ function formatted(value, decimals) {
 // A row may be `muted` or `marked`.
 function table(rows, columns) {
   const filled = columns.filter(({name}) => rows.some(row => isKnown(row[name])));
-  const cell = (tag, {decimals}, text) => element(tag, {className: decimals === undefined ? "" : "number"}, text);
+  const cell = (tag, {decimals}, text) => element(tag, {className: decimals !== undefined ? "number" : text.length < 12 ? "short" : ""}, text);
   const line = row => element("tr", {className: row.muted ? "muted" : row.marked ? "marked" : "", title: row.marked ?? ""},
     ...filled.map(column => cell("td", column, formatted(row[column.name], column.decimals))));
   return element("table", {},
@@ -95,6 +95,6 @@ function drawChart(parent, type, data, {x, y, size, legendTitle, guides = {}, ha
   return new Chart(canvas, {type, data, plugins, options: {
     ...sizing, animation: false, maintainAspectRatio: false,
     plugins: {guides, legend: {display: hasLegend, position: "bottom", title: shown(legendTitle),
-      labels: {usePointStyle: hasPointLegend, boxWidth: hasPointLegend ? 8 : 12, filter: item => Boolean(item.text)}}},
+      labels: {usePointStyle: hasPointLegend, boxWidth: hasPointLegend ? 8 : 12, boxHeight: hasPointLegend ? 8 : 12, filter: item => Boolean(item.text)}}},
     scales: {x: {grid: {display: false}, ticks: {maxRotation: 0}, ...x, title: shown(x.title)}, y: {...y, title: shown(y.title)}}}});
 }

@@ -85,6 +85,6 @@ function drawPanel(parent, chart, columns, names, rows, width) {
   const legend = datasets.map(({label}) => label).filter(Boolean), hasLegend = legend.length > (names.length > 1 || !chart.series ? 0 : 1);
   const legendRows = hasLegend ? Math.ceil(1.2 * legend.reduce((sum, name) => sum + 35 + LETTER_PIXELS * String(name).length, 0) / width) : 0;
   const legendTitle = chart.series.includes(".") ? column(chart.series).title : "";
-  drawChart(parent, type, {labels, datasets}, {hasLegend, legendTitle, ...options, size: {width, height: 250 + 24 * legendRows + (legendTitle ? 20 : 0)},
+  drawChart(parent, type, {labels, datasets}, {hasLegend, legendTitle, ...options, size: {width, height: 270 + 24 * legendRows + (legendTitle ? 20 : 0)},
     x: {...x, title: column(chart.section || chart.x).title}, y: {...y, title: column(chart.y).title}});
 }

@@ -17,7 +17,7 @@ namespace {
 bool is_table_name(const std::string& file_name) {
   static const std::regex names(
       "(blocks|checklist|conditions|confusion|decoders|latency|learning|models|motion|null|"
-      "participants|recipe|runs|scaling|selections|settings|stages|tested|volumes|"
+      "participants|phases|recipe|runs|scaling|selections|settings|stages|tested|volumes|"
       "sweep-[0-9]+(_friedman|_pairs|_participants|_wilcoxon|_within)?)\\.tsv");
   return std::regex_match(file_name, names);
 }
