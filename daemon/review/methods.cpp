@@ -231,11 +231,15 @@ std::string design_of(const Setups& setups) {
   std::map<unsigned, std::map<RunType, int>> counts;
   for (const RunSetup& setup : setups) ++counts[setup.day->day][setup.run->type()];
   std::vector<std::string> sentences;
-  for (const auto alike : counts | std::views::chunk_by([](const auto& a, const auto& b) { return a.second == b.second; })) {
+  for (const auto alike : counts | std::views::chunk_by([](const auto& a, const auto& b) {
+                            return a.second == b.second;
+                          })) {
     std::vector<std::string> days, runs;
     for (const unsigned day : std::views::keys(alike)) days.push_back(std::to_string(day));
-    for (const auto& [type, count] : alike.front().second) runs.push_back(counted(count, name_of(type) + " run"));
-    sentences.push_back(fmt::format("{} {}had {}.", numbered("Day", days), days.size() > 1 ? "each " : "", in_prose(runs)));
+    for (const auto& [type, count] : alike.front().second)
+      runs.push_back(counted(count, name_of(type) + " run"));
+    sentences.push_back(fmt::format("{} {}had {}.", numbered("Day", days),
+                                    days.size() > 1 ? "each " : "", in_prose(runs)));
   }
   return joined(sentences);
 }

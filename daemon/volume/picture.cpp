@@ -13,6 +13,7 @@ namespace boldloop {
 namespace {
 
 constexpr int kLargeTilePixels = 192, kLargeTilesInRow = 6;
+constexpr float kLightestGrey = 190;  // So that a single coloured voxel stands out.
 
 // Which of the upright axes lie across, up and through the page.
 struct Plane {
@@ -111,7 +112,7 @@ std::string draw_rows(const Volume& background, const std::vector<Overlay>& over
     const int column = i % width / side_pixels, x = i % side_pixels, y = i / width % side_pixels;
     if (column >= std::ssize(row)) continue;
     Eigen::Array3f colour = Eigen::Array3f::Constant(
-        255 * std::clamp(row[column].at(background.voxels, x, y) / white, 0.0F, 1.0F));
+        kLightestGrey * std::clamp(row[column].at(background.voxels, x, y) / white, 0.0F, 1.0F));
     for (const Overlay& overlay : overlays) {
       const unsigned rgb = overlay.colour;
       const Eigen::Array3<unsigned> paint(rgb >> 16U, rgb >> 8U & 255U, rgb & 255U);

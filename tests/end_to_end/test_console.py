@@ -294,12 +294,12 @@ def test_a_folders_run_ends_without_an_alarm(start, simulated, browser, url, tmp
     box = write_box(tmp_path / "box.nii", simulated.bold[0], np.s_[14:20, 10:15, 9:13])
     lab = Lab(start, tmp_path, session_console=url, session_source="folder:export", labels_lag_s=0,
               session_runs=[{"type": "feedback", "events": "events.tsv"}], feedback_kind="region",
-              feedback_regions=box, run_tr_s=0.25, serve_check_pace=False).serve()
+              feedback_regions=box, run_tr_s=0.25).serve()
     page = browser.open(url)
-    seen, image = headlines(page), nib.load(simulated.bold[0])
-    image = nib.Nifti1Image(np.asarray(image.dataobj), image.affine)
-    for k in range(count):
-        nib.save(image.slicer[..., k], tmp_path / "export" / f"run1_{k + 1:04}.nii")
+    seen = headlines(page)
+    bold = save_like(simulated.bold[0], tmp_path / "short.nii", lambda voxels: voxels[..., :count])
+    start("replay", "--bold", bold, "--to", f"folder:{tmp_path}/export", "--set", "run.tr_s=0.25")
+    assert lab.wait("summary")["outcome"] == "complete"
     page.shows("#headline", "The plan is finished")
     page.shows("#place", f"· {count} volumes")
     assert not seen() & {"Volume overdue", "Scanner stalled"} and not lab.messages("notice")

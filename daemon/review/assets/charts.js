@@ -85,8 +85,12 @@ Chart.register({id: "guides", afterDatasetsDraw(chart, _, {x, y, borders}) {
   }));
 }});
 
+// Chart.js would draw a series' sign like its first point, which may be hollow.
+const generateLabels = chart => Chart.defaults.plugins.legend.labels.generateLabels(chart)
+  .map(item => ({...item, fillStyle: chart.data.datasets[item.datasetIndex].backgroundColor}));
+
 // `x` and `y` are Chart.js scales, each with a `title`. Without a `size`, the chart fills its parent.
-function drawChart(parent, type, data, {x, y, size, legendTitle, guides = {}, hasLegend = true, hasPointLegend = type !== "bar", plugins = []}) {
+function drawChart(parent, type, data, {x, y, size, guides = {}, hasLegend = true, hasPointLegend = type !== "bar", plugins = []}) {
   const canvas = element("canvas", {...size, role: "img", ariaLabel: `${y.title} by ${x.title}`});
   parent.append(element("div", {className: "chart"}, canvas));
   const shown = text => ({display: Boolean(text), text});
@@ -94,7 +98,7 @@ function drawChart(parent, type, data, {x, y, size, legendTitle, guides = {}, ha
   const sizing = size ? {responsive: false, devicePixelRatio: 3, layout: {padding: {top: 20, right: 8}}} : {};
   return new Chart(canvas, {type, data, plugins, options: {
     ...sizing, animation: false, maintainAspectRatio: false,
-    plugins: {guides, legend: {display: hasLegend, position: "bottom", title: shown(legendTitle),
-      labels: {usePointStyle: hasPointLegend, boxWidth: hasPointLegend ? 8 : 12, boxHeight: hasPointLegend ? 8 : 12, filter: item => Boolean(item.text)}}},
+    plugins: {guides, legend: {display: hasLegend, position: "bottom",
+      labels: {usePointStyle: hasPointLegend, boxWidth: hasPointLegend ? 8 : 12, boxHeight: hasPointLegend ? 8 : 12, generateLabels, filter: item => Boolean(item.text)}}},
     scales: {x: {grid: {display: false}, ticks: {maxRotation: 0}, ...x, title: shown(x.title)}, y: {...y, title: shown(y.title)}}}});
 }

@@ -24,7 +24,7 @@ function fittedTicks(labels, width) {
 function scalingPlot(rows, {x, y, series, mark}, classes) {
   const point = row => ({x: row[x], y: row[y]});
   const boundary = rows.filter(row => !row[series]).flatMap((row, i) => i % 2 ? [point(row), {x: NaN, y: NaN}] : [point(row)]);
-  return {type: "scatter", hasPointLegend: false, legendTitle: "", datasets: [
+  return {type: "scatter", hasPointLegend: false, datasets: [
     {data: boundary, showLine: true, pointRadius: 0, borderColor: "#1c2430", borderWidth: 1.5},
     ...seriesOf(rows, {series}, classes).map(({label, rows: own, style}) => ({...style, label, data: own.map(point), borderWidth: 1, pointRadius: 3,
       pointBackgroundColor: own.map(row => row[mark] === "no" ? "white" : style.borderColor)}))]};
@@ -82,9 +82,9 @@ function drawPanel(parent, chart, columns, names, rows, width) {
     return parent.append(confusionTable(names, (label, predicted) => counts.get(`${label}\n${predicted}`)));
   }
   const {type, labels, datasets, x, y, ...options} = plotOf(rows, chart, names, width, column);
+  if (chart.series.includes(".")) datasets.forEach(each => each.label = `${chart.series} = ${each.label}`);
   const legend = datasets.map(({label}) => label).filter(Boolean), hasLegend = legend.length > (names.length > 1 || !chart.series ? 0 : 1);
   const legendRows = hasLegend ? Math.ceil(1.2 * legend.reduce((sum, name) => sum + 35 + LETTER_PIXELS * String(name).length, 0) / width) : 0;
-  const legendTitle = chart.series.includes(".") ? column(chart.series).title : "";
-  drawChart(parent, type, {labels, datasets}, {hasLegend, legendTitle, ...options, size: {width, height: 270 + 24 * legendRows + (legendTitle ? 20 : 0)},
-    x: {...x, title: column(chart.section || chart.x).title}, y: {...y, title: column(chart.y).title}});
+  drawChart(parent, type, {labels, datasets}, {hasLegend, ...options, size: {width, height: 270 + 24 * legendRows},
+    x: {...x, title: column(chart.section || chart.x).title}, y: {...y, title: column(chart.y).title, ticks: column(chart.y).decimals === 0 ? {precision: 0} : {}}});
 }

@@ -42,7 +42,9 @@ function addFigure(main, figure) {
   if (figure.note) main.append(element("p", {className: "note"}, figure.note));
   if (figure.prose) main.append(element("p", {}, figure.prose));
   for (const {caption, png} of figure.pictures) {
-    main.append(element("figure", {}, element("figcaption", {}, caption), element("img", {src: `data:image/png;base64,${png}`, alt: caption})));
+    const picture = element("img", {src: `data:image/png;base64,${png}`, alt: caption});
+    picture.onload = () => picture.parentNode.classList.toggle("narrow", picture.naturalWidth < PAGE_PIXELS / 3);
+    main.append(element("figure", {}, element("figcaption", {}, caption), picture));
   }
   for (const chart of figure.charts) addChart(main, chart, figure.columns, rows);
   const details = figure.code ? [element("pre", {}, figure.code)] : [];

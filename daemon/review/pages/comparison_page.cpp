@@ -365,7 +365,7 @@ pb::Page comparison_page(const pb::Comparison& comparison) {
     for (const auto add : {add_selections, add_scalings, add_participants}) add(comparison, page);
   }
   Figure figure(page, "Recipe", "All other settings have their defaults.");
-  figure.begin_table("recipe", {{"key", "Key"}, {"value", "Value"}}, "The settings");
+  figure.begin_table("recipe", {{"key", "Key"}, {"value", "Value"}});
   for (const auto& [key, value] : recipe) figure.add_row({key, value});
   return page;
 }

@@ -109,6 +109,13 @@ void Figure::add_picture(const std::string& caption, const std::string& png) {
   picture.set_png(png);
 }
 
+std::string describe_changes(const Assignments& changes) {
+  std::vector<std::string> lines;
+  for (const auto& [key, value] : changes) lines.push_back(fmt::format("{} = {}", key, value));
+  return lines.empty() ? "The defaults"
+                       : fmt::format("The defaults, but for {}", fmt::join(lines, "; "));
+}
+
 void add_facts(const std::vector<std::pair<std::string, std::string>>& facts, pb::Page& page) {
   Figure figure(page, "What was tested", "");
   figure.begin_table("tested", {{"subject", ""}, {"value", ""}});

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
+#include "base/settings.h"
 #include "proto/page.pb.h"
 
 namespace boldloop {
@@ -58,6 +58,9 @@ class Figure {
  private:
   pb::Figure* figure_;
 };
+
+// Of the settings that are not the defaults.
+std::string describe_changes(const Assignments& changes);
 
 // A part that lists what was tested. Facts that are empty are left out.
 void add_facts(const std::vector<std::pair<std::string, std::string>>& facts, pb::Page& page);

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "base/statistics.h"
+#include "base/text.h"
 #include "decode/doubts.h"
 #include "review/pages/pages.h"
 #include "volume/mask.h"
@@ -100,11 +101,13 @@ void add_maps(const Model& model, pb::Page& page) {
 
 pb::Page model_page(const Model& model) {
   pb::Page page;
-  page.set_title(fmt::format("A decoder of {}", fmt::join(model.classes, ", ")));
-  page.set_note(fmt::format("{}, TR {:g} s. It decodes {}.", describe(model.reference.volume.grid),
-                            model.tr_s, model.settings.features.samples));
+  page.set_title(fmt::format("A decoder of {} classes", model.classes.size()));
+  page.set_note(fmt::format("It decodes {} as {}. Its images have {}, and a TR of {:g} s.",
+                            model.settings.features.samples, in_prose(model.classes, "or"),
+                            describe(model.reference.volume.grid), model.tr_s));
   for (const auto add : {add_decoders, add_confusion, add_maps}) add(model, page);
-  Figure settings(page, "Settings", "");
+  Figure settings(page, "Settings",
+                  describe_changes(changes({}, with({}, model_settings(model.settings)))) + ".");
   settings.begin_table("settings", {{"key", "Key"}, {"value", "Value"}},
                        "All that the model keeps");
   for (const auto& [key, value] : model_settings(model.settings)) settings.add_row({key, value});

@@ -26,9 +26,6 @@ pb::Page permutation_page(const pb::PermutationTest& test) {
     figure.add_row({1.0 * correct / test.samples(), count});
   figure.add_chart(
       {.kind = "histogram", .x = "accuracy", .y = "count", .level = test.balanced_accuracy()});
-  std::vector<std::string> settings;
-  for (const auto& [key, value] : Assignments(test.recipe().begin(), test.recipe().end()))
-    settings.push_back(fmt::format("{} = {}", key, value));
   add_facts({{"Runs", fmt::to_string(fmt::join(test.runs(), ", "))},
              {"Classes", fmt::to_string(fmt::join(test.classes(), ", "))},
              {"Where", test.mask()},
@@ -36,9 +33,7 @@ pb::Page permutation_page(const pb::PermutationTest& test) {
               fmt::format("{} samples, in held-out {}", test.samples(), test.held_out())},
              {"Permutations", fmt::format("{}, of the labels of {} {} within their runs",
                                           test.count(), test.units(), test.unit())},
-             {"Settings", settings.empty() ? "The defaults"
-                                           : fmt::format("The defaults, but for {}",
-                                                         fmt::join(settings, "; "))}},
+             {"Settings", describe_changes({test.recipe().begin(), test.recipe().end()})}},
             page);
   return page;
 }

@@ -40,22 +40,32 @@ std::string learning_note(const pb::SessionReport& report) {
   if (report.arm() == "blinded")
     return "Scores and feedback are withheld until the sessions are unblinded.";
   if (report.phases_size() > 1)
-    return "The score is the participant's own signal in task blocks. The target, the signal or the "
+    return "The score is the participant's own signal in task blocks. The target, the signal or "
+           "the "
            "arm changed, so the runs fall into phases, whose scores cannot be compared.";
   const pb::Phase& phase = report.phases(0);
-  return fmt::format("The score is {} in task blocks, always by {}.{}{}", phase.signal(), phase.frozen_model(),
-                     phase.is_decrease() ? " The participant was to lower it." : "",
-                     phase.has_score_per_run() ? fmt::format(" It changed by {:+.2g} with each feedback run.", phase.score_per_run()) : "");
+  return fmt::format(
+      "The score is {} in task blocks, always by {}.{}{}", phase.signal(), phase.frozen_model(),
+      phase.is_decrease() ? " The participant was to lower it." : "",
+      phase.has_score_per_run()
+          ? fmt::format(" It changed by {:+.2g} with each feedback run.", phase.score_per_run())
+          : "");
 }
 
 void add_phases(const pb::SessionReport& report, pb::Page& page) {
   if (report.phases_size() < 2) return;
   Figure figure(page, "", "");
-  figure.begin_table("phases", {{"phase", "Phase", 0}, {"target", "Target"}, {"signal", "Signal"}, {"aim", "To be"}, {"arm", "Arm"},
-                                {"frozen_model", "Scored by"}, {"score_per_run", "Change per feedback run", 3}});
+  figure.begin_table("phases", {{"phase", "Phase", 0},
+                                {"target", "Target"},
+                                {"signal", "Signal"},
+                                {"aim", "To be"},
+                                {"arm", "Arm"},
+                                {"frozen_model", "Scored by"},
+                                {"score_per_run", "Change per feedback run", 3}});
   for (const pb::Phase& phase : report.phases())
-    figure.add_row({phase.number(), phase.target(), phase.signal(), phase.is_decrease() ? "lowered" : "raised", phase.arm(),
-                    phase.frozen_model(), known_if(phase.has_score_per_run(), phase.score_per_run())});
+    figure.add_row({phase.number(), phase.target(), phase.signal(),
+                    phase.is_decrease() ? "lowered" : "raised", phase.arm(), phase.frozen_model(),
+                    known_if(phase.has_score_per_run(), phase.score_per_run())});
 }
 
 void add_learning(const pb::SessionReport& report, pb::Page& page) {
@@ -85,7 +95,7 @@ void add_runs(const pb::SessionReport& report, pb::Page& page) {
                               {"type", "Type"},
                               {"outcome", "Outcome"},
                               {"phase", "Phase", 0},
-{"volumes", "Volumes", 0},
+                              {"volumes", "Volumes", 0},
                               {"withheld_percent", "Withheld, %", 1},
                               {"accuracy", "Accuracy", 2},
                               {"score", "Score", 2},
@@ -98,9 +108,9 @@ void add_runs(const pb::SessionReport& report, pb::Page& page) {
     const pb::Stretch& whole = run.whole();
     add_row_of(
         run,
-        {run_name(report, run), summary.run_type(), summary.outcome(), known_if(report.phases_size() > 1 && run.phase() > 0, run.phase()),
-         summary.volumes(), 100 * whole.withheld_share(),
-         known_if(summary.has_accuracy(), summary.accuracy()),
+        {run_name(report, run), summary.run_type(), summary.outcome(),
+         known_if(report.phases_size() > 1 && run.phase() > 0, run.phase()), summary.volumes(),
+         100 * whole.withheld_share(), known_if(summary.has_accuracy(), summary.accuracy()),
          known_if(run.has_score(), run.score()), known_if(whole.has_feedback(), whole.feedback()),
          known_if(whole.has_reward_share(), 100 * whole.reward_share()),
          known_if(summary.latency_ms().median() > 0, summary.latency_ms().median()),
@@ -282,11 +292,12 @@ pb::Page session_page(const pb::SessionReport& report) {
   std::set<unsigned> days;
   for (const pb::RunReport& run : report.runs()) days.insert(run.day());
   page.set_note(fmt::format(
-      "Day{} {}. Complete runs: {} of {}. Arm: {}.{}", days.size() > 1 ? "s" : "", fmt::join(days, ", "),
-      std::ranges::count_if(report.runs(), is_complete), report.runs_size(), report.arm(),
+      "Day{} {}. Complete runs: {} of {}. Arm: {}.{}", days.size() > 1 ? "s" : "",
+      fmt::join(days, ", "), std::ranges::count_if(report.runs(), is_complete), report.runs_size(),
+      report.arm(),
       report.phases_size() == 1 ? fmt::format(" Target: {}.", report.phases(0).target()) : ""));
-  for (const auto add : {add_learning, add_phases, add_runs, add_blocks, add_models, add_motion, add_conditions,
-                         add_latency, add_methods})
+  for (const auto add : {add_learning, add_phases, add_runs, add_blocks, add_models, add_motion,
+                         add_conditions, add_latency, add_methods})
     add(report, page);
   return page;
 }
