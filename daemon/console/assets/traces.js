@@ -41,14 +41,14 @@ class Trace {
   // `series(run)` lists {label, value(volume), ...style}.
   constructor(parent, y, series, {type = "scatter", hasTime = true, hasNames = false, right, isWanted = () => true} = {}) {
     Object.assign(this, {series, isWanted});
-    const fixedWidth = scale => scale.width = 46;  // So that time lines up in all charts.
+    const fixedWidth = scale => scale.width = 52;  // So that time lines up in all charts.
     this.chart = drawChart(byId(parent), type, {datasets: []}, {
       x: {type: "linear", min: 0, offset: false, stacked: type === "bar", title: hasTime ? "Time, s" : "", ticks: {display: hasTime, includeBounds: false}},
       y: {...y, afterFit: fixedWidth}, plugins: type === "bar" ? [] : [schedulePlugin]});
     const {options} = this.chart;
     options.plugins.legend = {position: "bottom", labels: {boxWidth: 6, boxHeight: 6, padding: 5, filter: item => Boolean(item.text)}};
     options.plugins.tooltip = {enabled: false};
-    options.layout = {padding: {top: hasNames ? 14 : 2, right: right || type === "bar" ? 0 : 46}};
+    options.layout = {padding: {top: hasNames ? 14 : 2, right: right || type === "bar" ? 0 : 52}};
     options.scales.x.title.padding = 0;
     if (right) options.scales.right = {position: "right", grid: {display: false}, afterFit: fixedWidth, ...right};
     this.chart.hasNames = hasNames;
