@@ -6,7 +6,7 @@ namespace boldloop {
 
 BandFinder::BandFinder(const Grid& grid, std::vector<int> voxels, float share)
     : grid_(grid), voxels_(std::move(voxels)), gain_(1 + share), is_in_view_(voxels_.size(), true) {
-  for (int axis = 0; Planes & planes : axes_)
+  for (int axis = 0; Planes& planes : axes_)
     planes.tissue = planes.surplus = planes.gross = Eigen::ArrayXi::Zero(grid.size[axis++]);
   narrow_view(Eigen::Affine3d::Identity(), grid.size);
 }
@@ -55,7 +55,7 @@ Band BandFinder::compare(const Eigen::Ref<const Eigen::ArrayXf>& before,
     const int sign =
         static_cast<int>(now[i] > gain_ * before[i]) - static_cast<int>(before[i] > gain_ * now[i]);
     const Eigen::Array3i voxel = grid_.voxel_at(voxels_[i]);
-    for (int axis = 0; Planes & planes : axes_) {
+    for (int axis = 0; Planes& planes : axes_) {
       ++planes.tissue[voxel[axis]];
       planes.gross[voxel[axis]] += static_cast<int>(low < kGrossShare * high);
       planes.surplus[voxel[axis++]] += sign;

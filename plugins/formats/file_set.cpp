@@ -115,7 +115,7 @@ class FileSetRun final : public RunReader {
   }
 
   void collect(Pieces pieces, int file, Pieces& all) {
-    for (int ordinal = 0; Piece & piece : pieces) {
+    for (int ordinal = 0; Piece& piece : pieces) {
       piece.set_file(file);
       piece.set_ordinal(ordinal++);
       if (piece.has_image()) {
