@@ -45,6 +45,9 @@ pb::Comparison compare_once(const CompareOptions& options, pb::Comparison compar
           : compare_candidates(
                 comparison, [&](const Settings& settings) { return options.inputs.read(settings); },
                 progress_bar());
+  for (const Path run : options.inputs.bold)
+    participant.add_run_names((run / "").parent_path().filename());
+  participant.set_mask_name(Path(options.inputs.mask).filename());
   *comparison.add_participants() = std::move(participant);
   comparison = conclude(std::move(comparison));
   if (options.output.empty()) return comparison;

@@ -57,6 +57,10 @@ WrittenUp write_up(const ReportOptions& options) {
 void run_report(const ReportOptions& options) {
   if (options.output.empty() && !options.json)
     throw InputError("there is nowhere to put the report. Give -o FILE or --json.");
+  if (options.output.extension() == ".pdf")
+    throw InputError(
+        "{}: a report is an HTML page. Name it .html, and print that to a PDF in a browser.",
+        options.output.string());
   protect_scan(options.output);
   WrittenUp result = write_up(options);
   if (options.json) print(result.json);

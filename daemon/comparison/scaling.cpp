@@ -57,7 +57,10 @@ std::vector<pb::Scaling> scale_to_plane(const Eigen::MatrixXf& inputs,
   const Eigen::ArrayXi sizes = class_sizes(labels, class_count);
   std::vector<pb::Scaling> scalings;
   for_each_pair(class_count, [&](int pair, int first, int second) {
-    if (pair >= kMaxScaledPairs) return;
+    // Of many pairs, those that between them have the most classes.
+    const bool is_chosen = pair_count(class_count) <= kMaxScaledPairs ||
+                           (second == first + 1 && (first % 2 == 0 || second + 1 == class_count));
+    if (!is_chosen || std::ssize(scalings) == kMaxScaledPairs) return;
     const int stride = 1 + ((sizes[first] + sizes[second] - 1) / kMaxPoints);
     std::vector<int> members, sides, met(class_count);
     for (int i = 0; i < std::ssize(labels); ++i) {

@@ -152,7 +152,7 @@ void write_session(const History& history, const Path& raw, const Path& derived,
                    const std::string& prefix, bool wants_set_aside) {
   create_directories(raw / "func");
   create_directories(derived / "func");
-  std::string scans = "filename\tplanned_run\toutcome\tmodel\n";
+  std::string scans = "filename\tplanned_run\toutcome\tmodel\tarm\n";
   for (const RunHistory& run : history.runs) {
     if (is_set_aside(history, run) != wants_set_aside) {
       if (!wants_set_aside)
@@ -171,14 +171,16 @@ void write_session(const History& history, const Path& raw, const Path& derived,
     if (recorded_run(run)()->info.grid.voxel_count() == 0) continue;
     write_bold(run, raw / name);
     write_events(run, raw / name);
-    scans += fmt::format("{}_bold.nii.gz\t{}\t{}\t{}\n", name, run.begin.planned_run(),
-                         name_of(run.outcome()), run.begin.model());
+    scans += fmt::format("{}_bold.nii.gz\t{}\t{}\t{}\t{}\n", name, run.begin.planned_run(),
+                         name_of(run.outcome()), run.begin.model(),
+                         history.blind().arm_name(run.startup->opening.arm()));
   }
   write_private(raw / (prefix + "_scans.tsv"), scans);
   write_private(raw / (prefix + "_scans.json"), R"({
   "planned_run": {"Description": "The run's place in the plan, from 1; 0 outside it"},
   "outcome": {"Description": "complete, aborted, excluded or running"},
-  "model": {"Description": "The number of the model that decoded it; 0 for none"}
+  "model": {"Description": "The number of the model that decoded it; 0 for none"},
+  "arm": {"Description": "Whose signal was fed back: real, yoked, control or blinded"}
 }
 )");
   write_private(derived / (prefix + "_settings.toml"), shareable_settings(history));

@@ -13,14 +13,14 @@ std::string success_text(const pb::SessionReport& report) {
   if (report.phases().empty()) return "No complete run was scored.";
   if (report.arm() == "blinded") return "Withheld until the sessions are unblinded.";
   std::string text =
-      "The score is the participant's own signal, averaged over task blocks and decoded with a "
-      "frozen model.";
+      "The score is the participant's own signal, averaged over task blocks, with its model and "
+      "settings frozen.";
   for (const pb::Phase& phase : report.phases()) {
-    if (phase.has_score_per_run())
-      text += fmt::format(
-          " {} changed by {:+.2g} with each feedback run.",
-          report.phases_size() > 1 ? fmt::format("In phase {} it", phase.number()) : "It",
-          phase.score_per_run());
+    if (!phase.has_score_per_run()) continue;
+    text +=
+        fmt::format(" {} was to {}, and changed by {:+.2g} with each feedback run.",
+                    report.phases_size() > 1 ? fmt::format("In phase {} it", phase.number()) : "It",
+                    phase.is_decrease() ? "fall" : "rise", phase.score_per_run());
   }
   return text;
 }
@@ -50,8 +50,9 @@ void fill_checklist(const History& last_day, const Methods& methods, pb::Session
       {"2a", "Control condition", of_feedback(methods.control)},
       {"2b", "Double blinding", of_feedback(methods.blinding)},
       {"2c", "Blinding of the analysis",
-       report.arm() == "blinded" ? "This report and the exports hide the arm."
-                                 : "This report shows the arm."},
+       report.arm() == "blinded"
+           ? "This report hides the arm, and so does the export of each day that is blinded."
+           : "This report shows the arm."},
       {"3d", "Online processing and artifact correction", methods.cleaning},
       {"3e", "Artifacts by condition", "See the table of withheld volumes."},
       {"4a", "Feature extraction",
@@ -60,8 +61,9 @@ void fill_checklist(const History& last_day, const Methods& methods, pb::Session
       {"4c", "Modality and content",
        of_feedback(display.empty() ? "Not recorded: set feedback.display." : display)},
       {"4d", "Variables as displayed",
-       of_feedback("Every value sent, and each acknowledgement of display, is in the session "
-                   "folder and its export.")},
+       of_feedback(fmt::format("Every value sent, and each acknowledgement of display, is in the "
+                               "session folder and{} its export.",
+                               report.arm() == "blinded" ? ", once it is unblinded, in" : ""))},
       {"4e", "Hardware and software", trim(methods.software + " " + methods.latency)},
       {"5a", "Regulation success", success_text(report)},
       {"5b", "Within and between sessions", "See the plots and tables by block and by run."},

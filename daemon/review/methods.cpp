@@ -158,7 +158,7 @@ std::string classifier_clause(const RunSetup& setup) {
 
 std::string accuracy_clause(const RunSetup& setup) {
   if (!uses_classifier(setup)) return "";
-  return fmt::format("the classifier's nested cross-validated accuracy was {:.2f} (chance {:.2f})",
+  return fmt::format("the classifier's nested cross-validated accuracy was {:.2f} (chance {:.3g})",
                      classifier_for(*setup.model, baseline_of(setup))->training.accuracy(),
                      1.0 / static_cast<double>(setup.model->classes.size()));
 }
@@ -179,7 +179,8 @@ std::string timing_clause(const RunSetup& setup) {
   if (feedback.timing == "intermittent")
     return "feedback was given once after each block, as the mean of its volumes without artifacts";
   return fmt::format(
-      "feedback was given for each volume that was no artifact{}",
+      "feedback was given for each volume{} that was no artifact{}",
+      setup.target.contains(kOwnClass) ? " of a task block" : "",
       feedback.smoothing_s > 0
           ? fmt::format(", smoothed with a time constant of {:g} s", feedback.smoothing_s)
           : "");
@@ -206,8 +207,8 @@ std::string reward_clause(const RunSetup& setup) {
 std::string first_threshold(const RunSetup& first) {
   if (first.settings.feedback.reward_share == 0) return "";
   const auto threshold = first.blind.first_threshold(first.run->startup->opening);
-  return threshold ? fmt::format("It began at {:.3g}.", *threshold)
-                   : "It began where the day before had left it.";
+  return threshold ? fmt::format("The staircase began at {:.3g}.", *threshold)
+                   : "The staircase began where the day before had left it.";
 }
 
 std::string arm_clause(const RunSetup& setup) {
@@ -222,9 +223,10 @@ std::string arm_clause(const RunSetup& setup) {
 }
 
 std::string blinding_clause(const RunSetup& setup) {
-  return setup.run->startup->opening.is_blind()
-             ? "the arm came from a sealed allocation, and was hidden from participant and operator"
-             : "the operator knew the arm";
+  if (!setup.run->startup->opening.is_blind()) return "the operator knew the arm";
+  return fmt::format("the arm came from a sealed allocation, {}",
+                     setup.was_unblinded ? "but the blind had been lifted"
+                                         : "and was hidden from participant and operator");
 }
 
 std::string design_of(const Setups& setups) {

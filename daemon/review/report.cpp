@@ -63,7 +63,9 @@ void add_phase(const RunSetup& start, pb::SessionReport& report) {
   phase.set_is_decrease(start.trains_decrease());
   phase.set_arm(start.arm);
   phase.set_frozen_model(
-      fmt::format("model {} of day {}", start.run->begin.model(), start.day->day));
+      start.kind().region_count > 0
+          ? fmt::format("the settings of day {}", start.day->day)
+          : fmt::format("model {} of day {}", start.run->begin.model(), start.day->day));
   if (const auto slope = learning_slope(report, phase.number())) phase.set_score_per_run(*slope);
 }
 

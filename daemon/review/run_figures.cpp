@@ -19,6 +19,13 @@ class Mean {
   int count_ = 0;
 };
 
+// Every run begins by warming up. Doing so again takes time from the task.
+bool counts_as_withheld(Status status, bool has_warmed_up) {
+  constexpr std::array kSound{Status::kOk, Status::kTraining, Status::kTransfer, Status::kUnplanned,
+                              Status::kPending};
+  return status == Status::kWarmup ? has_warmed_up : !std::ranges::contains(kSound, status);
+}
+
 // Of the volumes in a block, a condition or a run.
 struct Figures {
   Mean score, feedback, reward, displacement_mm, withheld, accuracy;
@@ -26,7 +33,7 @@ struct Figures {
   int volume_count = 0;
 
   void add(const pb::Prediction& recorded, const std::map<unsigned, double>& signals,
-           bool has_motion) {
+           bool has_motion, bool is_withheld) {
     ++volume_count;
     has_prediction = has_prediction || !recorded.predicted().empty();
     accuracy.add(!recorded.label().empty(), recorded.predicted() == recorded.label() ? 1 : 0);
@@ -34,9 +41,7 @@ struct Figures {
     feedback.add(recorded.has_feedback(), recorded.feedback());
     reward.add(recorded.has_reward(), recorded.reward() ? 1 : 0);
     displacement_mm.add(has_motion, recorded.framewise_displacement_mm());
-    constexpr std::array kSound{Status::kOk,        Status::kTraining, Status::kTransfer,
-                                Status::kUnplanned, Status::kWarmup,   Status::kPending};
-    withheld.add(true, std::ranges::contains(kSound, status_of(recorded)) ? 0 : 1);
+    withheld.add(true, is_withheld ? 1 : 0);
   }
 
   void fill(pb::Stretch& stretch) const {
@@ -103,6 +108,7 @@ pb::RunReport run_figures(const RunSetup& setup, const RunSetup* frozen) {
   std::map<int, Figures> blocks;
   std::map<std::string, Figures> conditions;
   Figures whole, task;
+  bool has_warmed_up = false;
   for (const Entry* entry : run.volumes()) {
     pb::Prediction p = setup.blind.for_operator(entry->record.volume().prediction());
     if (status_of(p) == Status::kDiscarded || status_of(p) == Status::kStopped ||
@@ -115,12 +121,14 @@ pb::RunReport run_figures(const RunSetup& setup, const RunSetup* frozen) {
     }
     if (is_timed(p))
       report.add_latencies_ms(static_cast<float>((*p.mutable_latency_ms())["total"]));
+    const bool is_withheld = counts_as_withheld(status_of(p), has_warmed_up);
+    has_warmed_up = has_warmed_up || is_timed(p);
     const int block = block_at[p.volume()];
-    whole.add(p, signals, has_motion);
-    conditions[name_of_block(block)].add(p, signals, has_motion);
+    whole.add(p, signals, has_motion, is_withheld);
+    conditions[name_of_block(block)].add(p, signals, has_motion, is_withheld);
     if (block < 0) continue;
-    task.add(p, signals, has_motion);
-    blocks[block].add(p, signals, has_motion);
+    task.add(p, signals, has_motion, is_withheld);
+    blocks[block].add(p, signals, has_motion, is_withheld);
   }
   whole.fill(*report.mutable_whole());
   if (task.score.is_known()) report.set_score(task.score.value());

@@ -21,7 +21,7 @@ std::string classes_aimed_at(const RunSetup& setup) {
     const pb::Record& record = entry->record;
     if (action_of(record.request()) == Action::kTarget) is_fixed = !record.request().name().empty();
     const pb::Prediction& volume = record.volume().prediction();
-    const std::string name = is_fixed ? volume.target() : "each block's own class";
+    const std::string name = is_fixed ? volume.target() : std::string(kOwnClass);
     if (volume.has_signal() && (names.empty() || names.back() != name)) names.push_back(name);
   }
   return fmt::to_string(fmt::join(names, ", then "));
@@ -42,7 +42,20 @@ std::string regions_aimed_at(const RunSetup& setup, std::span<const RunSetup> ea
         i < files.size() ? files[i].filename().string() : fmt::format("region {}", i + 1),
         region.size()));
   }
-  return in_prose(names);
+  // One file may hold another region on another day.
+  std::string target = in_prose(names);
+  for (int version = 2; std::ranges::contains(earlier, target, &RunSetup::target); ++version)
+    target = fmt::format("{}, version {}", in_prose(names), version);
+  return target;
+}
+
+bool was_unblinded(const RunHistory& run, const std::vector<History>& days) {
+  const auto volumes = run.volumes();
+  const auto is_before_its_end = [&](const History& day) {
+    return !volumes.empty() && day.unblinded_unix_time_s &&
+           *day.unblinded_unix_time_s < volumes.back()->record.unix_time_s();
+  };
+  return run.startup->opening.follows_unblinding() || std::ranges::any_of(days, is_before_its_end);
 }
 
 }  // namespace
@@ -77,7 +90,7 @@ std::vector<RunSetup> setups_of(const std::vector<History>& days) {
       RunSetup setup{&day,  &run,
                      model, settings_under(model.get(), run.startup->user),
                      blind, blind.arm_name(run.startup->opening.arm()),
-                     ""};
+                     "",    was_unblinded(run, days)};
       if (setup.is_scored())
         setup.target = setup.kind().region_count > 0 ? regions_aimed_at(setup, setups)
                                                      : classes_aimed_at(setup);

@@ -5,6 +5,8 @@
 
 namespace boldloop {
 
+inline constexpr std::string_view kOwnClass = "each block's own class";
+
 // How one recorded run was set up. Any of this may differ from one run or day to the next.
 struct RunSetup {
   const History* day;
@@ -15,6 +17,7 @@ struct RunSetup {
   std::string arm;
   // What the participant was to change, in words: a class, or regions. Empty if nothing.
   std::string target;
+  bool was_unblinded;  // Before its last volume.
 
   [[nodiscard]] const FeedbackKind& kind() const { return feedback_kind(settings.feedback.kind); }
   // Whether the participant was asked to regulate, and their signal was measured.

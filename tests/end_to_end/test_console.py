@@ -305,7 +305,7 @@ def test_a_folders_run_ends_without_an_alarm(start, simulated, browser, url, tmp
     assert not seen() & {"Volume overdue", "Scanner stalled"} and not lab.messages("notice")
 
 
-def test_a_double_click_excludes_once_and_another_session_is_announced(lab, simulated, browser, url):
+def test_a_double_click_counts_once_and_another_session_is_named(lab, simulated, browser, url):
     lab.configure(session_participant="p01")
     lab.serve().play(simulated.bold[4])
     page = browser.open(url)
@@ -331,7 +331,8 @@ def test_nothing_is_cut_off_on_a_laptop(start, data, browser, url, tmp_path):
     runs = planned(haxby, "ttff")
     for k, run in enumerate(runs):
         events = tmp_path / f"events-{k}.tsv"
-        events.write_text(re.sub(r"(?m)(\d\t[a-z]+)$", r"\1_photographs", run["events"].read_text()))
+        events.write_text(re.sub(r"(?m)(\d\t[a-z]+)$", r"\1_photographs",
+                                 run["events"].read_text()))
         run["events"] = events
     lab = Lab(start, tmp_path, session_console=url, session_runs=runs, labels_lag_s=0,
               session_participant="a-participant-with-a-long-code-01", preprocess_motion=False,

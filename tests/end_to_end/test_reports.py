@@ -101,6 +101,32 @@ def test_a_change_of_target_arm_or_region_is_no_learning(scan_day, write_up, sim
     check_report(page, tmp_path / "report.pdf")
 
 
+def test_methods_tell_of_a_lifted_blind_a_direction_and_a_redrawn_region(start, simulated, write_up,
+                                                                         tmp_path):
+    boldloop("allocate", "--participants", "a,b", "--arms", "real,control", "-o", tmp_path / "seal")
+    box, other = (write_box(tmp_path / f"{k}.nii", simulated.bold[0], BOXES[k]) for k in (0, 1))
+    lab = Lab(start, tmp_path, session_participant="a", trial_allocation="seal",
+              session_events=simulated.events[4], feedback_kind="region", feedback_regions=box,
+              trial_control_regions=other, session_folder="day1").serve()
+    lab.play(simulated.bold[4])
+    arm = lab.ctl("unblind")["arm"]
+    lab.play(simulated.bold[4])
+    lab.stop()
+    write_box(box, simulated.bold[0], np.s_[20:26, 10:15, 9:13])
+    lab.configure(session_folder="day2", session_previous="day1", feedback_range=[0, -1])
+    lab.heard.clear()
+    lab.serve().play(simulated.bold[4])
+    lab.ctl("unblind")
+    assert "the blind had been lifted" in write_up(tmp_path / "day2")[0]["methods"]
+    text = write_up(tmp_path / "day1", tmp_path / "day2")[1].innerText("main")
+    for words in ("In run 1 of day 1, the arm came from a sealed allocation, and was hidden",
+                  "In run 2 of day 1 and run 1 of day 2, the arm came from a sealed",
+                  "On day 2, the target was 0.nii (120 voxels), version 2.", "to be lowered"):
+        assert words in text
+    boldloop("export", tmp_path / "day1", "-o", tmp_path / "bids")
+    assert read_tsv(next(tmp_path.rglob("*_scans.tsv")).read_text())[0]["arm"] == arm
+
+
 def test_a_report_replaces_an_older_ones_tables(scan_day, write_up, start, model, tmp_path):
     write_up(scan_day([4], session_model=model)[0])
     own = tmp_path / "report_tables" / "my-analysis.tsv"
@@ -192,7 +218,8 @@ def test_a_comparison_shows_what_it_recommends(simulated, write_up, tmp_path):
     assert (live["y"], offline["y"]) == ("Live accuracy", "Offline accuracy")
     assert live["series"][1]["values"] == [each["live_accuracy"] for each in candidates[1::2]]
     assert [series["stars"].count("recommended") for series in live["series"]] == [0, 1]
-    assert live["series"][1]["stars"][-1] and page.innerText("tr.marked").split()[:2] == ["100", "0"]
+    assert live["series"][1]["stars"][-1]
+    assert page.innerText("tr.marked").split()[:2] == ["100", "0"]
     assert page.inputValue("select") == f"{best} (recommended)"
 
     picture = page.evaluate("page.figures.find(each => each.pictures.length).pictures[0]")

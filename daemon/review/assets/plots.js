@@ -15,7 +15,7 @@ function seriesOf(rows, chart, names) {
 
 // Labels are broken between words to fit their share of the width, and slanted if one word is too long.
 function fittedTicks(labels, width) {
-  const room = Math.floor((width - 70) / labels.length / LETTER_PIXELS);
+  const room = Math.floor((width - 70) / labels.length / LETTER_PIXELS) - 1;
   const lines = labels.map(label => String(label).match(new RegExp(`\\S.{0,${Math.max(room - 1, 0)}}(?=\\s|$)|\\S+`, "g")) ?? [""]);
   const fits = lines.flat().every(line => line.length <= room);
   return {callback: (_, i) => fits ? lines[i] : labels[i], autoSkip: !fits && labels.length > width / 18, maxRotation: fits ? 0 : 90};
@@ -38,9 +38,11 @@ function histogramPlot(rows, chart) {
 // An axis that names each stretch at its middle.
 function sectionAxis(rows, chart, width) {
   const sections = [...Map.groupBy(rows, row => row[chart.section])].map(([name, own]) => ({name, from: own[0][chart.x] - 0.5, to: own.at(-1)[chart.x] + 0.5}));
-  const ticks = fittedTicks(sections.map(({name}) => name), width);
+  const pixelsOf = ({from, to}) => (width - 70) * (to - from) / (sections.at(-1).to - sections[0].from);
+  const named = sections.filter(each => pixelsOf(each) > 14), narrowest = Math.min(...named.map(pixelsOf));
+  const fitted = fittedTicks(named.map(({name}) => name), 70 + narrowest * named.length), ticks = {...fitted, autoSkip: false, minRotation: fitted.maxRotation};
   return {borders: sections.slice(1).map(({from}) => from), x: {type: "linear", offset: false, min: sections[0].from, max: sections.at(-1).to, ticks,
-    afterBuildTicks: axis => axis.ticks = sections.map(({from, to}) => ({value: (from + to) / 2}))}};
+    afterBuildTicks: axis => axis.ticks = named.map(({from, to}) => ({value: (from + to) / 2}))}};
 }
 
 // Over numbers.

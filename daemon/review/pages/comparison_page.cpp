@@ -263,7 +263,7 @@ void add_scalings(const pb::Comparison& comparison, pb::Page& page) {
           "The boundary is that of an SVM with the same kernel, fitted in the plane.",
           whose_first_fold(comparison, shown),
           pair_count > kMaxScaledPairs
-              ? fmt::format(", for {} of the {} pairs of classes", kMaxScaledPairs, pair_count)
+              ? fmt::format(", for some of the {} pairs of classes", pair_count)
               : ""));
   figure.begin_table("scaling",
                      {{"candidate", "Candidate"},
@@ -318,8 +318,8 @@ std::string describe_recommendation(const pb::Comparison& comparison) {
   const std::string text = fmt::format(
       "Expect a balanced live accuracy of {:.3f}, where chance is {:.3f}. That is from choosing "
       "anew without the {} that each choice was tested on, "
-      "whereas the winner's own {:.3f} is from the data that chose it. boldloop's default methods "
-      "reach {:.3f} in the same folds",
+      "whereas the winner's own {:.3f} is from the data that chose it. boldloop's default methods, "
+      "with their own preprocessing, reach {:.3f} in the same folds",
       advice.accuracy(), comparison.chance(),
       comparison.participants_size() > 1 ? "participant" : "runs", advice.best_accuracy(),
       advice.default_accuracy());
@@ -364,6 +364,10 @@ pb::Page comparison_page(const pb::Comparison& comparison) {
   if (!comparison.has_sine_noise()) {
     for (const auto add : {add_selections, add_scalings, add_participants}) add(comparison, page);
   }
+  if (!first.run_names().empty() && comparison.participants_size() == 1)
+    add_facts(
+        {{"Runs", fmt::to_string(fmt::join(first.run_names(), ", "))}, {"Mask", first.mask_name()}},
+        page);
   Figure figure(page, "Recipe", "All other settings have their defaults.");
   figure.begin_table("recipe", {{"key", "Key"}, {"value", "Value"}});
   for (const auto& [key, value] : recipe) figure.add_row({key, value});

@@ -17,7 +17,7 @@ std::string use_of(const TrainedClassifier& trained) {
 void add_decoders(const Model& model, pb::Page& page) {
   Figure figure(page, "Accuracy",
                 fmt::format("Cross-validated, in held-out {}, with the search for C inside each "
-                            "fold. Chance is {:.2f}.",
+                            "fold. Chance is {:.3g}.",
                             model.classifiers.front().training.held_out,
                             1.0 / static_cast<double>(model.classes.size())));
   figure.begin_table("decoders", {{"decoder", "Decoder"},

@@ -29,7 +29,8 @@ void add_row_of(const pb::RunReport& run, const std::vector<Cell>& cells, Figure
 std::string phase_name(const pb::SessionReport& report, const pb::RunReport& run) {
   if (run.phase() == 0) return "";
   const pb::Phase& phase = report.phases(static_cast<int>(run.phase()) - 1);
-  const std::string aim = fmt::format("{}, {}", phase.target(), phase.unit());
+  const std::string aim = fmt::format("{}, {}{}", phase.target(), phase.unit(),
+                                      phase.is_decrease() ? ", to be lowered" : "");
   return report.phases_size() == 1
              ? "Target: " + aim
              : fmt::format("Phase {}: {}, {} arm", phase.number(), aim, phase.arm());
@@ -40,9 +41,9 @@ std::string learning_note(const pb::SessionReport& report) {
   if (report.arm() == "blinded")
     return "Scores and feedback are withheld until the sessions are unblinded.";
   if (report.phases_size() > 1)
-    return "The score is the participant's own signal in task blocks. The target, the signal or "
-           "the "
-           "arm changed, so the runs fall into phases, whose scores cannot be compared.";
+    return "The score is the participant's own signal in task blocks. The target, the signal, its "
+           "direction or the arm changed, so the runs fall into phases, whose scores cannot be "
+           "compared.";
   const pb::Phase& phase = report.phases(0);
   return fmt::format(
       "The score is {} in task blocks, always by {}.{}{}", phase.signal(), phase.frozen_model(),
@@ -50,6 +51,10 @@ std::string learning_note(const pb::SessionReport& report) {
       phase.has_score_per_run()
           ? fmt::format(" It changed by {:+.2g} with each feedback run.", phase.score_per_run())
           : "");
+}
+
+std::string score_title(const pb::SessionReport& report) {
+  return report.phases_size() == 1 ? "Score, " + report.phases(0).unit() : "Score";
 }
 
 void add_phases(const pb::SessionReport& report, pb::Page& page) {
@@ -70,10 +75,12 @@ void add_phases(const pb::SessionReport& report, pb::Page& page) {
 
 void add_learning(const pb::SessionReport& report, pb::Page& page) {
   Figure figure(page, "Learning", learning_note(report));
-  figure.begin_table(
-      "learning",
-      {{"run", "Run"}, {"type", "Type of run"}, {"score", "Score", 2}, {"phase", "Phase"}},
-      "Numbers");
+  figure.begin_table("learning",
+                     {{"run", "Run"},
+                      {"type", "Type of run"},
+                      {"score", score_title(report), 2},
+                      {"phase", "Phase"}},
+                     "Numbers");
   for (const pb::RunReport& run : report.runs()) {
     if (is_complete(run) && run.has_score())
       figure.add_row(
@@ -122,8 +129,14 @@ void add_runs(const pb::SessionReport& report, pb::Page& page) {
   if (std::ranges::any_of(report.runs(),
                           [](const auto& run) { return run.summary().has_accuracy(); }))
     note = fmt::format(
-        "Accuracy is the share of labelled volumes that the model in use decoded correctly.{} ",
+        "Accuracy is the share of labelled volumes that the model in use decoded correctly; one "
+        "with no prediction counts as an error.{} ",
         chance_of(report) ? " The dashed line is chance." : "");
+  if (std::ranges::any_of(report.runs(),
+                          [](const auto& run) { return run.whole().has_feedback(); }))
+    note +=
+        "The score is of task blocks, while feedback and rewards are of every value that was "
+        "sent. ";
   if (!figure->muted().empty())
     note += "Runs that do not count are grey on this page, and are in no average or slope.";
   figure->set_note(trim(note));

@@ -170,7 +170,8 @@ void History::obey(const std::shared_ptr<const Entry>& entry) {
   if (action == Action::kStart) chosen_planned_run_ = request.run();
   if (action == Action::kRetrain) wants_training = true;
   if (action == Action::kAccept) accepted_model_ = original_of(next_model());
-  if (action == Action::kUnblind) is_unblinded = true;
+  if (action == Action::kUnblind && !unblinded_unix_time_s)
+    unblinded_unix_time_s = entry->record.unix_time_s();
   if (action == Action::kTarget)
     target = request.as_planned() ? std::nullopt : std::optional(request.name());
   if (const RunHistory* subject = run(request.run())) obey_about(runs[subject->number - 1], entry);

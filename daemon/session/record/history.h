@@ -42,7 +42,7 @@ class History {
   [[nodiscard]] bool is_accepted(unsigned model_number) const;
 
   [[nodiscard]] const pb::Opening& opening() const { return startup->opening; }
-  [[nodiscard]] bool is_blind() const { return opening().is_blind() && !is_unblinded; }
+  [[nodiscard]] bool is_blind() const { return opening().is_blind() && !unblinded_unix_time_s; }
   [[nodiscard]] Blind blind() const { return Blind(is_blind()); }
 
   // The session's own clock is the wall clock, less every jump that this has made.
@@ -67,7 +67,7 @@ class History {
   unsigned last_void_model = 0;       // A correction has put it and all before it out of use.
   int corrected_run_count = 0;        // So many had begun by the latest correction.
   std::optional<std::string> target;  // As the operator has set it.
-  bool is_unblinded = false;
+  std::optional<double> unblinded_unix_time_s;
   bool wants_training = false;  // The operator has asked for it.
   NoticeBoard notices;
   int change_count = 0;  // Of the records that can make something due.

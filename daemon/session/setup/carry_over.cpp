@@ -91,6 +91,8 @@ std::optional<Model> carry_over(const Settings& settings, pb::Opening& opening) 
   if (settings.feedback.reward_share > 0) opening.set_threshold(previous.next_threshold());
   opening.set_arm(before.arm());
   opening.set_is_blind(previous.is_blind());
+  opening.set_follows_unblinding(before.follows_unblinding() ||
+                                 (before.is_blind() && !previous.is_blind()));
   *opening.mutable_donors() = before.donors();
   const auto model = previous.model(previous.next_model());
   return model ? std::optional(*model) : std::nullopt;
