@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "preprocess/status.h"
+#include "session/feedback/kind.h"
 #include "session/live/verdict.h"
 
 namespace boldloop {
@@ -83,20 +84,18 @@ class Judge {
   [[nodiscard]] pb::Check decoder() const {
     const pb::DaemonStatus& status = overview_->status();
     if (status.state() == "training") return finding(kIdle, "Training");
+    // Feedback of regions goes on without a classifier.
+    const auto untrained =
+        feedback_kind(watch_->settings().feedback.kind).region_count > 0 ? kWarning : kAlarm;
     if (!notices_->training_failure.empty() && !is_running_)
-      return finding(kAlarm, "Training failed", notices_->training_failure);
+      return finding(untrained, "Training failed", notices_->training_failure);
     if (!notices_->plan_failure.empty())
-      return finding(kAlarm, "Training will fail", notices_->plan_failure);
+      return finding(untrained, "Training will fail", notices_->plan_failure);
     if (!status.obstacle().empty())
       return finding(kAlarm, "No feedback to come", status.obstacle());
     if (const pb::Notice* notice = is_running_ ? in_this_run({NoticeKind::kOtherHead}) : nullptr)
       return finding(kAlarm, "Another head", notice->detail());
-    if (const pb::Prediction* volume = lately({Status::kStale}))
-      return finding(kAlarm, "Feedback late",
-                     !volume->detail().empty()
-                         ? fmt::format("At volume {}, {}", volume->volume(), volume->detail())
-                         : "Results over a TR late are withheld. Unless it is catching up after a "
-                           "pause, stop other work on this machine.");
+    if (const pb::Prediction* volume = lately({Status::kStale})) return lateness(*volume);
     if (const pb::Prediction* volume =
             lately({Status::kUnaligned, Status::kOutOfView, Status::kBadValues, Status::kRejected,
                     Status::kNoModel})) {
@@ -201,6 +200,20 @@ class Judge {
     if (run_->may_be_over()) return finding(kIdle, "Scan ended");
     return finding(kWarning, "Volume overdue",
                    fmt::format("None for {:.0f} s. Is the scan still going?", silence_s));
+  }
+
+  [[nodiscard]] pb::Check lateness(const pb::Prediction& volume) const {
+    if (watch_->last_feedback &&
+        watch_->last_feedback->record.volume().prediction().volume() > volume.volume())
+      return finding(
+          kWarning, "Feedback was late",
+          fmt::format("It was withheld up to volume {}, and has caught up.", volume.volume()));
+    return finding(kAlarm, "Feedback late",
+                   !volume.detail().empty()
+                       ? fmt::format("Volume {} of this run was withheld: {}", volume.volume(),
+                                     volume.detail())
+                       : "Results over a TR late are withheld. Unless it is catching up after a "
+                         "pause, stop other work on this machine.");
   }
 
   [[nodiscard]] bool awaits_feedback() const {

@@ -36,6 +36,12 @@ std::vector<std::string> classes_under(const Study& study, const History& histor
                          : std::vector(classes.begin(), classes.end());
 }
 
+// A target that the config or the operator has once fixed stays secret, whatever is chosen later.
+std::string any_target(std::initializer_list<std::string> targets) {
+  const auto* fixed = std::ranges::find_if_not(targets, &std::string::empty);
+  return fixed == targets.end() ? "" : *fixed;
+}
+
 pb::StageRun latest_run(const Study& study, const Watch& watch) {
   const RunHistory& run = *watch.history().run();
   pb::StageRun shown;
@@ -44,9 +50,10 @@ pb::StageRun latest_run(const Study& study, const Watch& watch) {
   shown.set_tr_s(run.begin.tr_s());
   shown.set_end_s(run.expected_count() * run.begin.tr_s());
   if (const auto clock = run.stimulus.clock()) *shown.mutable_clock() = *clock;
-  // Once it has had a fixed target, it keeps that secret.
   add_cues(study.screen, watch.events(),
-           secrets_of(run.type(), run.target.empty() ? run.begin.target() : run.target,
+           secrets_of(run.type(),
+                      any_target({run.target, run.begin.target(),
+                                  study.plan.at(static_cast<int>(run.begin.planned_run())).target}),
                       classes_under(study, watch.history(), run.begin.model())),
            shown);
   return shown;
@@ -61,7 +68,7 @@ pb::StageRun next_run(const Study& study, const History& history) {
   shown.set_tr_s(kept == history.runs.end() ? study.plan.known_tr_s() : kept->begin.tr_s());
   shown.set_follows_markers(planned.follows_markers);
   add_cues(study.screen, study.plan.known_events(planned),
-           secrets_of(planned.type, history.target.value_or(planned.target),
+           secrets_of(planned.type, any_target({history.target.value_or(""), planned.target}),
                       classes_under(study, history, history.next_model())),
            shown);
   StimulusLog early = history.early_log();
@@ -83,6 +90,7 @@ pb::Stage make_stage(const Study& study, const Watch& watch) {
   const Settings& settings = study.settings;
   stage.set_unsaved_triggers(settings.session.unsaved_triggers);
   stage.set_is_intermittent(settings.feedback.timing == "intermittent");
+  stage.set_session_id(history.id);
   stage.set_gauge(settings.screen.gauge);
   stage.mutable_trigger_keys()->Assign(settings.screen.trigger_keys.begin(),
                                        settings.screen.trigger_keys.end());

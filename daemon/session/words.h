@@ -48,6 +48,7 @@ enum class NoticeKind : std::uint8_t {
   kPace,
   kOtherHead,
   kAborted,
+  kRecovered,
   kUnplanned,
   kNoSchedule,
   kNoModel,

@@ -239,6 +239,17 @@ def test_regions_are_plotted_in_every_kind_of_run(start, simulated, browser, url
     assert not page.isVisible("#target")
 
 
+def test_a_region_study_needs_no_second_class(start, simulated, browser, url, tmp_path):
+    (tmp_path / "events.tsv").write_text("onset\tduration\ttrial_type\n12\t24\tup\n")
+    box = write_box(tmp_path / "box.nii", simulated.bold[0], np.s_[28:34, 8:13, 7:11])
+    lab = Lab(start, tmp_path, session_console=url, session_events="events.tsv",
+              session_runs=[{"type": "training"}, {"type": "feedback"}], feedback_kind="region",
+              feedback_regions=box).serve()
+    lab.play(simulated.bold[0])
+    browser.open(url).shows("#advice", "Next is planned run 2")
+    assert not lab.messages("notice")
+
+
 def test_the_target_menu_tells_the_truth_and_can_go_back(start, simulated, browser, url, tmp_path):
     runs = planned(simulated, "ttff")
     runs[3]["target"] = "house"

@@ -31,6 +31,7 @@ def study(start, simulated, model, url, tmp_path):
         (tmp_path / "events.tsv").write_text("onset\tduration\ttrial_type\n" + "".join(
             "\t".join(map(str, event)) + "\n" for event in events))
         Image.new("RGB", (40, 30), "red").save(tmp_path / "red.png")
+        (tmp_path / "cut.png").write_bytes((tmp_path / "red.png").read_bytes()[:-20])
         box = write_box(tmp_path / "box.nii", simulated.bold[0], np.s_[14:20, 10:15, 9:13])
         signal_keys = {"session_model": model} if "feedback_target" in keys else {
             "feedback_kind": "region", "feedback_regions": box, "labels_lag_s": 0}
@@ -141,7 +142,37 @@ def test_a_fixed_target_is_never_named(study, send, browser, url):
     assert [each for each in seen(page, "text", "picture", "go") if any(each)] == [
         ("", 0, True), ("", 0, True), ("", 0, True), ("Make it grow", 0, False), ("", 0, True),
         ("", 40, False)]
+    lab.ctl("target")
+    page.waitForTimeout(600)
     assert "face" not in page.evaluate("JSON.stringify(stage)").lower()
+
+
+def test_a_class_is_known_by_its_words(start, simulated, browser, url, tmp_path):
+    events = tmp_path / "events.tsv"
+    events.write_text(simulated.events[0].read_text().replace("house", "old_Häuser")
+                      + "1\t1\task\n")
+    lab = Lab(start, tmp_path, session_console=url, session_events=events, feedback_target="cat",
+              session_classes=["cat", "old_Häuser"],
+              session_runs=[{"type": "training", "count": 2}, {"type": "transfer"}],
+              screen_text={"ask": "Think of OLD häuser"})
+    assert "could tell the target of run 3" in lab.refusal()
+    lab.configure(screen_text={"ask": "Indicate that you are awake"})
+    lab.serve().ctl("start", 3)
+    assert "Indicate" in watched(browser, url).evaluate("JSON.stringify(stage.next)")
+
+
+def test_the_next_session_hears_no_old_trigger(study, browser, url):
+    lab = study((1, 100, "up"), run_tr_s=TR_S).serve()
+    page = watched(browser, url)
+    page.key("5")
+    page.shows("#cue", "up")
+    lab.stop()
+    time.sleep(2)
+    lab.configure(session_folder="next")
+    lab.serve()
+    page.shows("#state", "Waiting for the scanner")
+    page.waitForTimeout(1000)
+    assert page.innerText("#cue") == ""
 
 
 def test_cues_nest_and_fit_the_screen(study, send, browser, url):
@@ -204,6 +235,7 @@ def test_a_run_of_markers_is_named_before_the_scan(start, browser, url, tmp_path
     ({"screen_text": {"upp": "Go"}}, 'a cue for "upp"'),
     ({"screen_text": "Go"}, "[screen.text]"),
     ({"screen_pictures": {"up": "events.tsv"}}, "events.tsv: is no PNG"),
+    ({"screen_pictures": {"up": "cut.png"}}, "cut.png: is cut short"),
     ({"screen_pictures": {"up": "gone.png"}}, "gone.png"),
     ({"screen_trigger_keys": "5,t"}, "single characters")])
 def test_a_bad_screen_is_refused(study, keys, words):

@@ -5,7 +5,7 @@ const cues = new Cues(), gauge = new Gauge();
 const nowSeconds = (since = performance.now()) => (performance.timeOrigin + since) / 1000;
 
 let stage;
-// The trigger keys so far, kept across a reload: {token, startSeconds, count, recent, scanSeconds}.
+// The trigger keys so far, kept across a reload: {token, startSeconds, count, recent, scanSeconds, session}.
 let keys = JSON.parse(sessionStorage.getItem("keys"));
 let unheard;  // A scan that began while the daemon was gone: {startSeconds}.
 
@@ -23,11 +23,19 @@ function takeTrigger(atSeconds) {
   const beginsScan = silenceSeconds(atSeconds) > NEW_SCAN_SECONDS;
   if (beginsScan && !link.isUp) unheard = {startSeconds: atSeconds};
   if (silenceSeconds(atSeconds) > LONG_SILENCE_SECONDS)
-    keys = {token: String(crypto.getRandomValues(new BigUint64Array(1))[0]), startSeconds: atSeconds, count: 0, recent: []};
+    keys = {token: String(crypto.getRandomValues(new BigUint64Array(1))[0]), startSeconds: atSeconds, count: 0, recent: [], session: stage.session_id};
   if (beginsScan) keys.scanSeconds = atSeconds - keys.startSeconds;
   keys.recent = [...keys.recent.slice(-RECENT_COUNT), {volume: keys.count++, time_s: atSeconds - keys.startSeconds}];
   sessionStorage.setItem("keys", JSON.stringify(keys));
   if (link.isUp) tellTrigger(keys.recent.at(-1));
+}
+
+// Another session must not hear of the last one's scans, but only of one that is going on.
+function forgetOtherSession(atSeconds) {
+  if (!keys || keys.session === stage.session_id) return;
+  const isScanning = unheard || silenceSeconds(atSeconds) < Math.max(1.5 * trSeconds(), 3);
+  keys = isScanning ? {...keys, session: stage.session_id, recent: keys.recent.filter(({time_s}) => time_s >= keys.scanSeconds)} : null;
+  sessionStorage.setItem("keys", JSON.stringify(keys));
 }
 
 // From the run's first stored volume; undefined unless its clock is of this page's triggers.
@@ -86,6 +94,7 @@ function frame(since) {
 const link = new Link({
   stage(next) {
     stage = next;
+    forgetOtherSession(nowSeconds());
     cues.fetch(stage.pictures);
   },
   volume(volume) {

@@ -66,6 +66,8 @@ class Trace {
     chart.options.scales.x.max = Math.max(run.expected_volumes, volumes.length, 10) * (run.tr_s || 1);
     chart.run = run;
     chart.update();
+    // Long names make a tall legend, which must not take the plot's room.
+    if (chart.hasNames) chart.canvas.parentNode.style.minHeight = `${Math.ceil(chart.legend.height / 20) * 20 + 140}px`;
   }
 }
 
@@ -82,7 +84,7 @@ const regionLines = run => run.regions.map((name, i) => ({label: `${i + 1}: ${na
 const PER_CENT = {title: "Change, %", suggestedMin: -0.5, suggestedMax: 0.5};
 
 const traces = [
-  new Trace("decoding", {title: "Probability, feedback", min: 0, max: 1, ticks: {stepSize: 0.2}}, run => [
+  new Trace("decoding", {title: "Probability", min: 0, max: 1, ticks: {stepSize: 0.2}}, run => [
     ...run.names.slice(0, Math.max(run.classes.length, 8)).map(name => ({label: name,
       value: volume => Object.hasOwn(volume.probabilities, name) ? volume.probabilities[name] : null,
       pointRadius: sparse(run, volume => volume.predicted) ? 3 : 0})),

@@ -23,7 +23,9 @@ bool BackgroundTrainer::is_due(const TrainingSet& set) const {
   const History& history = recorder_->history();
   if (set.empty() || set == failed_set_) return false;
   if (history.wants_training) return true;
-  if (study_->plan.at(history.next_planned_run()).type == RunType::kTraining) return false;
+  if (study_->plan.at(history.next_planned_run()).type == RunType::kTraining ||
+      !wants_classifier(*study_))
+    return false;
   const auto& last = history.model_record(history.next_model()).training_set();
   return set != TrainingSet(last.begin(), last.end());
 }

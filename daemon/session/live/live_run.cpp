@@ -333,6 +333,11 @@ void LiveRun::close() {
                     "run {}. boldloop ctl include keeps it; boldloop ctl start chooses another.",
                     run().number, flaw, recorder_->history().next_planned_run()));
   }
+  if (std::exchange(was_set_aside_, !flaw.empty()) && flaw.empty() && run().begin.planned_run() > 0)
+    publisher_->notify(
+        NoticeKind::kRecovered,
+        fmt::format("run {} went on after all, and is complete. It is no longer set aside.",
+                    run().number));
   publisher_->publish_summary();
   const Decoder* decoder = responder_->decoder();
   if (!run().begin.events().empty() && run().tally.summary().labelled() == 0 &&

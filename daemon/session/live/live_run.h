@@ -83,6 +83,7 @@ class LiveRun {
   std::optional<ReferenceFinder> finder_;  // If the run began with no model.
   std::string run_id_;
   bool may_be_renamed_;  // A restart gives some protocols' runs a new name.
+  bool was_set_aside_ = false;
   std::optional<std::size_t> first_volume_hash_;
   std::optional<Grid> grid_;
   Clock::time_point last_arrival_;

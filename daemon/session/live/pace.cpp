@@ -188,8 +188,10 @@ std::string PaceWatch::detail() const {
   if (verdict_ == Verdict::kSound) return "";
   if (verdict_ == Verdict::kBehind) {
     return fmt::format(
-        "its volumes come {:.1f} s later than they did. The export is falling behind the scan, so "
-        "feedback is withheld until it catches up. Check the reconstruction and the network.",
+        "the run's volumes come {:.1f} s later than they did. The export is falling behind the "
+        "scan, or this machine was held up, so "
+        "feedback is withheld until they catch up. Check the reconstruction, the network and other "
+        "work here.",
         volumes_.lateness_s().value_or(0));
   }
   const bool is_of_volumes = volumes_.stray_step_s().has_value();

@@ -27,7 +27,10 @@ void NoticeBoard::apply(const pb::Record& record) {
   ++count;
   recent.push_back({record.unix_time_s(), notice});
   if (recent.size() > kRecentCount) recent.pop_front();
-  if (kind == NoticeKind::kTrainingFailed) training_failure = notice.detail();
+  if (kind == NoticeKind::kTrainingFailed) {
+    training_failure = notice.detail();
+    plan_failure.clear();
+  }
   if (kind == NoticeKind::kBadPlan) plan_failure = notice.detail();
   if (kind == NoticeKind::kDiskFull || kind == NoticeKind::kRecording)
     is_disk_full = kind == NoticeKind::kDiskFull;

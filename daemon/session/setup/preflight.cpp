@@ -188,12 +188,17 @@ std::vector<std::string> known_classes(const Study& study, const Model* model) {
   return class_names(events);
 }
 
+bool wants_classifier(const Study& study) {
+  return feedback_kind(study.settings.feedback.kind).region_count == 0 ||
+         known_classes(study, nullptr).size() != 1;
+}
+
 void preflight(const Study& study) {
   check_masks(study);
   check_feedback(study);
   check_plan(study);
   check_trigger_keys(study.settings);
-  if (runs_to_train_on(study).empty()) return;
+  if (runs_to_train_on(study).empty() || !wants_classifier(study)) return;
   check_atlas_names(study.settings);
   const Model* base = study.first_model ? &*study.first_model : nullptr;
   check_planned_training(planned_training(study, study.plan.known_tr_s(), base), study.settings,
@@ -201,7 +206,7 @@ void preflight(const Study& study) {
 }
 
 std::string lack_of_blocks(const Study& study, int place) {
-  if (study.plan.at(place).type != RunType::kTraining) return "";
+  if (study.plan.at(place).type != RunType::kTraining || !wants_classifier(study)) return "";
   const std::vector<std::string> classes = known_classes(study, nullptr);
   std::vector<int> counts(classes.size());
   for (const RunPlan& run : runs_to_train_on(study)) {
@@ -240,7 +245,7 @@ std::string lack_of_rest(const Study& study, int place) {
 }
 
 void preflight_training(const Study& study, const Model& base) {
-  if (runs_to_train_on(study).empty()) return;
+  if (runs_to_train_on(study).empty() || !wants_classifier(study)) return;
   check_planned_training(planned_training(study, base.tr_s, &base), study.settings,
                          place_training_masks(study.training, base, study.settings));
 }

@@ -8,6 +8,9 @@ namespace boldloop {
 // The model's, or else those that training will find. Empty if only the markers will tell.
 std::vector<std::string> known_classes(const Study& study, const Model* model);
 
+// False where the feedback needs none, and the training runs have one class, as a localiser may.
+bool wants_classifier(const Study& study);
+
 // Before the first scan.
 void preflight(const Study& study);
 

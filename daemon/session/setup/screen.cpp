@@ -2,13 +2,14 @@
 
 #include <spdlog/spdlog.h>
 
-#include <boost/algorithm/string.hpp>
 #include <ranges>
+#include <regex>
 #include <set>
 
 #include "base/error.h"
 #include "base/gzip.h"
 #include "base/text.h"
+#include "design/schedule.h"
 
 namespace boldloop {
 namespace {
@@ -16,19 +17,40 @@ namespace {
 Screen::Picture read_picture(const Path& path) {
   constexpr std::size_t kMaxBytes = 4 << 20;
   std::string bytes = read_file(path, kMaxBytes);
-  if (bytes.starts_with("\x89PNG")) return {"image/png", std::move(bytes)};
-  if (bytes.starts_with("\xFF\xD8\xFF")) return {"image/jpeg", std::move(bytes)};
-  if (bytes.starts_with("GIF8")) return {"image/gif", std::move(bytes)};
+  const auto whole = [&](const char* media_type, bool has_end) -> Screen::Picture {
+    if (!has_end) throw InputError("is cut short. Copy it again.");
+    return {media_type, std::move(bytes)};
+  };
+  if (bytes.starts_with("\x89PNG")) return whole("image/png", bytes.contains("IEND"));
+  if (bytes.starts_with("\xFF\xD8\xFF"))
+    return whole("image/jpeg",
+                 bytes.find("\xFF\xD9", bytes.rfind("\xFF\xDA")) != std::string::npos);
+  if (bytes.starts_with("GIF8")) return whole("image/gif", bytes.ends_with(';'));
   throw InputError("is no PNG, JPEG or GIF picture. Save it as one of those.");
 }
 
+// With one space before and after each word, whatever parted them. "seeFaces" is two.
+std::string spaced_words(const std::string& text) {
+  static const std::regex hump("([a-z0-9])([A-Z])"), gap(R"([\x00-/:-@\[-`{-~]+)");
+  return std::regex_replace(" " + fold_case(std::regex_replace(text, hump, "$1 $2")) + " ", gap,
+                            " ");
+}
+
+// At the start of a word, so that "faces" has "face". A letter or two must be a whole word.
 bool mentions(const std::string& text, const std::string& name) {
-  // A letter or two are part of any text.
-  constexpr std::size_t kShortestPart = 3;
-  if (name.size() >= kShortestPart) return fold_case(text).contains(fold_case(name));
-  std::vector<std::string> words;
-  boost::split(words, fold_case(text), boost::is_space() || boost::is_punct());
-  return fold_case(text) == fold_case(name) || std::ranges::contains(words, fold_case(name));
+  constexpr std::size_t kShortestStart = 3;
+  for (const std::string& spelling : {name, fold_case(name)}) {
+    std::string wanted = spaced_words(spelling);
+    if (name.size() >= kShortestStart && wanted.size() > 1) wanted.pop_back();
+    if (wanted.size() > 1 &&
+        (spaced_words(text).contains(wanted) || spaced_words(fold_case(text)).contains(wanted)))
+      return true;
+  }
+  return fold_case(text) == fold_case(name);
+}
+
+bool mentions_any(const std::string& text, const std::vector<std::string>& names) {
+  return std::ranges::any_of(names, [&](const auto& name) { return mentions(text, name); });
 }
 
 }  // namespace
@@ -50,7 +72,7 @@ Screen::Screen(const Settings& settings, const SessionPlan& plan,
     pictures_[name] = std::move(picture);
   }
   check_names(plan);
-  for (const RunPlan& run : plan.runs()) warn_of_masking(run, plan.known_events(run), classes);
+  check_secrecy(plan, classes);
 }
 
 // A cue for no event may be left from another day's plan. Beside an event with no cue, it is more
@@ -65,35 +87,48 @@ void Screen::check_names(const SessionPlan& plan) const {
   const auto bare =
       std::ranges::find_if(events, [&](const auto& name) { return !cues_.contains(name); });
   for (const std::string& name : std::views::keys(cues_)) {
-    if (bare != events.end() && name != kRestName && !events.contains(name))
-      throw InputError(
-          R"(screen.text or screen.pictures has a cue for "{}", but no run has such an event, and "{}" has no cue. Correct the name, or remove it.)",
-          name, *bare);
+    if (name == kRestName || events.contains(name)) continue;
+    if (bare == events.end()) {
+      spdlog::warn(
+          "screen.text or screen.pictures has a cue for \"{}\", but no run has such an event.",
+          name);
+      continue;
+    }
+    throw InputError(
+        R"(screen.text or screen.pictures has a cue for "{}", but no run has such an event, and "{}" has no cue. Correct the name, or remove it.)",
+        name, *bare);
   }
 }
 
-void Screen::warn_of_masking(const RunPlan& run, const Events& events,
-                             const std::vector<std::string>& classes) const {
-  const auto secrets = secrets_of(run.type, run.target, classes);
-  const auto masked = std::ranges::find_if(events.list, [&](const Event& event) {
-    return cues_.contains(fold_case(event.name)) && cue_for(event.name, secrets).is_masked;
-  });
-  if (masked == events.list.end()) return;
-  spdlog::warn(
-      "the cue for \"{}\" could tell the target of planned run {}, so the participant's page shows "
-      "a green cross in its place. To show it, name no class in the cue or, for a picture, in the "
-      "event.",
-      masked->name, std::max(run.place, 1));
+void Screen::check_secrecy(const SessionPlan& plan, const std::vector<std::string>& classes) const {
+  std::set<std::string> checked;
+  for (const RunPlan& run : plan.runs()) {
+    const auto secrets = secrets_of(run.type, run.target, classes);
+    for (const Event& event :
+         secrets.empty() ? std::vector<Event>() : plan.known_events(run).list) {
+      if (!checked.insert(event.name).second || !cues_.contains(fold_case(event.name)) ||
+          !cue_for(event.name, secrets).is_masked)
+        continue;
+      // A class's own cue is for its training runs.
+      if (!mentions_any(event.name, secrets))
+        throw InputError(
+            "screen.text for \"{}\" has a word that begins with the name of a class ({}), and so "
+            "could tell the target of run {}. Reword it.",
+            event.name, in_prose(secrets, "or"), std::max(run.place, 1));
+      spdlog::warn(
+          "the cue for \"{}\" could tell a fixed target, so in such runs the participant's page "
+          "shows a green cross in its place.",
+          event.name);
+    }
+  }
 }
 
 Screen::Cue Screen::cue_for(const std::string& event,
                             const std::vector<std::string>& secrets) const {
-  const auto tells = [&](const std::string& text) {
-    return std::ranges::any_of(secrets, [&](const auto& secret) { return mentions(text, secret); });
-  };
   const auto found = cues_.find(fold_case(event));
   Cue cue = found != cues_.end() ? found->second : Cue{event == kRestName ? "" : event, "", false};
-  const bool hides_text = tells(cue.text), hides_picture = !cue.picture.empty() && tells(event);
+  const bool hides_text = mentions_any(cue.text, secrets),
+             hides_picture = !cue.picture.empty() && mentions_any(event, secrets);
   if (hides_text) cue.text.clear();
   if (hides_picture) cue.picture.clear();
   cue.is_masked = (hides_text || hides_picture) && event != kRestName;
@@ -103,7 +138,7 @@ Screen::Cue Screen::cue_for(const std::string& event,
 std::vector<std::string> secrets_of(RunType type, const std::string& target,
                                     std::vector<std::string> classes) {
   if (type == RunType::kTraining || target.empty()) return {};
-  classes.push_back(target);
+  if (find_class(classes, target) == kNoClass) classes.push_back(target);
   std::erase_if(classes, [](const std::string& name) { return fold_case(name) == kRestName; });
   return classes;
 }

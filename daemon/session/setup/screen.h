@@ -29,8 +29,7 @@ class Screen {
 
  private:
   void check_names(const SessionPlan& plan) const;
-  void warn_of_masking(const RunPlan& run, const Events& events,
-                       const std::vector<std::string>& classes) const;
+  void check_secrecy(const SessionPlan& plan, const std::vector<std::string>& classes) const;
 
   std::map<std::string, Cue> cues_;  // By the event's folded name.
   std::map<std::string, Picture> pictures_;
