@@ -45,6 +45,9 @@ void anchor_paths(Settings& settings, const Path& folder) {
   }
   for (PlannedRun& run : settings.session.runs) anchor(run.events);
   for (auto& [event, path] : settings.screen.pictures) anchor(path);
+  auto& feedback = settings.feedback;
+  if (!feedback.python.empty()) feedback.python = (folder / feedback.python).lexically_normal();
+  if (feedback.interpreter.contains('/')) feedback.interpreter = folder / feedback.interpreter;
   const auto anchor_url = [&](std::string& url) {
     const std::size_t end = url.find(':') + 1;
     if (url.starts_with("folder:") || url.starts_with("file:"))

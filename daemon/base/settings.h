@@ -64,15 +64,16 @@ struct Settings {
     std::optional<double> lag_s = kUsualLagSeconds;  // Absent until training has estimated it.
     std::vector<std::string> rest{"rest"};
     double shortest_rest_s = 5;
+    std::string target;
   } labels;
-  struct {
+  struct Preprocess {
     bool slice_timing = false;
     bool motion = true;
     double fwhm_mm = 5;
     bool despike = true;
     std::vector<std::string> site_stages;
   } preprocess;
-  struct {
+  struct Artifact {
     double displacement_mm = 0.5;
     double dvars_ratio = 3;
     double slice_drop = 0.15;
@@ -82,17 +83,19 @@ struct Settings {
     double rest_s = 25;
     double running_s = 180;
   } baseline;
-  struct {
+  struct Nuisance {
     bool drift = false;
     bool motion = true;
     bool global = true;
+    bool operator==(const Nuisance&) const = default;
   } nuisance;
-  struct {
+  struct Glm {
     std::string response = "spm";
     double shift_s = 0;
     double high_pass_s = 128;
     int polynomial_order = 0;
     std::string noise = "ar1";
+    bool operator==(const Glm&) const = default;
   } glm;
   struct {
     std::vector<std::string> mask, regions;
@@ -114,6 +117,7 @@ struct Settings {
     std::string kernel = "linear";
     std::vector<double> c;
     std::vector<double> gamma;
+    std::optional<double> epsilon;
   } svm;
   struct {
     bool whole_run = false;
@@ -152,6 +156,9 @@ struct Settings {
     std::string kind = "probability";
     std::string target;
     std::vector<Path> regions;
+    std::string python;
+    std::string interpreter = "python3";
+    std::vector<std::string> host;
     double window_s = 30;
     std::string timing = "continuous";
     double smoothing_s = 0;
@@ -194,6 +201,8 @@ inline double lag_s(const Settings& settings) {
 }
 
 inline bool is_by_trial(const Settings& settings) { return settings.features.samples == "trials"; }
+
+inline bool is_regression(const Settings& settings) { return !settings.labels.target.empty(); }
 
 // Song et al.'s six schemes.
 inline bool selects_by_glm(const Settings& settings) {

@@ -45,6 +45,8 @@ std::vector<Key> keys_of(Settings& s) {
        "A shorter gap between brief events is no rest; 0 takes events to the letter.", 0, 60},
       {"labels.lag_s", &s.labels.lag_s, kModel,
        "Haemodynamic lag: an event labels the volumes this much later; \"auto\" estimates it.", 0, 30},
+      {"labels.target", &s.labels.target, kTraining,
+       "A column of numbers in the events, to predict by regression; \"\" tells classes apart."},
       {"preprocess.slice_timing", &s.preprocess.slice_timing, kTraining,
        "Interpolates every slice to the start of its TR, which adds half a TR of lag."},
       {"preprocess.motion", &s.preprocess.motion, kTraining,
@@ -114,6 +116,8 @@ std::vector<Key> keys_of(Settings& s) {
        "Values of LIBSVM's C to search; [] scales a grid to the data.", 1e-12, 1e9},
       {"svm.gamma", &s.svm.gamma, kTraining,
        "Values of the RBF kernel's gamma to search; [] scales a grid to the data.", 1e-12, 1e9},
+      {"svm.epsilon", &s.svm.epsilon, kTraining,
+       "The error that regression passes over; \"auto\" is a tenth of the target's deviation.", 0, 1e9},
       {"offline.whole_run", &s.offline.whole_run, kCommand,
        "Comparisons only: whole-run means and GLMs in place of the causal baseline and regression."},
       {"offline.normalise_mm", &s.offline.normalise_mm, kCommand,
@@ -173,11 +177,17 @@ std::vector<Key> keys_of(Settings& s) {
       {"session.runs", &s.session.runs, kCommand,
        "The plan, as [[session.runs]] with type and, if need be, events, volumes, target, count."},
       {"feedback.kind", &s.feedback.kind, kCommand,
-       "probability, evidence, distance, region, difference or correlation."},
+       "probability, evidence, distance, region, difference, correlation, value or python."},
       {"feedback.target", &s.feedback.target, kCommand,
        "The class to bring about; \"\" takes each block's own."},
       {"feedback.regions", &s.feedback.regions, kCommand,
        "Masks for region feedback: one, or two for a difference or correlation."},
+      {"feedback.python", &s.feedback.python, kCommand,
+       "Your own function that gives the signal, as \"lab.py:score\"."},
+      {"feedback.interpreter", &s.feedback.interpreter, kCommand,
+       "The Python that runs it, by its name or path. It needs NumPy."},
+      {"feedback.host", &s.feedback.host, kCommand,
+       "For another language: a program, with its arguments, that runs it in place of Python."},
       {"feedback.window_s", &s.feedback.window_s, kCommand,
        "The window of a correlation.", 1, 1000},
       {"feedback.timing", &s.feedback.timing, kCommand,
@@ -186,7 +196,7 @@ std::vector<Key> keys_of(Settings& s) {
       {"feedback.smoothing_s", &s.feedback.smoothing_s, kCommand,
        "Time constant of continuous feedback's smoothing; 0 for none.", 0, 1000},
       {"feedback.range", &s.feedback.range, kCommand,
-       "The two values that become 0 and 1; [] takes the kind's own.", -1000, 1000},
+       "The two values that become 0 and 1; [] takes the kind's own.", -1e9, 1e9},
       {"feedback.threshold", &s.feedback.threshold, kCommand,
        "Feedback from this up is a reward.", 0, 1},
       {"feedback.reward_share", &s.feedback.reward_share, kCommand,
@@ -240,6 +250,7 @@ Assignments shareable(Assignments assignments) {
         section == "screen" || section == "trial" || section == "network")
       assignments.erase(std::string(key.name));
   }
+  for (const char* key : {"feedback.python", "feedback.interpreter", "feedback.host"}) assignments.erase(key);
   return assignments;
 }
 

@@ -41,8 +41,8 @@ std::string bench_as_text(const pb::BenchReport& report) {
 std::string describe_model(const BenchOptions& options, const Model& model) {
   const std::string name = options.model.empty() ? "Trained on two simulated runs"
                                                  : Path(options.model).filename().string();
-  if (model.classifiers.empty()) return name + ": no classifier";
-  const TrainedClassifier& trained = model.classifiers.front();
+  if (model.readouts.empty()) return name + ": no classifier";
+  const TrainedReadout& trained = model.readouts.front();
   return fmt::format(
       "{}: {} kernel, {} classes, {} voxels; motion correction {}, smoothing {:g} mm", name,
       trained.weights.is_rbf() ? "RBF" : "linear", model.classes.size(), trained.voxels.size(),

@@ -44,7 +44,7 @@ WrittenUp write_up(const ReportOptions& options) {
   }
   if (is_model) {
     const Model model = read_model(first);
-    if (model.classifiers.empty())
+    if (model.readouts.empty())
       throw InputError("{}: holds regions but no classifier. Give a trained model.",
                        first.string());
     return {model_page(model), model_as_json(model)};

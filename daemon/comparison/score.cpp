@@ -35,7 +35,7 @@ pb::FoldScore score_fold(const Samples& samples, const Fold& fold, const Setting
   score.set_glm_s(to_ms(start - asked) / 1000);
   // So that a thread that waits takes on no other candidate's work, which would count as this
   // one's.
-  const TrainedClassifier trained = tbb::this_task_arena::isolate([&] {
+  const TrainedReadout trained = tbb::this_task_arena::isolate([&] {
     const SvmChoice choice = search_grid(samples, fold.train, settings);
     score.set_inner_accuracy(choice.accuracy);
     return fit_classifier(samples, fold.train, choice);

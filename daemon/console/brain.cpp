@@ -74,9 +74,9 @@ std::optional<double> Brain::temporal_snr() const {
 
 Eigen::ArrayXf Brain::weights(unsigned class_index, std::string& legend) const {
   if (class_index >= model_->classes.size()) return {};
-  const TrainedClassifier& trained = prediction_.baseline() == name_of(BaselineKind::kRest)
-                                         ? model_->classifiers.front()
-                                         : model_->classifiers.back();
+  const TrainedReadout& trained = prediction_.baseline() == name_of(BaselineKind::kRest)
+                                         ? model_->readouts.front()
+                                         : model_->readouts.back();
   const Eigen::ArrayXf own =
       class_weight_maps(trained.weights, static_cast<int>(model_->classes.size())).col(class_index);
   Eigen::ArrayXf map = Eigen::ArrayXf::Zero(model_->reference.volume.voxels.size());
@@ -92,8 +92,8 @@ Eigen::ArrayXf Brain::overlay(const pb::BrainRequest& request, std::string& lege
   if (request.overlay() == "weights") return weights(request.class_index(), legend);
   if (request.overlay() == "mask") {
     map(model_->mask) = -0.25F;
-    if (!model_->classifiers.empty()) map(model_->classifiers.front().voxels) = 0.6F;
-    legend += model_->classifiers.empty() ? " Blue: the mask."
+    if (!model_->readouts.empty()) map(model_->readouts.front().voxels) = 0.6F;
+    legend += model_->readouts.empty() ? " Blue: the mask."
                                           : " Blue: the mask. Orange: the decoder's voxels.";
     return map;
   }

@@ -4,40 +4,25 @@
 
 namespace boldloop {
 
-Classifier::Classifier(const ClassifierWeights& weights, int class_count)
-    : weights_(&weights),
-      projection_(weights.projection),
-      support_vectors_(weights.support_vectors),
-      standardised_(weights.mean.size()),
-      components_(weights.projection.cols()),
-      similarities_(weights.support_vectors.cols()),
-      decisions_(weights.bias.size()),
-      centred_(weights.bias.size()),
-      probabilities_(class_count) {}
+Classifier::Classifier(const SvmWeights& weights, int class_count)
+    : svm_(weights), centred_(weights.bias.size()), probabilities_(class_count) {}
 
 void Classifier::classify(const Eigen::ArrayXf& features) {
-  const ClassifierWeights& w = *weights_;
-  standardised_ = (features - w.mean) * w.gain;
-  const Eigen::VectorXf* input = &standardised_;
-  if (w.projection.size() > 0) {
-    projection_.multiply(*input, components_);
-    input = &components_;
-  }
-  if (w.is_rbf()) {
-    support_vectors_.multiply(*input, similarities_);
-    similarities_ = support_vectors_.lengths2() - (2 * similarities_);
-    similarities_ =
-        ((similarities_.array() + input->squaredNorm()).max(0) * static_cast<float>(-w.gamma))
-            .exp();
-    input = &similarities_;
-  }
-  decisions_.noalias() = w.weights.transpose() * *input;
-  decisions_ += w.bias;
-  centred_ = decisions_ - w.centre;
-  couple(centred_, w.slope, probabilities_);
+  centred_ = svm_.decide(features) - svm_.weights().centre;
+  couple(centred_, svm_.weights().slope, probabilities_);
   probabilities_.maxCoeff(&predicted_);
 }
 
-int Classifier::voted() const { return vote(decisions_, weights_->class_order); }
+int Classifier::voted() const { return vote(decisions(), svm_.weights().class_order); }
+
+double Classifier::distance(int class_index) const {
+  double nearest = std::numeric_limits<double>::infinity();
+  for_each_pair(static_cast<int>(probabilities_.size()), [&](int pair, int first, int second) {
+    const double log_odds = svm_.weights().slope * centred_[pair];
+    if (first == class_index) nearest = std::min(nearest, log_odds);
+    if (second == class_index) nearest = std::min(nearest, -log_odds);
+  });
+  return nearest;
+}
 
 }  // namespace boldloop

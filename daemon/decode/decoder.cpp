@@ -5,11 +5,13 @@
 
 #include "base/text.h"
 #include "decode/doubts.h"
+#include "decode/readouts/classes.h"
+#include "decode/readouts/regions.h"
+#include "decode/readouts/regression.h"
+#include "decode/readouts/voxels.h"
 
 namespace boldloop {
 namespace {
-
-constexpr double kMaxShareOutOfView = 0.1;
 
 void warn_of_other_names(const Model& model, const Events& events) {
   std::vector<std::string> others = class_names({&events, 1});
@@ -31,53 +33,38 @@ std::optional<Schedule> first_schedule(const Model& model, const Settings& setti
   return awaits_events ? std::optional(Schedule()) : std::nullopt;
 }
 
-const ClassifierWeights& weights_of(const TrainedClassifier* trained) {
-  static const ClassifierWeights none;
-  return trained != nullptr ? trained->weights : none;
-}
-
-Mask voxels_to_measure(const Reference& reference, const TrainedClassifier* trained) {
-  Mask voxels = RegionSignals::voxels_of(reference);
-  if (trained != nullptr)
-    voxels.insert(voxels.begin(), trained->voxels.begin(), trained->voxels.end());
-  if (voxels.empty()) voxels.push_back(reference.brain[reference.brain.size() / 2]);
-  return voxels;
+template <typename... Types>
+std::vector<std::unique_ptr<Readout>> those_that_apply(const ReadoutContext& context) {
+  std::vector<std::unique_ptr<Readout>> readouts;
+  ((Types::applies(context) ? readouts.push_back(std::make_unique<Types>(context)) : void()), ...);
+  return readouts;
 }
 
 }  // namespace
 
-BaselineKind best_baseline(const Settings& settings, double tr_s,
-                           const std::optional<Events>& events, bool awaits_events) {
-  const bool has_rest = events && Schedule(*events, {}, tr_s, labelling_of(settings))
-                                      .has_regular_rest(settings.run.discard_volumes);
-  return awaits_events || has_rest ? BaselineKind::kRest : BaselineKind::kRunning;
+const TrainedReadout* trained_for(const Model& model, BaselineKind best) {
+  if (model.readouts.empty()) return nullptr;
+  return best == BaselineKind::kRest ? &model.readouts.front() : &model.readouts.back();
 }
 
-const TrainedClassifier* classifier_for(const Model& model, BaselineKind best) {
-  if (model.classifiers.empty()) return nullptr;
-  return best == BaselineKind::kRest ? &model.classifiers.front() : &model.classifiers.back();
-}
-
-Decoder::Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events,
-                 bool awaits_events)
+Decoder::Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events, DecoderOptions options)
     : model_(&model),
-      settings_(settings),
-      schedule_(first_schedule(model, settings, events, awaits_events)),
-      best_baseline_(best_baseline(settings, model.tr_s, events, awaits_events)),
-      trained_(classifier_for(model, best_baseline_)),
-      measurer_(model.reference, settings, model.tr_s,
-                voxels_to_measure(model.reference, trained_)),
-      temporal_(baseline(), model.reference, settings, model.tr_s,
-                weights_of(trained_).mean.size()),
-      regions_(best_baseline_, model.reference, settings, model.tr_s),
-      classifier_(weights_of(trained_), static_cast<int>(model.classes.size())) {
-  if (trained_ != nullptr && is_by_trial(settings))
-    trials_.emplace(settings, model.tr_s, temporal_.change().size());
+      labelling_(labelling_of(settings)),
+      schedule_(first_schedule(model, settings, events, options.awaits_events)),
+      best_baseline_(best_baseline(settings, model.tr_s, events, options.awaits_events)),
+      trained_(trained_for(model, best_baseline_)),
+      pipeline_(model.reference, settings, model.tr_s, make_readouts(settings, options.wants_voxels)) {}
+
+ChannelPlans Decoder::make_readouts(const Settings& settings, bool wants_voxels) {
+  ChannelPlans channels;
+  readouts_ = those_that_apply<ClassReadout, RegressionReadout, RegionReadout, VoxelReadout>(
+      {*model_, settings, best_baseline_, trained_, wants_voxels, channels});
+  return channels;
 }
 
 void Decoder::introduce(const std::optional<Events>& events) const {
   if (trained_ == nullptr) return;
-  if (events) warn_of_other_names(*model_, *events);
+  if (events && !model_->classes.empty()) warn_of_other_names(*model_, *events);
   if (baseline() == BaselineKind::kRest) {
     spdlog::info("decoding against the rest periods of {}",
                  events ? events->source : "the markers");
@@ -86,18 +73,14 @@ void Decoder::introduce(const std::optional<Events>& events) const {
                                         ? ", because the events lack regular rest"
                                         : "; --events with rest periods is usually more accurate";
     spdlog::info("decoding against a running baseline{}",
-                 model_->classifiers.size() > 1 ? advice : "");
+                 model_->readouts.size() > 1 ? advice : "");
   }
   for (const std::string& doubt : doubts(trained_->training))
     spdlog::warn("in training, {}", doubt);
 }
 
-void Decoder::check_protocol(const Grid& grid, double tr_s) const {
-  measurer_.spatial().check_protocol(grid, tr_s, "the model");
-}
-
 void Decoder::reschedule(const Events& events) {
-  schedule_.emplace(events, model_->classes, model_->tr_s, labelling_of(settings_));
+  schedule_.emplace(events, model_->classes, model_->tr_s, labelling_);
 }
 
 Label Decoder::label(int volume_index) const {
@@ -108,25 +91,21 @@ BaselineKind Decoder::baseline() const {
   return trained_ != nullptr ? trained_->baseline : best_baseline_;
 }
 
-Status Decoder::decode(const PackedVolume& volume, int volume_index, Stopwatch& stopwatch) {
-  const Measurement& measurement = measurer_.push(volume, volume_index, stopwatch);
-  const Status status = measurement.status;
-  if (!has_prediction(status)) return status;
-  if (measurer_.spatial().share_out_of_view() > kMaxShareOutOfView) return Status::kOutOfView;
-  const bool is_rest = label(volume_index).is_rest;
-  const bool has_change =
-      temporal_.push(measurement, measurement.values.head(temporal_.change().size()), is_rest);
-  const bool has_regions = regions_.means().size() == 0 || regions_.push(measurement, is_rest);
-  stopwatch.lap(Step::kBaseline);
-  if (trials_ && measurement.begins_anew) trials_->forget();
-  if (!has_change || !has_regions) return Status::kWarmup;
-  if (trained_ == nullptr) return status;
-  if (trials_ && !(schedule_ && trials_->push(temporal_.change(), volume_index,
-                                              status == Status::kOk, *schedule_)))
-    return Status::kPending;
-  classifier_.classify(trials_ ? trials_->t_values() : temporal_.change());
-  stopwatch.lap(Step::kClassify);
-  return classifier_.decisions().allFinite() ? status : Status::kBadValues;
+std::string Decoder::event_at(int volume_index) const {
+  const Label at = label(volume_index);
+  if (at.is_rest) return std::string(kRestName);
+  return schedule_ && at.event != kNoTrial ? schedule_->trials()[at.event].spelling : "";
+}
+
+Status Decoder::decode(const VolumeView& volume, int volume_index, Stopwatch& stopwatch) {
+  const Frame& frame = pipeline_.push(volume, volume_index, schedule(), stopwatch);
+  bool are_finite = true;
+  for (const auto& readout : readouts_) {
+    readout->take(frame);
+    are_finite = are_finite && (!readout->has_values() || readout->values().allFinite());
+  }
+  if (has_prediction(frame.status)) stopwatch.lap(Step::kClassify);
+  return are_finite ? frame.status : Status::kBadValues;
 }
 
 }  // namespace boldloop

@@ -2,59 +2,66 @@
 
 #include <optional>
 
-#include "decode/model.h"
-#include "decode/regions.h"
-#include "design/schedule.h"
-#include "preprocess/measurer.h"
-#include "preprocess/trials.h"
+#include "decode/readout.h"
 
 namespace boldloop {
 
-// The baseline that a run's events allow, and the model's classifier for it, which may be null.
-BaselineKind best_baseline(const Settings& settings, double tr_s,
-                           const std::optional<Events>& events, bool awaits_events);
-const TrainedClassifier* classifier_for(const Model& model, BaselineKind best);
+// The model's readout for the best baseline that a run allows; null if it has none.
+const TrainedReadout* trained_for(const Model& model, BaselineKind best);
 
-// Volume in, prediction and regions out. The model must outlive it.
+struct DecoderOptions {
+  bool awaits_events = false;  // All is rest until reschedule() says otherwise.
+  bool wants_voxels = false;   // For a VoxelReadout.
+};
+
+// One run's pipeline, with every readout that applies. The model must outlive it.
 class Decoder {
  public:
-  // Follows rest if the events allow it and the model was trained for that. With `awaits_events` it
-  // trusts that they will, and takes all for rest until reschedule() says otherwise.
-  Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events,
-          bool awaits_events = false);
+  // Follows rest if the events allow it and the model was trained for that.
+  Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events, DecoderOptions options = {});
 
-  // Logs which of the model's classifiers this is, and any doubts about it.
+  // Logs which of the model's readouts it took, and any doubts about it.
   void introduce(const std::optional<Events>& events) const;
 
   // Refuses volumes that the model was not trained for.
-  void check_protocol(const Grid& grid, double tr_s) const;
+  void check_protocol(const Grid& grid, double tr_s) const { pipeline_.check_protocol(grid, tr_s); }
 
   void reschedule(const Events& events);
 
-  // Allocates nothing. If the status has a prediction, classifier() and regions() hold the results.
-  Status decode(const PackedVolume& volume, int volume_index, Stopwatch& stopwatch);
+  // Allocates nothing. The frame and the readouts then hold the results.
+  Status decode(const VolumeView& volume, int volume_index, Stopwatch& stopwatch);
 
-  // Null for a model with no classifiers.
-  [[nodiscard]] const TrainedClassifier* trained() const { return trained_; }
-  [[nodiscard]] const Classifier& classifier() const { return classifier_; }
-  [[nodiscard]] const RegionSignals& regions() const { return regions_; }
-  [[nodiscard]] const Measurement& measurement() const { return measurer_.measurement(); }
-  [[nodiscard]] bool has_schedule() const { return schedule_.has_value(); }
+  [[nodiscard]] const Frame& frame() const { return pipeline_.frame(); }
+  [[nodiscard]] const std::vector<std::unique_ptr<Readout>>& readouts() const { return readouts_; }
+  // Null if there is none of that type.
+  template <typename Type>
+  [[nodiscard]] const Type* find() const {
+    for (const auto& readout : readouts_) {
+      if (const auto* found = dynamic_cast<const Type*>(readout.get())) return found;
+    }
+    return nullptr;
+  }
+
+  // Null for a model that was not trained.
+  [[nodiscard]] const TrainedReadout* trained() const { return trained_; }
+  // Null without one.
+  [[nodiscard]] const Schedule* schedule() const { return schedule_ ? &*schedule_ : nullptr; }
   [[nodiscard]] Label label(int volume_index) const;
+  // The name of the event that labels it, kRestName at rest, and otherwise "".
+  [[nodiscard]] std::string event_at(int volume_index) const;
   [[nodiscard]] BaselineKind baseline() const;
   [[nodiscard]] const Model& model() const { return *model_; }
 
  private:
+  ChannelPlans make_readouts(const Settings& settings, bool wants_voxels);
+
   const Model* model_;
-  Settings settings_;
+  Labelling labelling_;
   std::optional<Schedule> schedule_;
   BaselineKind best_baseline_;  // That the schedule allows.
-  const TrainedClassifier* trained_;
-  Measurer measurer_;
-  TemporalStages temporal_;
-  std::optional<TrialResponses> trials_;
-  RegionSignals regions_;
-  Classifier classifier_;
+  const TrainedReadout* trained_;
+  std::vector<std::unique_ptr<Readout>> readouts_;
+  Pipeline pipeline_;
 };
 
 }  // namespace boldloop

@@ -7,17 +7,30 @@
 namespace boldloop {
 namespace {
 
+constexpr double kOneSidedFivePerCent = 1.645;
+
 // Volumes of one block share their luck, so the evidence is counted in blocks.
 bool beats_chance(double balanced_accuracy, const TrainingRecord& training) {
-  constexpr double kSmallestMargin = 0.1, kOneSidedFivePerCent = 1.645;
+  constexpr double kSmallestMargin = 0.1;
   const double chance = 1.0 / static_cast<double>(training.confusion.rows());
   const double error = training.blocks > 0 ? std::sqrt(chance * (1 - chance) / training.blocks) : 0;
   return balanced_accuracy >= chance + std::max(kSmallestMargin, kOneSidedFivePerCent * error);
 }
 
+bool correlates(const RegressionRecord& regression, int block_count) {
+  constexpr double kSmallest = 0.2;
+  return regression.correlation >= std::max(kSmallest, kOneSidedFivePerCent / std::sqrt(std::max(block_count, 1)));
+}
+
 }  // namespace
 
+std::string describe_score(const TrainingRecord& training) {
+  return training.regression ? fmt::format("correlation of {:.3f}", training.regression->correlation)
+                             : fmt::format("balanced accuracy of {:.3f}", training.balanced_accuracy());
+}
+
 bool is_unfit(const TrainingRecord& training) {
+  if (training.regression) return !correlates(*training.regression, training.blocks);
   return !beats_chance(training.balanced_accuracy(), training);
 }
 
@@ -26,17 +39,17 @@ std::vector<std::string> doubts(const TrainingRecord& training) {
   std::vector<std::string> doubts;
   if (is_unfit(training)) {
     doubts.push_back(fmt::format(
-        "a balanced accuracy of {:.3f} is little or no better than chance for a session of this "
+        "a {} is little or no better than chance for a session of this "
         "length, so this decoder is unfit for feedback. Check that each run has its own events "
         "file, "
         "check the lag, TR and mask, or add runs.",
-        training.balanced_accuracy()));
+        describe_score(training)));
   }
   for (const auto& [signal, accuracy, remedy] :
        {std::tuple("head motion", training.motion_accuracy, "Ask the participant to keep still"),
         std::tuple("the global signal", training.global_accuracy,
                    "Check for breathing or arousal that follows the task")}) {
-    if (!beats_chance(accuracy, training)) continue;
+    if (training.regression || !beats_chance(accuracy, training)) continue;
     doubts.push_back(
         fmt::format("{} alone predicts the labels, at a balanced accuracy of {:.3f}, so the model "
                     "may reward it. "

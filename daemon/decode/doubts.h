@@ -7,6 +7,9 @@
 
 namespace boldloop {
 
+// As "correlation of 0.512".
+std::string describe_score(const TrainingRecord& training);
+
 // Whether it did too little better than chance to give feedback.
 bool is_unfit(const TrainingRecord& training);
 

@@ -13,7 +13,7 @@ Eigen::MatrixXf class_contrasts(int class_count) {
   return contrasts / (class_count - 1);
 }
 
-Eigen::MatrixXf class_weight_maps(const ClassifierWeights& weights, int class_count) {
+Eigen::MatrixXf class_weight_maps(const SvmWeights& weights, int class_count) {
   Eigen::MatrixXf maps = weights.weights * class_contrasts(class_count);
   if (weights.is_rbf()) {
     const auto gamma = static_cast<float>(weights.gamma);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,10 +11,17 @@
 
 namespace boldloop {
 
-inline constexpr int kModelFormatVersion = 4;
+inline constexpr int kModelFormatVersion = 5;
 inline constexpr int kMaxClasses = 32;
 
-// How a classifier was trained and how well it did. proto/model.proto describes the fields.
+// proto/model.proto describes the fields of these two.
+struct RegressionRecord {
+  double epsilon = 0, lowest = 0, highest = 0;
+  double correlation = 0, error = 0, deviation = 0;
+  int tested = 0, unanswered = 0;
+};
+
+// How a readout was trained, and how well it did.
 struct TrainingRecord {
   double c = 0;
   int components = 0;
@@ -29,22 +37,24 @@ struct TrainingRecord {
   Eigen::ArrayXf rest_probabilities;
   double motion_accuracy = 0;
   double global_accuracy = 0;
+  // With this, it is no classifier, and has nothing that is about classes.
+  std::optional<RegressionRecord> regression;
 
   [[nodiscard]] Eigen::VectorXi class_sizes() const {
     return confusion.rowwise().sum() + unanswered;
   }
   [[nodiscard]] double accuracy() const { return 1.0 * confusion.trace() / class_sizes().sum(); }
-  [[nodiscard]] double flagged_share() const { return 1.0 * flagged / class_sizes().sum(); }
+  [[nodiscard]] double flagged_share() const { return 1.0 * flagged / (regression ? regression->tested + regression->unanswered : class_sizes().sum()); }
   [[nodiscard]] double balanced_accuracy() const {
     return (confusion.diagonal().array().cast<double>() / class_sizes().array().cast<double>())
         .mean();
   }
 };
 
-struct TrainedClassifier {
+struct TrainedReadout {
   BaselineKind baseline = BaselineKind::kRunning;
   Mask voxels;
-  ClassifierWeights weights;
+  SvmWeights weights;
   Eigen::MatrixXf patterns, t_maps;
   TrainingRecord training;
 };
@@ -56,8 +66,8 @@ struct Model {
   double tr_s = 0;
   Settings settings;
   // The one for a schedule, if there is one, comes first. The last needs no schedule.
-  // Region feedback needs none, and then there are no classes either.
-  std::vector<TrainedClassifier> classifiers;
+  // Region feedback needs none. Only classifiers have classes.
+  std::vector<TrainedReadout> readouts;
   int format_version = kModelFormatVersion;  // Of the file that it came from.
 };
 

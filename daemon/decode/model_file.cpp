@@ -36,8 +36,19 @@ void store(const std::vector<Mask>& masks, google::protobuf::RepeatedPtrField<pb
   for (const Mask& mask : masks) store(mask, field->Add()->mutable_voxels());
 }
 
-void store(const TrainedClassifier& trained, pb::Decoder* message) {
-  const ClassifierWeights& weights = trained.weights;
+void store(const RegressionRecord& record, pb::RegressionRecord* message) {
+  message->set_epsilon(record.epsilon);
+  message->set_lowest(record.lowest);
+  message->set_highest(record.highest);
+  message->set_correlation(record.correlation);
+  message->set_error(record.error);
+  message->set_deviation(record.deviation);
+  message->set_tested(record.tested);
+  message->set_unanswered(record.unanswered);
+}
+
+void store(const TrainedReadout& trained, pb::Decoder* message) {
+  const SvmWeights& weights = trained.weights;
   message->set_baseline(std::string(name_of(trained.baseline)));
   store(trained.voxels, message->mutable_voxels());
   store(weights.mean, message->mutable_mean());
@@ -69,6 +80,7 @@ void store(const TrainedClassifier& trained, pb::Decoder* message) {
   store(training.rest_probabilities, record->mutable_rest_probabilities());
   record->set_motion_accuracy(training.motion_accuracy);
   record->set_global_accuracy(training.global_accuracy);
+  if (training.regression) store(*training.regression, record->mutable_regression());
 }
 
 Eigen::MatrixXf load(const google::protobuf::RepeatedField<float>& values, Eigen::Index rows,
@@ -101,6 +113,15 @@ std::vector<Mask> load(const google::protobuf::RepeatedPtrField<pb::Voxels>& mes
   return masks;
 }
 
+RegressionRecord load(const pb::RegressionRecord& record) {
+  constexpr unsigned kMaxCount = 1'000'000;
+  require_intact(record.lowest() < record.highest() && record.tested() <= kMaxCount && record.unanswered() <= kMaxCount &&
+                     std::isfinite(record.highest() - record.lowest() + record.correlation() + record.error()),
+                 "a number is out of range");
+  return {record.epsilon(), record.lowest(), record.highest(), record.correlation(), record.error(), record.deviation(),
+          static_cast<int>(record.tested()), static_cast<int>(record.unanswered())};
+}
+
 TrainingRecord load(const pb::TrainingRecord& record, int class_count) {
   require_intact(record.unanswered_size() == class_count, "sizes disagree");
   const auto is_count = [](double value) { return value >= 0 && value <= 1e6; };
@@ -120,22 +141,26 @@ TrainingRecord load(const pb::TrainingRecord& record, int class_count) {
           record.calibration_error(),
           load(record.rest_probabilities(), record.rest_probabilities().empty() ? 0 : class_count),
           record.motion_accuracy(),
-          record.global_accuracy()};
+          record.global_accuracy(),
+ record.has_regression() ? std::optional(load(record.regression())) : std::nullopt};
 }
 
-TrainedClassifier load(const pb::Decoder& message, const Model& model) {
+TrainedReadout load(const pb::Decoder& message, const Model& model) {
   const int class_count = static_cast<int>(model.classes.size());
-  TrainedClassifier trained;
+  const bool regresses = is_regression(model.settings);
+  require_intact(message.training().has_regression() == regresses, "its decoders are of the wrong kind");
+  const int decision_count = regresses ? 1 : pair_count(class_count);
+  TrainedReadout trained;
   if (message.baseline() == name_of(BaselineKind::kRest)) trained.baseline = BaselineKind::kRest;
   require_intact(message.baseline() == name_of(trained.baseline), "unknown baseline");
   trained.voxels = load(message.voxels(), model.reference.volume.grid);
   trained.patterns = load(message.patterns(), std::ssize(model.mask));
   trained.t_maps = load(message.t_maps(), std::ssize(model.mask));
   for (const Eigen::MatrixXf* maps : {&trained.patterns, &trained.t_maps})
-    require_intact(maps->size() == 0 || maps->cols() == class_count, "sizes disagree");
+    require_intact(maps->size() == 0 || maps->cols() == std::max(class_count, 1), "sizes disagree");
   trained.training = load(message.training(), class_count);
 
-  ClassifierWeights& weights = trained.weights;
+  SvmWeights& weights = trained.weights;
   Eigen::Index width = std::ssize(trained.voxels);  // Of the vector that the next step takes.
   weights.mean = load(message.mean(), width);
   weights.gain = load(message.gain(), width);
@@ -143,8 +168,8 @@ TrainedClassifier load(const pb::Decoder& message, const Model& model) {
   if (weights.projection.size() > 0) width = weights.projection.cols();
   weights.support_vectors = load(message.support_vectors(), width);
   if (weights.is_rbf()) width = weights.support_vectors.cols();
-  weights.weights = load(message.weights().values(), width, pair_count(class_count));
-  weights.bias = load(message.bias(), pair_count(class_count));
+  weights.weights = load(message.weights().values(), width, decision_count);
+  weights.bias = load(message.bias(), decision_count);
   weights.centre = load(message.centre(), pair_count(class_count));
   weights.gamma = message.gamma();
   weights.slope = message.slope();
@@ -174,14 +199,14 @@ Model load(const pb::Model& message) {
                                        reference.slice_times_s().end());
   const int class_count = message.classes_size();
   if (class_count == 0 && message.decoders().empty()) return model;
-  require_intact(class_count >= 2 && class_count <= kMaxClasses &&
+  require_intact((is_regression(model.settings) ? class_count == 0 : class_count >= 2 && class_count <= kMaxClasses) &&
                      std::ranges::all_of(model.classes, is_plain_text),
                  "its classes are unusable");
   for (const auto& trained : message.decoders()) {
-    model.classifiers.push_back(load(trained, model));
+    model.readouts.push_back(load(trained, model));
   }
   require_intact(
-      !model.classifiers.empty() && model.classifiers.back().baseline == BaselineKind::kRunning,
+      !model.readouts.empty() && model.readouts.back().baseline == BaselineKind::kRunning,
       "a decoder is missing");
   return model;
 }
@@ -220,7 +245,7 @@ std::string serialise(const Model& model) {
   message.set_tr_s(model.tr_s);
   const Assignments settings = model_settings(model.settings);
   message.mutable_settings()->insert(settings.begin(), settings.end());
-  for (const TrainedClassifier& trained : model.classifiers) store(trained, message.add_decoders());
+  for (const TrainedReadout& trained : model.readouts) store(trained, message.add_decoders());
   if (message.ByteSizeLong() > kMaxModelBytes - 100) {
     throw InputError("the model would pass the limit of {} MiB. Select fewer voxels.",
                      kMaxModelBytes >> 20);

@@ -92,6 +92,18 @@ void refuse_milliseconds(const std::vector<Event>& events) {
   }
 }
 
+Events in_order(Events events, const Settings& settings) {
+  name_rest(events, settings.labels.rest);
+  std::ranges::stable_sort(events.list, {}, &Event::onset_s);
+  about(events.source, [&] {
+    if (std::ranges::all_of(events.list, &std::string::empty, &Event::name)) {
+      throw InputError("lists no events with a name. Add a row for each block.");
+    }
+    refuse_milliseconds(events.list);
+  });
+  return events;
+}
+
 }  // namespace
 
 void check_event(const Event& event) {
@@ -179,15 +191,15 @@ Events read_events(const std::vector<std::string>& sources, double tr_s, const S
     events.list.insert(events.list.end(), own.list.begin(), own.list.end());
     events.start_at = own.start_at;
   }
-  name_rest(events, settings.labels.rest);
-  std::ranges::stable_sort(events.list, {}, &Event::onset_s);
-  about(events.source, [&] {
-    if (std::ranges::all_of(events.list, &std::string::empty, &Event::name)) {
-      throw InputError("lists no events with a name. Add a row for each block.");
-    }
-    refuse_milliseconds(events.list);
-  });
-  return events;
+  return in_order(std::move(events), settings);
+}
+
+Events parse_events(const std::string& source, const std::string& text, double tr_s, const Settings& settings) {
+  auto events = about(source, [&] { return parse_event_table(text, {source, {}, tr_s, {}, &settings}); });
+  if (!events)
+    throw InputError("{}: has no \"{}\" column. Add one, or name another with events.onset_column.", source, settings.events.onset_column);
+  events->source = source;
+  return in_order(std::move(*events), settings);
 }
 
 void follow_own_starts(const Events& events, Settings& settings) {
@@ -197,10 +209,14 @@ void follow_own_starts(const Events& events, Settings& settings) {
   settings.events.start_at = events.start_at;
 }
 
-std::string to_tsv(const Events& events) {
-  std::string text = "onset\tduration\ttrial_type\n";
+std::string to_tsv(const Events& events, const std::string& value_column) {
+  const bool has_values = !value_column.empty() && fold_case(value_column) != "trial_type" &&
+                          std::ranges::any_of(events.list, [](const Event& each) { return each.value.has_value(); });
+  std::string text = fmt::format("onset\tduration\ttrial_type{}\n", has_values ? "\t" + tsv_cell(value_column) : "");
   for (const Event& event : events.list) {
-    text += fmt::format("{}\t{}\t{}\n", event.onset_s, event.duration_s, tsv_cell(event.name));
+    text += fmt::format("{}\t{}\t{}", event.onset_s, event.duration_s, tsv_cell(event.name));
+    if (has_values) text += event.value ? fmt::format("\t{}", *event.value) : "\tn/a";
+    text += '\n';
   }
   return text;
 }

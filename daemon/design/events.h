@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,8 @@ struct Event {
   double onset_s;  // From the first stored volume.
   double duration_s;
   std::string name;  // Empty if the file gives none.
+  // In the column of labels.target.
+  std::optional<double> value{};  // NOLINT(readability-redundant-member-init): it may be left out.
 
   bool operator==(const Event&) const = default;
 };
@@ -37,6 +40,9 @@ struct RunPlace {
 Events read_events(const std::vector<std::string>& sources, double tr_s, const Settings& settings,
                    const RunPlace& place = {});
 
+// The same from a table's text.
+Events parse_events(const std::string& source, const std::string& text, double tr_s, const Settings& settings);
+
 // Events of these names, in any letter case, get the name kRestName.
 void name_rest(Events& events, const std::vector<std::string>& rest_names);
 
@@ -47,6 +53,7 @@ void follow_own_starts(const Events& events, Settings& settings);
 // Whether the file lists only one class's events, as FSL's and AFNI's do.
 bool holds_one_class(const Path& path);
 
-std::string to_tsv(const Events& events);
+// Any values go in a column of that name.
+std::string to_tsv(const Events& events, const std::string& value_column = "");
 
 }  // namespace boldloop

@@ -50,7 +50,7 @@ std::vector<Trial> joined_into_blocks(const std::vector<Trial>& trials, double s
   for (const Trial& trial : trials) {
     const Event& next = trial.event;
     Last& last = trial.class_index == kNoClass ? of_any : of_a_class;
-    if (last.event != nullptr && last.event->name == next.name &&
+    if (last.event != nullptr && last.event->name == next.name && last.event->value == next.value &&
         is_short_gap(*last.event, next, shortest_rest_s)) {
       Event& block = blocks[last.block].event;
       block.duration_s = std::max(block.duration_s, end_s(next) - block.onset_s);
@@ -81,8 +81,9 @@ Schedule::Schedule(const Events& events, std::span<const std::string> classes, d
   };
   for (const Event& event : events.list) {
     const std::string key = fold_case(event.name);
+    const int valued_class = event.value && !classes.empty() ? 0 : kNoClass;
     if (key != kRestName)
-      trials_.push_back({{event.onset_s, event.duration_s, key}, class_of(key)});
+      trials_.push_back({{event.onset_s, event.duration_s, key, event.value}, labelling.by_value ? valued_class : class_of(key), event.name});
   }
   if (labelling.by_trial) {
     label_trials(labelling.lag_s);
@@ -128,21 +129,29 @@ void Schedule::label_volumes(const std::string& source, const Labelling& labelli
   std::ranges::stable_sort(edges, {}, &Edge::volume);
   std::ptrdiff_t contested_count = 0;
   std::map<int, std::set<int>> open;  // Trials in progress, by class.
+  std::set<std::pair<bool, int>> latest;  // The same, with those that have values last.
   std::size_t condition = 0;
   for (const Edge& edge : edges) {
     const std::size_t class_count = open.size() - open.count(kNoClass);
     Label task{kNoClass, false, condition};
     if (class_count == 1)
       task = {open.rbegin()->first, false, condition, *open.rbegin()->second.rbegin()};
+    if (!latest.empty()) {
+      task.event = latest.rbegin()->second;
+      task.value = trials_[task.event].event.value;
+    }
     if (class_count > 1) contested_count += edge.volume - std::ssize(labels_);
     labels_.resize(edge.volume, open.empty() ? rest_ : task);
     condition += edge.name;
     const int class_index = trials_[edge.trial].class_index;
+    const std::pair rank(trials_[edge.trial].event.value.has_value(), edge.trial);
     if (edge.change > 0) {
       open[class_index].insert(edge.trial);
-    } else if (open[class_index].erase(edge.trial) > 0 && open[class_index].empty()) {
-      open.erase(class_index);
+      latest.insert(rank);
+      continue;
     }
+    latest.erase(rank);
+    if (open[class_index].erase(edge.trial) > 0 && open[class_index].empty()) open.erase(class_index);
   }
   if (contested_count > 0) {
     spdlog::warn(
@@ -154,7 +163,8 @@ void Schedule::label_volumes(const std::string& source, const Labelling& labelli
 
 void Schedule::shorten_rests(const std::vector<Trial>& pieces, const Labelling& labelling) {
   const Event* last_to_end = &pieces.front().event;
-  for (const auto& [next, class_index] : pieces) {
+  for (const Trial& piece : pieces) {
+    const Event& next = piece.event;
     const Event& before = *last_to_end;
     if (end_s(next) > end_s(before)) last_to_end = &next;
     if (!is_short_gap(before, next, labelling.shortest_rest_s)) continue;
@@ -168,8 +178,8 @@ void Schedule::shorten_rests(const std::vector<Trial>& pieces, const Labelling& 
 
 void Schedule::label_trials(double lag_s) {
   std::vector<std::pair<int, int>> spans;
-  for (const auto& [event, class_index] : trials_) {
-    spans.push_back(response_volumes_of(event, tr_s_, lag_s));
+  for (const Trial& trial : trials_) {
+    spans.push_back(response_volumes_of(trial.event, tr_s_, lag_s));
     if (spans.back().second > std::ssize(labels_)) labels_.resize(spans.back().second, rest_);
   }
   // Where none is a class, as in induction, each is answered. Otherwise the others are only cues.
@@ -178,7 +188,7 @@ void Schedule::label_trials(double lag_s) {
   for (int i = 0; i < std::ssize(trials_); ++i) {
     const auto [first, end] = spans[i];
     if (first < end && (trials_[i].class_index != kNoClass || !has_class))
-      labels_[end - 1] = {trials_[i].class_index, false, static_cast<std::size_t>(i) + 1, i};
+      labels_[end - 1] = {trials_[i].class_index, false, static_cast<std::size_t>(i) + 1, i, i, trials_[i].event.value};
   }
   std::ranges::sort(spans);
   for (int volume = 0; const auto& [first, end] : spans) {

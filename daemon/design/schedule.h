@@ -17,12 +17,15 @@ struct Label {
   // The same wherever the same events are on, be they classes or not. 0 at rest.
   std::size_t condition = 0;
   int trial = kNoTrial;  // Of the trial that it stands for, in Schedule::trials().
+  int event = kNoTrial;  // Likewise, of the event that began last, be it of a class or not.
+  std::optional<double> value{};  // NOLINT(readability-redundant-member-init): it may be left out.
 };
 
 // Any event but rest.
 struct Trial {
-  Event event;
+  Event event;  // With its name folded.
   int class_index;
+  std::string spelling;
 };
 
 // How events become labels. The settings of these names say what each means.
@@ -30,10 +33,11 @@ struct Labelling {
   double lag_s = 0;
   double shortest_rest_s = 0;
   bool by_trial = false;  // An event labels one volume alone: the last of its response.
+  bool by_value = false;  // If there is a class, every event with a value is of it.
 };
 
 inline Labelling labelling_of(const Settings& settings) {
-  return {lag_s(settings), settings.labels.shortest_rest_s, is_by_trial(settings)};
+  return {lag_s(settings), settings.labels.shortest_rest_s, is_by_trial(settings), is_regression(settings)};
 }
 
 // What each volume of a run is. Volume k is at k * TR, and an event labels the volumes with

@@ -17,9 +17,9 @@ std::optional<int> find_dark_slice(const PaddedVolume& volume, double drop);
 // whichever voxels a decoder uses, so training and the live path flag the same volumes.
 class ArtifactDetector {
  public:
-  ArtifactDetector(const Settings& settings, Eigen::Index landmark_count)
-      : max_displacement_mm_(settings.artifact.displacement_mm),
-        times_usual_(static_cast<float>(settings.artifact.dvars_ratio)),
+  ArtifactDetector(const Settings::Artifact& options, Eigen::Index landmark_count)
+      : max_displacement_mm_(options.displacement_mm),
+        times_usual_(static_cast<float>(options.dvars_ratio)),
         previous_(landmark_count),
         last_good_(landmark_count) {}
 

@@ -6,8 +6,6 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/settings.h"
-
 namespace boldloop {
 
 enum class BaselineKind : std::uint8_t {
@@ -25,10 +23,8 @@ class Baseline {
  public:
   using Scalar = Array::Scalar;
 
-  Baseline(BaselineKind kind, const Settings& settings, double tr_s, Eigen::Index size)
-      : weight_(static_cast<Scalar>(
-            -std::expm1(-tr_s / (kind == BaselineKind::kRest ? settings.baseline.rest_s
-                                                             : settings.baseline.running_s)))),
+  Baseline(double time_constant_s, double tr_s, Eigen::Index size)
+      : weight_(static_cast<Scalar>(-std::expm1(-tr_s / time_constant_s))),
         mean_(Array::Zero(size)) {}
 
   void learn(const auto& values) {

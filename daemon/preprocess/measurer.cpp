@@ -9,13 +9,13 @@ Measurer::Measurer(const Reference& reference, const Settings& settings, double 
 
       grid_(reference.volume.grid),
 
-      spatial_(reference, settings, tr_s, voxels),
-      settling_(settings, grid_, spatial_.landmark_voxels()),
-      artifacts_(settings, spatial_.landmark_values().size()),
+      spatial_(reference, SpatialOptions(settings), tr_s, voxels),
+      settling_(settings.artifact, grid_, spatial_.landmark_voxels()),
+      artifacts_(settings.artifact, spatial_.landmark_values().size()),
       measurement_{.values = Eigen::ArrayXf::Zero(std::ssize(voxels)),
                    .signals = Signals::Values::Zero(signal_count(reference))} {}
 
-const Measurement& Measurer::push(const PackedVolume& packed, int volume_index,
+const Measurement& Measurer::push(const VolumeView& packed, int volume_index,
                                   Stopwatch& stopwatch) {
   measurement_.begins_anew = false;
   if (packed.is_missing()) {

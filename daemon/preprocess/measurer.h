@@ -8,13 +8,13 @@
 namespace boldloop {
 
 // The first half of the causal pipeline: from a stored volume to aligned values and their quality.
-// It knows nothing of the schedule. TemporalStages is the second half.
+// It knows nothing of the schedule. A Cleaner is the second half.
 class Measurer {
  public:
   Measurer(const Reference& reference, const Settings& settings, double tr_s, const Mask& voxels);
 
   // Volumes come in rising order. The result lasts until the next call.
-  const Measurement& push(const PackedVolume& packed, int volume_index, Stopwatch& stopwatch);
+  const Measurement& push(const VolumeView& packed, int volume_index, Stopwatch& stopwatch);
 
   [[nodiscard]] const Measurement& measurement() const { return measurement_; }
   [[nodiscard]] const SpatialStages& spatial() const { return spatial_; }

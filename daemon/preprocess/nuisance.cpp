@@ -4,12 +4,12 @@
 
 namespace boldloop {
 
-NuisanceRegression::NuisanceRegression(const Settings& settings, Eigen::Index voxel_count,
+NuisanceRegression::NuisanceRegression(const Settings::Nuisance& options, Eigen::Index voxel_count,
                                        Eigen::Index signal_count, double prior_volumes)
-    : has_global_(settings.nuisance.global), prior_volumes_(prior_volumes), fitted_(voxel_count) {
+    : has_global_(options.global), prior_volumes_(prior_volumes), fitted_(voxel_count) {
   constexpr double kTimeSeconds = 60, kMotionMm = 0.1, kIntensityShare = 0.003;
-  if (settings.nuisance.drift) regressors_.push_back({Signals::kTime, kTimeSeconds});
-  for (int i = 0; i < 6 && settings.nuisance.motion && settings.preprocess.motion; ++i)
+  if (options.drift) regressors_.push_back({Signals::kTime, kTimeSeconds});
+  for (int i = 0; i < 6 && options.motion; ++i)
     regressors_.push_back({Signals::kMotion + i, kMotionMm});
   for (int i = Signals::kGlobal + (has_global_ ? 0 : 1); i < signal_count; ++i)
     regressors_.push_back({i, kIntensityShare});

@@ -1,9 +1,15 @@
 #pragma once
 
+#include <memory>
+
 #include "base/settings.h"
 #include "volume/volume.h"
 
 namespace boldloop {
+
+// Choosing landmarks takes as long as twenty volumes, so a reference and its copies keep them.
+struct LandmarkCache;
+std::shared_ptr<LandmarkCache> make_landmark_cache();
 
 // The space that every volume of a session is aligned to.
 struct Reference {
@@ -14,6 +20,7 @@ struct Reference {
   std::vector<Mask> regions{}, control_regions{};  // For feedback.
   std::vector<double> slice_times_s{};             // Along the third axis; empty if unknown.
   // NOLINTEND(readability-redundant-member-init)
+  std::shared_ptr<LandmarkCache> landmarks = make_landmark_cache();
 };
 
 // Refuses a volume that shows no brain. A ReferenceFinder chooses the volume.

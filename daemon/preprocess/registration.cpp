@@ -3,7 +3,6 @@
 #include <Eigen/Cholesky>
 #include <array>
 #include <mutex>
-#include <optional>
 
 namespace boldloop {
 namespace {
@@ -33,6 +32,16 @@ constexpr double kDamping = 1e-4;
 
 }  // namespace
 
+struct LandmarkCache {
+  std::mutex mutex;
+  // What they were chosen on, since a copy of the reference may have been changed.
+  Volume volume;
+  Mask brain;
+  std::shared_ptr<const std::vector<Registration::Level>> levels;
+};
+
+std::shared_ptr<LandmarkCache> make_landmark_cache() { return std::make_shared<LandmarkCache>(); }
+
 Registration::Registration(const Reference& reference, bool moves)
     : grid_(reference.volume.grid),
       moves_(moves),
@@ -42,18 +51,14 @@ Registration::Registration(const Reference& reference, bool moves)
   blurred_.resize(grid_.size);
 }
 
-// Choosing landmarks takes as long as twenty volumes, so the last reference's are kept for its next
-// run.
 std::shared_ptr<const std::vector<Registration::Level>> Registration::levels_for(
     const Reference& reference) {
-  static std::mutex mutex;
-  static std::optional<Reference> known;
-  static std::shared_ptr<const std::vector<Level>> levels;
-  const std::scoped_lock lock(mutex);
-  if (known && known->brain == reference.brain && (known->volume.grid.size == grid_.size).all() &&
-      known->volume.grid.to_world.matrix() == grid_.to_world.matrix() &&
-      (known->volume.voxels == reference.volume.voxels).all())
-    return levels;
+  LandmarkCache& cache = *reference.landmarks;
+  const std::scoped_lock lock(cache.mutex);
+  if (cache.levels && cache.brain == reference.brain && (cache.volume.grid.size == grid_.size).all() &&
+      cache.volume.grid.to_world.matrix() == grid_.to_world.matrix() &&
+      (cache.volume.voxels == reference.volume.voxels).all())
+    return cache.levels;
   PaddedVolume image;
   image.assign(reference.volume);
   std::vector<Level> chosen;
@@ -61,8 +66,9 @@ std::shared_ptr<const std::vector<Registration::Level>> Registration::levels_for
     blur(image, grid_, plan.fwhm_mm);
     chosen.push_back({plan.fwhm_mm, choose_landmarks(reference, blurred_, plan.landmark_count)});
   }
-  known = reference;
-  return levels = std::make_shared<const std::vector<Level>>(std::move(chosen));
+  cache.volume = reference.volume;
+  cache.brain = reference.brain;
+  return cache.levels = std::make_shared<const std::vector<Level>>(std::move(chosen));
 }
 
 std::vector<int> Registration::sample_voxels() const {

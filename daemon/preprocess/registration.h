@@ -31,12 +31,12 @@ class Registration {
   // What is left between the reference and the volume last aligned, as a share of the intensity.
   [[nodiscard]] double mismatch() const { return mismatch_; }
 
- private:
   struct Level {
     double fwhm_mm;
     Landmarks landmarks;
   };
 
+ private:
   struct Fit {
     Eigen::Isometry3d pose;
     double step_mm = 0;   // The last one taken.

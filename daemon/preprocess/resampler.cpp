@@ -61,14 +61,14 @@ void Resampler::resample(const PaddedVolume& volume, const Grid& grid, const Eig
   stopwatch.lap(Step::kResample);
 }
 
-double Resampler::share_out_of_view() const {
+int Resampler::count_out_of_view(std::span<const int> places) const {
   const Eigen::Array3f size = filtered_.size().cast<float>();
   int count = 0;
-  for (int i = 0; i < points_.count(); ++i) {
+  for (const int i : places) {
     const Eigen::Array3f at = map_ * Eigen::Vector3f(points_[i]);
     if ((at < -1 || at > size).any()) ++count;  // The edge stands in well for one voxel more.
   }
-  return 1.0 * count / points_.count();
+  return count;
 }
 
 Eigen::ArrayXf transformed(const Volume& volume, const Eigen::Isometry3d& movement,

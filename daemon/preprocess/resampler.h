@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "preprocess/stopwatch.h"
 #include "volume/filter.h"
@@ -20,8 +21,8 @@ class Resampler {
 
   [[nodiscard]] auto values() const { return values_.head(points_.count()); }
 
-  // Of the voxels, those that were not scanned in the volume last resampled.
-  [[nodiscard]] double share_out_of_view() const;
+  // Of the voxels in these places, how many were not scanned in the volume last resampled.
+  [[nodiscard]] int count_out_of_view(std::span<const int> places) const;
 
  private:
   Rows rows_needed(const Eigen::Affine3d& map, const Grid& grid);

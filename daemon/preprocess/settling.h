@@ -14,8 +14,8 @@ namespace boldloop {
 class Settling {
  public:
   // Volumes are given by their values at `voxels`. It allocates nothing for them.
-  Settling(const Settings& settings, const Grid& grid, const std::vector<int>& voxels)
-      : share_(static_cast<float>(settings.artifact.unsteady_share)),
+  Settling(const Settings::Artifact& options, const Grid& grid, const std::vector<int>& voxels)
+      : share_(static_cast<float>(options.unsteady_share)),
         bands_(grid, voxels, 2 * share_),
         first_(std::ssize(voxels)) {}
 

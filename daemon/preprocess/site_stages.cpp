@@ -21,8 +21,8 @@ void register_site_stage(const std::string& name,
   site_stage_makers()[name] = std::move(make);
 }
 
-SiteStages::SiteStages(const Settings& settings) {
-  for (const std::string& stage : settings.preprocess.site_stages) {
+SiteStages::SiteStages(const std::vector<std::string>& stages) {
+  for (const std::string& stage : stages) {
     const std::string name = stage.substr(0, stage.find(':'));
     if (!site_stage_makers().contains(name)) {
       throw InputError(

@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
-#include "base/settings.h"
 #include "volume/volume.h"
 
 namespace boldloop {
@@ -22,10 +22,10 @@ void register_site_stage(
     const std::string& name,
     std::function<std::unique_ptr<SiteStage>(const std::string& options)> make);
 
-// Those that the settings name, in order.
+// Those of preprocess.site_stages, in order.
 class SiteStages {
  public:
-  explicit SiteStages(const Settings& settings);
+  explicit SiteStages(const std::vector<std::string>& stages);
 
   bool process(Volume& volume);
 

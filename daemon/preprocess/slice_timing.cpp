@@ -6,11 +6,11 @@
 
 namespace boldloop {
 
-SliceTiming::SliceTiming(const Reference& reference, const Settings& settings, double tr_s)
-    : is_on_(settings.preprocess.slice_timing), normal_(Eigen::Vector3d::Zero()) {
+SliceTiming::SliceTiming(const Reference& reference, bool is_on, const std::vector<double>& given_s, double tr_s)
+    : is_on_(is_on), normal_(Eigen::Vector3d::Zero()) {
   if (!is_on_) return;
-  const bool is_given = !settings.run.slice_times_s.empty();
-  const auto& times_s = is_given ? settings.run.slice_times_s : reference.slice_times_s;
+  const bool is_given = !given_s.empty();
+  const auto& times_s = is_given ? given_s : reference.slice_times_s;
   delays_ = (Eigen::ArrayXd::Map(times_s.data(), std::ssize(times_s)) / tr_s).cast<float>();
   if (times_s.empty() || delays_.maxCoeff() >= 1) {
     throw InputError(

@@ -6,19 +6,19 @@
 
 namespace boldloop {
 
-SpatialStages::SpatialStages(const Reference& reference, const Settings& settings, double tr_s,
+SpatialStages::SpatialStages(const Reference& reference, const SpatialOptions& options, double tr_s,
                              const Mask& voxels)
-    : site_stages_(settings),
-      slice_timing_(reference, settings, tr_s),
+    : site_stages_(options.site_stages),
+      slice_timing_(reference, options.slice_timing, options.slice_times_s, tr_s),
       grid_(reference.volume.grid),
       tr_s_(tr_s),
       brain_(reference.brain),
-      slice_drop_(settings.artifact.slice_drop),
-      changes_volumes_(settings.preprocess.slice_timing ||
-                       !settings.preprocess.site_stages.empty()),
+      slice_drop_(options.slice_drop),
+      changes_volumes_(options.slice_timing ||
+                       !options.site_stages.empty()),
       volume_(reference.volume),
-      registration_(reference, settings.preprocess.motion),
-      resampler_(grid_, voxels, settings.preprocess.fwhm_mm),
+      registration_(reference, options.motion),
+      resampler_(grid_, voxels, options.fwhm_mm),
       tissues_(reference) {
   padded_.resize(grid_.size);
 }
@@ -37,7 +37,7 @@ void SpatialStages::check_protocol(const Grid& grid, double tr_s,
   slice_timing_.check(grid);
 }
 
-Status SpatialStages::push(const PackedVolume& packed, int volume_index, Stopwatch& stopwatch) {
+Status SpatialStages::push(const VolumeView& packed, int volume_index, Stopwatch& stopwatch) {
   bool is_finite = padded_.assign(packed), is_accepted = true;
   has_dark_slice_ = find_dark_slice(padded_, slice_drop_).has_value();
   if (changes_volumes_ || !is_finite) unpack(packed, volume_);

@@ -23,6 +23,8 @@ enum class Status : std::uint8_t {
   kNoModel,    // The session has nothing to decode it with.
   kStopped,    // The operator has stopped the run.
   kUnfit,      // Decoded, but by a classifier that did no better than chance.
+  kScriptError,  // The lab's own function raised an error.
+  kScriptLate,   // It hung, crashed or was busy.
   // Sound, but of a run that gives no feedback.
   kTraining,
   kTransfer,
@@ -41,7 +43,7 @@ inline bool is_waiting(Status status) {
 inline constexpr std::array kStatusNames{
     "ok",          "discarded", "warmup",   "pending",  "bad_values", "unaligned",
     "out_of_view", "rejected",  "artifact", "mismatch", "missing",    "stale",
-    "no_model",    "stopped",   "unfit",    "training", "transfer",   "unplanned"};
+    "no_model",    "stopped",   "unfit", "script_error", "script_late", "training", "transfer",   "unplanned"};
 
 inline std::string_view name_of(Status status) {
   return kStatusNames.at(static_cast<std::size_t>(status));

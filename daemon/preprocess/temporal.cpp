@@ -10,13 +10,20 @@ double prior_volumes(BaselineKind kind) { return kind == BaselineKind::kRest ? 4
 
 }  // namespace
 
-TemporalStages::TemporalStages(BaselineKind kind, const Reference& reference,
-                               const Settings& settings, double tr_s, Eigen::Index voxel_count)
-    : kind_(kind),
-      despikes_(settings.preprocess.despike),
-      voxels_(kind, settings, tr_s, voxel_count),
-      signals_(kind, settings, tr_s, signal_count(reference)),
-      regression_(settings, voxel_count, signal_count(reference), prior_volumes(kind)),
+TemporalOptions::TemporalOptions(const Settings& settings, BaselineKind kind)
+    : baseline(kind),
+      time_constant_s(kind == BaselineKind::kRest ? settings.baseline.rest_s : settings.baseline.running_s),
+      nuisance(settings.nuisance),
+      despikes(settings.preprocess.despike) {
+  nuisance.motion = nuisance.motion && settings.preprocess.motion;
+}
+
+TemporalStages::TemporalStages(const TemporalOptions& options, const Reference& reference, double tr_s, Eigen::Index voxel_count)
+    : kind_(options.baseline),
+      despikes_(options.despikes),
+      voxels_(options.time_constant_s, tr_s, voxel_count),
+      signals_(options.time_constant_s, tr_s, signal_count(reference)),
+      regression_(options.nuisance, voxel_count, signal_count(reference), prior_volumes(kind_)),
       despiker_(voxel_count),
       change_(voxel_count) {}
 

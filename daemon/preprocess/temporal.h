@@ -7,13 +7,23 @@
 
 namespace boldloop {
 
-// The second half of the causal pipeline: each voxel's change from its baseline, as a fraction,
+struct TemporalOptions {
+  TemporalOptions(const Settings& settings, BaselineKind kind);
+  bool operator==(const TemporalOptions&) const = default;
+
+  BaselineKind baseline;
+  double time_constant_s;
+  Settings::Nuisance nuisance;
+  bool despikes;
+};
+
+// Each voxel's change from its baseline, as a fraction,
 // with the nuisance regressed out and spikes squashed.
 class TemporalStages {
  public:
   using Values = Eigen::Ref<const Eigen::ArrayXf>;
 
-  TemporalStages(BaselineKind kind, const Reference& reference, const Settings& settings,
+  TemporalStages(const TemporalOptions& options, const Reference& reference,
                  double tr_s, Eigen::Index voxel_count);
 
   // False if the volume gives no change: it has no values, or the baseline has had no volume yet.

@@ -11,8 +11,8 @@ constexpr int kNoVolume = -2, kFewestSteps = 3;
 
 }  // namespace
 
-TrialResponses::TrialResponses(const Settings& settings, double tr_s, Eigen::Index voxel_count)
-    : glm_(settings.glm),
+TrialResponses::TrialResponses(Settings::Glm glm, double tr_s, Eigen::Index voxel_count)
+    : glm_(std::move(glm)),
       tr_s_(tr_s),
       volumes_(Eigen::ArrayXi::Constant(2 + static_cast<int>(kWindowSeconds / tr_s), kNoVolume)),
       changes_(Eigen::MatrixXf::Zero(voxel_count, volumes_.size())),

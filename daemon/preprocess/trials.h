@@ -10,7 +10,7 @@ namespace boldloop {
 // The trial has one regressor, and all others share a second (Mumford et al. 2012).
 class TrialResponses {
  public:
-  TrialResponses(const Settings& settings, double tr_s, Eigen::Index voxel_count);
+  TrialResponses(Settings::Glm glm, double tr_s, Eigen::Index voxel_count);
 
   // Takes each volume's change in turn. True if it ends a trial of which enough was seen.
   bool push(const Eigen::ArrayXf& change, int volume_index, bool is_sound,
@@ -27,7 +27,7 @@ class TrialResponses {
     return volume_index % static_cast<int>(volumes_.size());
   }
 
-  decltype(Settings::glm) glm_;
+  Settings::Glm glm_;
   double tr_s_;
   Eigen::ArrayXi volumes_;   // The sound volume in each slot of a ring.
   Eigen::MatrixXf changes_;  // Voxels by slots.

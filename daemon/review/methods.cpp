@@ -63,7 +63,7 @@ std::string sentences(const Setups& setups, const std::vector<Clause>& clauses) 
 }
 
 bool uses_classifier(const RunSetup& setup) {
-  return setup.kind().region_count == 0 && !setup.model->classifiers.empty();
+  return setup.kind().region_count == 0 && !setup.model->readouts.empty();
 }
 
 BaselineKind baseline_of(const RunSetup& setup) {
@@ -72,7 +72,7 @@ BaselineKind baseline_of(const RunSetup& setup) {
       best_baseline(setup.settings, run.begin.tr_s(),
                     run.begin.events().empty() ? std::nullopt : std::optional(events_of(run.begin)),
                     run.begin.follows_markers());
-  return uses_classifier(setup) ? classifier_for(*setup.model, best)->baseline : best;
+  return uses_classifier(setup) ? trained_for(*setup.model, best)->baseline : best;
 }
 
 std::string software_clause(const RunSetup& setup) {
@@ -145,7 +145,7 @@ std::string artifacts_clause(const RunSetup& setup) {
 
 std::string classifier_clause(const RunSetup& setup) {
   if (!uses_classifier(setup)) return "";
-  const TrainedClassifier& trained = *classifier_for(*setup.model, baseline_of(setup));
+  const TrainedReadout& trained = *trained_for(*setup.model, baseline_of(setup));
   const int components = trained.training.components;
   return fmt::format(
       "a {} support vector machine classified {} as {}, using {} voxels{}{} and labels lagged by "
@@ -159,7 +159,7 @@ std::string classifier_clause(const RunSetup& setup) {
 std::string accuracy_clause(const RunSetup& setup) {
   if (!uses_classifier(setup)) return "";
   return fmt::format("the classifier's nested cross-validated accuracy was {:.2f} (chance {:.3g})",
-                     classifier_for(*setup.model, baseline_of(setup))->training.accuracy(),
+                     trained_for(*setup.model, baseline_of(setup))->training.accuracy(),
                      1.0 / static_cast<double>(setup.model->classes.size()));
 }
 

@@ -3,8 +3,7 @@
 #include <tbb/parallel_for.h>
 
 #include "base/error.h"
-#include "preprocess/temporal.h"
-#include "preprocess/trials.h"
+#include "preprocess/cleaner.h"
 #include "train/activations.h"
 #include "train/whole_run.h"
 
@@ -29,7 +28,7 @@ void add_run(const PreparedRuns& prepared, int r, std::vector<CleanedVolume> cle
     const Measurement& measured = prepared.runs[r][i];
     const Label label = schedule.at(i);
     SampleInfo info{label.class_index, r, i * prepared.model.tr_s, !is_sound(measured, settings),
-                    label.trial};
+                    label.trial, label.value.value_or(0)};
     if (label.class_index == kNoClass) {
       if (cleaned[i].features.size() > 0 && !info.is_flagged && owner)
         set.samples.background.push_back({*owner, label.condition, std::move(cleaned[i].features)});
@@ -71,29 +70,21 @@ void refuse_flagged_class(const Eigen::ArrayXi& sizes, const PreparedRuns& prepa
 
 }  // namespace
 
-Cleaner causal_cleaner(const PreparedRuns& prepared, BaselineKind baseline) {
+RunCleaner causal_cleaner(const PreparedRuns& prepared, BaselineKind baseline) {
   return [&prepared, baseline](int r) {
     const Model& model = prepared.model;
     const MeasuredRun& run = prepared.runs[r];
-    const Schedule& schedule = prepared.schedules[r];
-    TemporalStages stages(baseline, model.reference, model.settings, model.tr_s,
-                          std::ssize(model.mask));
-    std::optional<TrialResponses> trials;
-    if (is_by_trial(model.settings))
-      trials.emplace(model.settings, model.tr_s, std::ssize(model.mask));
+    Cleaner cleaner({model.settings, baseline}, model.reference, model.tr_s, std::ssize(model.mask));
     std::vector<CleanedVolume> cleaned(run.size());
     for (int i = 0; i < std::ssize(run); ++i) {
-      if (stages.push(run[i], schedule.at(i).is_rest) &&
-          (!trials || trials->push(stages.change(), i, run[i].status == Status::kOk, schedule))) {
-        cleaned[i] = {trials ? trials->t_values() : stages.change(),
-                      stages.signal_changes().cast<float>()};
-      }
+      if (has_prediction(cleaner.push(run[i], run[i].values, i, &prepared.schedules[r])))
+        cleaned[i] = {cleaner.features(), cleaner.signal_changes().cast<float>()};
     }
     return cleaned;
   };
 }
 
-CollectedSamples collect_samples(const PreparedRuns& prepared, const Cleaner& clean) {
+CollectedSamples collect_samples(const PreparedRuns& prepared, const RunCleaner& clean) {
   const auto run_count = static_cast<int>(prepared.runs.size());
   std::vector<std::vector<CleanedVolume>> cleaned(run_count);
   tbb::parallel_for(0, run_count, [&](int r) { cleaned[r] = clean(r); });
@@ -113,6 +104,9 @@ CollectedSamples collect_samples(const PreparedRuns& prepared, const Cleaner& cl
   const Eigen::ArrayXi sizes = class_sizes(samples.classes_of(sound), samples.class_count);
   refuse_flagged_class(sizes, prepared);
   require_every_class(sizes, prepared.model, prepared.events);
+  if (const Eigen::ArrayXd values = samples.values_of(sound); samples.is_for_regression() && (values == values[0]).all())
+    throw InputError("{}: every usable volume has the {} {:g}. Give a column whose values vary.", events_sources(prepared.events),
+                     prepared.model.settings.labels.target, values[0]);
   return set;
 }
 

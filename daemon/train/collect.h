@@ -11,10 +11,10 @@ struct CleanedVolume {
 };
 
 // Gives one for each stored volume of the run in this place.
-using Cleaner = std::function<std::vector<CleanedVolume>(int run)>;
+using RunCleaner = std::function<std::vector<CleanedVolume>(int run)>;
 
 // The second half of the live pipeline.
-Cleaner causal_cleaner(const PreparedRuns& prepared, BaselineKind baseline);
+RunCleaner causal_cleaner(const PreparedRuns& prepared, BaselineKind baseline);
 
 struct CollectedSamples {
   Samples samples;
@@ -23,6 +23,6 @@ struct CollectedSamples {
 };
 
 // Refuses runs that leave a class with no sound sample. They must outlive the samples.
-CollectedSamples collect_samples(const PreparedRuns& prepared, const Cleaner& clean);
+CollectedSamples collect_samples(const PreparedRuns& prepared, const RunCleaner& clean);
 
 }  // namespace boldloop

@@ -42,6 +42,15 @@ Conditions::Conditions(const Samples& samples, const Subset& train, bool has_bac
   noise_variance_ = noise_variance_.max(0) / static_cast<float>(volume_count_);
   mean_ = class_means.matrix() * shares.matrix();
   signal_variance_ = (class_means.colwise() - mean_).square().matrix() * shares.matrix();
+  if (samples.is_for_regression()) fit_line(samples.values_of(train));
+}
+
+void Conditions::fit_line(const Eigen::ArrayXd& values) {
+  values_ = (values - values.mean()).matrix().normalized().cast<float>();
+  slopes_.setZero(mean_.size());
+  for (Eigen::Index i = 0; i < values_.size(); ++i) slopes_ += values_[i] * (*groups_.front()[i] - mean_);
+  signal_variance_ = slopes_.square() / static_cast<float>(values_.size());
+  noise_variance_ = (noise_variance_ - (slopes_.square() / static_cast<float>(volume_count_))).max(0);
 }
 
 Eigen::MatrixXf Conditions::residuals(const std::vector<int>& selected) const {
@@ -51,8 +60,10 @@ Eigen::MatrixXf Conditions::residuals(const std::vector<int>& selected) const {
   Eigen::Index end = 0;
   for (const auto& group : groups_) {
     const Eigen::Index first = end;
-    for (Eigen::Index i = 0; i < std::ssize(group); i += stride)
+    for (Eigen::Index i = 0; i < std::ssize(group); i += stride) {
       residuals.col(end++) = (*group[i])(selected);
+      if (first == 0 && values_.size() > 0) residuals.col(end - 1) -= values_[i] * slopes_(selected).matrix();
+    }
     auto columns = residuals.middleCols(first, end - first);
     columns.colwise() -= columns.rowwise().mean().eval();
   }

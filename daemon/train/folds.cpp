@@ -64,7 +64,7 @@ std::vector<Fold> split(const Samples& samples, const Subset& subset,
 }  // namespace
 
 bool begins_block(const SampleInfo* previous, const SampleInfo& info) {
-  return previous == nullptr || previous->class_index != info.class_index ||
+  return previous == nullptr || previous->class_index != info.class_index || previous->value != info.value ||
          !are_neighbours(*previous, info);
 }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "train/folds.h"
-
 namespace boldloop {
 
 HeldOut::HeldOut(const Samples& samples)
@@ -12,7 +10,7 @@ HeldOut::HeldOut(const Samples& samples)
       background_probabilities_(
           Eigen::ArrayXXd::Zero(samples.class_count, std::ssize(samples.background))) {}
 
-void HeldOut::decode(const TrainedClassifier& trained, const Subset& test) {
+void HeldOut::decode(const TrainedReadout& trained, const Subset& test) {
   Classifier classifier(trained.weights, samples_->class_count);
   const auto probabilities_of = [&](const Eigen::ArrayXf& features) {
     classifier.classify(features(trained.voxels));
@@ -49,8 +47,6 @@ void HeldOut::summarise(TrainingRecord& record) const {
   }
   record.unanswered.setZero(samples_->class_count);
   for (const SampleInfo& info : samples_->unanswered) ++record.unanswered[info.class_index];
-  record.flagged = static_cast<int>(samples_->info.size() - samples_->unflagged().size());
-  record.blocks = count_blocks(*samples_);
   record.calibration_error = calibration_error();
   if (background_probabilities_.size() == 0) return;
   const Eigen::ArrayXd rest_sums = background_probabilities_.rowwise().sum();

@@ -11,7 +11,7 @@ class HeldOut {
   explicit HeldOut(const Samples& samples);
 
   // Decodes these samples and the rest that they own. Threads may call it for different samples.
-  void decode(const TrainedClassifier& trained, const Subset& test);
+  void decode(const TrainedReadout& trained, const Subset& test);
 
   // Once every sample has been decoded.
   void summarise(TrainingRecord& record) const;

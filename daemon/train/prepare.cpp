@@ -20,7 +20,17 @@ namespace {
 constexpr int kMaxSamples = 10'000;
 constexpr double kMaxFeatureValues = 1e9;
 
-std::vector<std::string> choose_classes(const TrainingData& data) {
+// Regression labels its volumes as one class, which has the target's name.
+std::vector<std::string> regression_class(const TrainingData& data, const std::string& target) {
+  for (const Events& events : data.events) {
+    if (!events.list.empty() && std::ranges::none_of(events.list, [](const Event& each) { return each.value.has_value(); }))
+      throw InputError("{}: has no column \"{}\" with numbers. Add one, or correct --target or labels.target.", events.source, target);
+  }
+  return {target};
+}
+
+std::vector<std::string> choose_classes(const TrainingData& data, const Settings& settings) {
+  if (is_regression(settings)) return regression_class(data, settings.labels.target);
   std::vector<std::string> classes = data.classes.empty() ? class_names(data.events) : data.classes;
   std::set<std::string> seen;
   for (const std::string& name : classes) {
@@ -111,7 +121,7 @@ Model on_base(const Model& base, const TrainingData& data, const Settings& setti
 
 Model outline_model(const TrainingData& data, const Settings& settings) {
   check_training(data, settings);
-  std::vector<std::string> classes = choose_classes(data);
+  std::vector<std::string> classes = choose_classes(data, settings);
   Model model;
   if (data.base) {
     model = on_base(*data.base, data, settings);
@@ -159,6 +169,8 @@ void require_every_class(const Eigen::ArrayXi& sizes, const Model& model,
 }
 
 void check_training(const TrainingData& data, const Settings& settings) {
+  if (is_regression(settings) && (selects_by_glm(settings) || !data.classes.empty()))
+    throw InputError("regression has no classes, and selects by select.scheme = top or none. Leave out any list of classes, and other schemes.");
   if (settings.svm.kernel == "linear" && !settings.svm.gamma.empty()) {
     throw InputError(
         "svm.gamma has no meaning for the linear kernel. Leave it out, or set svm.kernel.");
@@ -178,7 +190,7 @@ void check_planned_training(const PlannedTraining& planned, const Settings& sett
   model.settings = settings;
   model.tr_s = planned.runs.front().tr_s;
   model.mask = std::move(mask);
-  if (planned.has_all_events || !data.classes.empty()) model.classes = choose_classes(data);
+  if (planned.has_all_events || !data.classes.empty()) model.classes = choose_classes(data, settings);
   if (planned.has_all_events && model.tr_s > 0) {
     check_labels(planned.runs, schedules_for(model, data), model, data);
     return;
@@ -186,7 +198,7 @@ void check_planned_training(const PlannedTraining& planned, const Settings& sett
   double volume_count = 0;
   for (const RunInfo& run : planned.runs) volume_count += run.volume_count;
   check_size(volume_count, model.mask.size(), 0);
-  if (!planned.has_all_events) return;
+  if (!planned.has_all_events || is_regression(settings)) return;
   std::vector<std::string> named = class_names(data.events);
   named.emplace_back(kRestName);
   Eigen::ArrayXi is_named(model.classes.size());
@@ -228,7 +240,7 @@ void PreparedRuns::measure(const TrainingData& data, const Measuring& measuring)
   check_labels(infos, schedules, model, data);
   runs = measuring(readers);
   if (!model.settings.labels.lag_s) {
-    model.settings.labels.lag_s = estimate_lag_s(model, runs, events, can_follow_rest());
+    model.settings.labels.lag_s = estimate_lag_s(model, runs, events, can_follow_rest() && !is_regression(model.settings));
     spdlog::info("estimated labels.lag_s = {:g}", lag_s(model.settings));
     schedules = schedules_for(model, data);
   }

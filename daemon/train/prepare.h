@@ -36,7 +36,7 @@ void check_planned_training(const PlannedTraining& planned, const Settings& sett
 // The voxels that training would choose among, on the reference of `base`. It may fit the template.
 Mask place_training_masks(const TrainingData& data, const Model& base, const Settings& settings);
 
-// A model with no classifiers, with the data's masks on this reference.
+// A model with no readouts, with the data's masks on this reference.
 Model reference_model(Reference reference, double tr_s, const TrainingData& data,
                       const Settings& settings);
 
@@ -51,7 +51,7 @@ struct PreparedRuns {
 
   [[nodiscard]] bool can_follow_rest() const;
 
-  Model model;  // Without classifiers.
+  Model model;  // Without readouts.
   Mask regions;
   std::shared_ptr<const TemplateFit> fit;  // Null unless the settings need one.
   std::vector<Events> events;

@@ -24,6 +24,10 @@ std::vector<int> Samples::classes_of(const Subset& subset) const {
   return classes;
 }
 
+Eigen::ArrayXd Samples::values_of(const Subset& subset) const {
+  return Eigen::ArrayXd::NullaryExpr(std::ssize(subset), [&](Eigen::Index i) { return info[subset[i]].value; });
+}
+
 std::vector<int> highest(const Eigen::ArrayXf& scores, Eigen::Index count) {
   std::vector<int> order(scores.size());
   std::iota(order.begin(), order.end(), 0);

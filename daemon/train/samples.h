@@ -17,6 +17,7 @@ struct SampleInfo {
   double time_s;
   bool is_flagged = false;  // Tested like any other, but never trained on.
   int trial = -1;           // As in Label.
+  double value = 0;  // For regression, whose samples are all of one class.
 };
 
 // A sound volume with no label, such as rest. It shows the noise.
@@ -40,6 +41,8 @@ struct Samples {
   [[nodiscard]] Subset all() const;
   [[nodiscard]] Subset unflagged() const;
   [[nodiscard]] std::vector<int> classes_of(const Subset& subset) const;
+  [[nodiscard]] Eigen::ArrayXd values_of(const Subset& subset) const;
+  [[nodiscard]] bool is_for_regression() const { return class_count == 1; }
 };
 
 // The places of the `count` highest scores, ascending.

@@ -14,12 +14,7 @@
 namespace boldloop {
 namespace {
 
-constexpr int kMaxSearchFolds = 5;
-
-// The candidates that share one kernel, by rising C.
-struct KernelPath {
-  double gamma;
-  std::vector<double> cs;
+struct KernelPath : GridLine {
   std::vector<Eigen::MatrixXf> decisions;  // For each C: pairs by held-out samples.
   std::vector<std::vector<int>> votes;     // Or their classes, by vote.
 };
@@ -30,22 +25,6 @@ std::vector<double> given_or_powers(std::vector<double> given, double unit, int 
   std::vector<double> values;
   for (int power = first; power <= last; power += 2) values.push_back(std::ldexp(unit, power));
   return values;
-}
-
-// A standardised sample's squared length is about the number of features, which sets the units.
-std::vector<KernelPath> make_grid(const Samples& samples, const Subset& subset,
-                                  const Settings& settings) {
-  const double unit = 1.0 / static_cast<double>(selected_count(samples, subset, settings));
-  const auto& svm = settings.svm;
-  std::vector<KernelPath> grid;
-  if (svm.kernel == "linear") {
-    grid.push_back({0, given_or_powers(svm.c, unit, -6, 8), {}, {}});
-  } else {
-    for (const double gamma : given_or_powers(svm.gamma, unit, -7, 1)) {
-      grid.push_back({gamma, given_or_powers(svm.c, 1, -2, 10), {}, {}});
-    }
-  }
-  return grid;
 }
 
 void decide_fold(const Samples& samples, const Fold& fold, const Settings& settings,
@@ -95,7 +74,8 @@ Scored score_point(const KernelPath& path, std::size_t i, const std::vector<int>
 
 Scored search_kernel(const Samples& samples, const Subset& subset, const std::vector<Fold>& folds,
                      const Settings& settings) {
-  std::vector<KernelPath> grid = make_grid(samples, subset, settings);
+  std::vector<KernelPath> grid;
+  for (const GridLine& line : make_grid(samples, subset, settings)) grid.push_back({line, {}, {}});
   Scored best{middle_of_grid(samples, subset, settings)};
   const bool by_vote = decides_by_vote(settings);
   if (folds.empty() || (by_vote && grid.size() == 1 && grid[0].cs.size() == 1)) return best;
@@ -128,17 +108,32 @@ Scored search_kernel(const Samples& samples, const Subset& subset, const std::ve
 
 }  // namespace
 
+// A standardised sample's squared length is about the number of features, which sets the units.
+std::vector<GridLine> make_grid(const Samples& samples, const Subset& subset,
+                                  const Settings& settings) {
+  const double unit = 1.0 / static_cast<double>(selected_count(samples, subset, settings));
+  const auto& svm = settings.svm;
+  std::vector<GridLine> grid;
+  if (svm.kernel == "linear") {
+    grid.push_back({0, given_or_powers(svm.c, unit, -6, 8)});
+  } else {
+    for (const double gamma : given_or_powers(svm.gamma, unit, -7, 1)) {
+      grid.push_back({gamma, given_or_powers(svm.c, 1, -2, 10)});
+    }
+  }
+  return grid;
+}
+
 SvmChoice middle_of_grid(const Samples& samples, const Subset& subset, Settings settings) {
   if (settings.svm.kernel == "auto") settings.svm.kernel = "linear";
-  const std::vector<KernelPath> grid = make_grid(samples, subset, settings);
-  const KernelPath& middle = grid[grid.size() / 2];
+  const std::vector<GridLine> grid = make_grid(samples, subset, settings);
+  const GridLine& middle = grid[grid.size() / 2];
   return {std::move(settings), middle.gamma, middle.cs[middle.cs.size() / 2], 1,
           Eigen::VectorXf::Zero(pair_count(samples.class_count))};
 }
 
-SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settings& settings) {
-  const std::vector<Fold> folds = make_folds(samples, subset, kMaxSearchFolds).list;
-  if (settings.svm.kernel != "auto") return search_kernel(samples, subset, folds, settings).choice;
+std::vector<Settings> kernels_to_try(const Samples& samples, const Subset& subset, const Settings& settings) {
+  if (settings.svm.kernel != "auto") return {settings};
   // The two winners of Song et al. 2011.
   Settings many = settings, few = settings;
   many.svm.kernel = "linear";
@@ -146,9 +141,14 @@ SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settin
   few.select.scheme = "top";
   few.select.count = std::min(settings.select.few_count,
                               static_cast<int>(selected_count(samples, subset, settings)));
-  const Scored linear = search_kernel(samples, subset, folds, many);
-  const Scored rbf = search_kernel(samples, subset, folds, few);
-  return rbf.loss < linear.loss ? rbf.choice : linear.choice;
+  return {many, few};
+}
+
+SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settings& settings) {
+  const std::vector<Fold> folds = make_folds(samples, subset, kMaxSearchFolds).list;
+  std::vector<Scored> scores;
+  for (const Settings& each : kernels_to_try(samples, subset, settings)) scores.push_back(search_kernel(samples, subset, folds, each));
+  return std::ranges::min_element(scores, {}, &Scored::loss)->choice;
 }
 
 }  // namespace boldloop

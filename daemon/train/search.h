@@ -14,6 +14,20 @@ struct SvmChoice {
   double accuracy = 0;    // Balanced, in the search's own folds.
 };
 
+inline constexpr int kMaxSearchFolds = 5;
+
+// The candidates that share one kernel, by rising C.
+struct GridLine {
+  double gamma;
+  std::vector<double> cs;
+};
+
+// The settings have one kernel.
+std::vector<GridLine> make_grid(const Samples& samples, const Subset& subset, const Settings& settings);
+
+// With one kernel each. The first is to be preferred.
+std::vector<Settings> kernels_to_try(const Samples& samples, const Subset& subset, const Settings& settings);
+
 // Searches the grid for the best calibrated probabilities on held-out samples of `subset`, with
 // the feature map fitted anew in each fold. Offline it searches for the most votes, as the papers
 // did.

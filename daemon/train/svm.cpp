@@ -11,6 +11,28 @@
 #include "train/samples.h"
 
 namespace boldloop {
+namespace {
+
+// With svm-train's defaults.
+svm_parameter parameters_for(int svm_type, double c) {
+  svm_parameter parameters{};
+  parameters.svm_type = svm_type;
+  parameters.kernel_type = PRECOMPUTED;
+  parameters.C = c;
+  parameters.eps = 1e-3;
+  parameters.cache_size = 100;
+  parameters.shrinking = 1;
+  return parameters;
+}
+
+auto train_libsvm(const svm_problem& problem, const svm_parameter& parameters) {
+  static std::once_flag silenced;
+  std::call_once(silenced, [] { svm_set_print_string_function([](const char*) {}); });
+  const auto destroy = [](svm_model* model) { svm_free_and_destroy_model(&model); };
+  return std::unique_ptr<svm_model, decltype(destroy)>(svm_train(&problem, &parameters));
+}
+
+}  // namespace
 
 Eigen::MatrixXf SvmSolution::decide(const Eigen::MatrixXf& kernel) const {
   return (coefficients.transpose() * kernel).colwise() + bias;
@@ -37,22 +59,23 @@ std::vector<int> most_probable(const Eigen::MatrixXf& evidence, double slope, in
   return answers;
 }
 
-SvmProblem::SvmProblem(Eigen::MatrixXf kernel, const std::vector<int>& classes, int class_count)
-    : kernel_(std::move(kernel)), weights_(class_count) {
-  relabel(classes);
-  static std::once_flag silenced;
-  std::call_once(silenced, [] { svm_set_print_string_function([](const char*) {}); });
+KernelRows::KernelRows(const Eigen::MatrixXf& kernel) {
   // Each row is the sample's number from 1, its kernel values, and an end mark.
-  const int count = static_cast<int>(kernel_.cols());
+  const int count = static_cast<int>(kernel.cols());
   nodes_.reserve(static_cast<std::size_t>(count) * (count + 2));
   for (int i = 0; i < count; ++i) {
     rows_.push_back(&nodes_.emplace_back(svm_node{0, i + 1.0}));
-    for (int j = 0; j < count; ++j) nodes_.push_back({j + 1, kernel_(j, i)});
+    for (int j = 0; j < count; ++j) nodes_.push_back({j + 1, kernel(j, i)});
     nodes_.push_back({-1, 0});
   }
 }
 
-SvmProblem::~SvmProblem() = default;
+KernelRows::~KernelRows() = default;
+
+SvmProblem::SvmProblem(Eigen::MatrixXf kernel, const std::vector<int>& classes, int class_count)
+    : kernel_(std::move(kernel)), rows_(kernel_), weights_(class_count) {
+  relabel(classes);
+}
 
 void SvmProblem::relabel(const std::vector<int>& classes) {
   classes_ = classes;
@@ -64,20 +87,12 @@ SvmSolution SvmProblem::solve(double c) {
   const int class_count = static_cast<int>(weights_.size());
   std::vector<int> labels(class_count);
   std::iota(labels.begin(), labels.end(), 0);
-  svm_parameter parameters{};
-  parameters.svm_type = C_SVC;
-  parameters.kernel_type = PRECOMPUTED;
-  parameters.C = c;
+  svm_parameter parameters = parameters_for(C_SVC, c);
   parameters.nr_weight = class_count;
   parameters.weight_label = labels.data();
   parameters.weight = weights_.data();
-  // svm-train's defaults.
-  parameters.eps = 1e-3;
-  parameters.cache_size = 100;
-  parameters.shrinking = 1;
-  const svm_problem problem{static_cast<int>(rows_.size()), targets_.data(), rows_.data()};
-  const auto destroy = [](svm_model* model) { svm_free_and_destroy_model(&model); };
-  const std::unique_ptr<svm_model, decltype(destroy)> model(svm_train(&problem, &parameters));
+  const svm_problem problem{static_cast<int>(targets_.size()), targets_.data(), rows_.data()};
+  const auto model = train_libsvm(problem, parameters);
 
   Eigen::MatrixXi pair_of(class_count, class_count);
   for_each_pair(class_count, [&](int pair, int a, int b) { pair_of(a, b) = pair_of(b, a) = pair; });
@@ -106,6 +121,25 @@ SvmSolution SvmProblem::solve(double c) {
   solution.centre = midpoints(decisions, classes_, class_count);
   solution.scale = std::max(
       1e-12, std::sqrt(1.0 * (decisions.colwise() - solution.centre).array().square().mean()));
+  return solution;
+}
+
+SvrProblem::SvrProblem(const Eigen::MatrixXf& kernel, const Eigen::ArrayXd& values)
+    : rows_(kernel), mean_(values.mean()), unit_(std::sqrt((values - mean_).square().mean())) {
+  if (unit_ == 0) unit_ = 1;
+  targets_ = (values - mean_) / unit_;
+}
+
+SvmSolution SvrProblem::solve(double c, double epsilon) {
+  svm_parameter parameters = parameters_for(EPSILON_SVR, c / unit_);
+  parameters.p = epsilon / unit_;
+  const auto model = train_libsvm({static_cast<int>(targets_.size()), targets_.data(), rows_.data()}, parameters);
+  SvmSolution solution{Eigen::MatrixXf::Zero(targets_.size(), 1),
+                       Eigen::VectorXf::Constant(1, static_cast<float>(mean_ - (unit_ * model->rho[0]))), {}, false};
+  for (int v = 0; v < model->l; ++v) {
+    solution.coefficients(model->sv_indices[v] - 1, 0) = static_cast<float>(unit_ * model->sv_coef[0][v]);
+    solution.is_bounded |= std::abs(model->sv_coef[0][v]) >= parameters.C;
+  }
   return solution;
 }
 

@@ -29,24 +29,50 @@ struct SvmSolution {
   [[nodiscard]] std::vector<int> votes(const Eigen::MatrixXf& kernel) const;
 };
 
+// A kernel as LIBSVM takes it.
+class KernelRows {
+ public:
+  explicit KernelRows(const Eigen::MatrixXf& kernel);
+  KernelRows(const KernelRows&) = delete;
+  KernelRows& operator=(const KernelRows&) = delete;
+  ~KernelRows();
+
+  [[nodiscard]] svm_node** data() { return rows_.data(); }
+
+ private:
+  std::vector<svm_node> nodes_;
+  std::vector<svm_node*> rows_;
+};
+
 // LIBSVM on a precomputed kernel, with the classes weighted to count alike.
 class SvmProblem {
  public:
   SvmProblem(Eigen::MatrixXf kernel, const std::vector<int>& classes, int class_count);
-  SvmProblem(const SvmProblem&) = delete;
-  SvmProblem& operator=(const SvmProblem&) = delete;
-  ~SvmProblem();
 
   void relabel(const std::vector<int>& classes);
   SvmSolution solve(double c);
 
  private:
   Eigen::MatrixXf kernel_;
-  std::vector<svm_node> nodes_;
-  std::vector<svm_node*> rows_;
+  KernelRows rows_;
   std::vector<int> classes_;
   std::vector<double> targets_;
   Eigen::ArrayXd weights_;
+};
+
+// LIBSVM's epsilon-regression, likewise. A solution has one column, and only its coefficients, bias
+// and is_bounded count.
+class SvrProblem {
+ public:
+  SvrProblem(const Eigen::MatrixXf& kernel, const Eigen::ArrayXd& values);
+
+  SvmSolution solve(double c, double epsilon);
+
+ private:
+  KernelRows rows_;
+  // LIBSVM's tolerance is absolute, so it gets standardised values.
+  double mean_, unit_;
+  Eigen::ArrayXd targets_;
 };
 
 std::vector<int> most_probable(const Eigen::MatrixXf& evidence, double slope, int class_count);

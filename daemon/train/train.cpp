@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "decode/doubts.h"
+#include "train/activations.h"
 #include "train/collect.h"
 #include "train/fit.h"
 
@@ -20,15 +21,24 @@ std::vector<BaselineKind> choose_baselines(const PreparedRuns& prepared) {
   return {BaselineKind::kRunning};
 }
 
-TrainedClassifier train_on(const PreparedRuns& prepared, BaselineKind baseline,
+Eigen::MatrixXf t_maps_of(const Samples& samples, const Settings& settings) {
+  const Selection selection = samples.activations->select(samples, samples.unflagged(), settings);
+  spdlog::log(selection.passed_count < std::ssize(selection.voxels) ? spdlog::level::warn : spdlog::level::info,
+              "{} voxels pass t > {:.2f}, and {} are used", selection.passed_count, selection.threshold, selection.voxels.size());
+  return selection.t_values.transpose();
+}
+
+TrainedReadout train_on(const PreparedRuns& prepared, BaselineKind baseline,
                            const std::function<void(double)>& on_progress) {
   const Model& model = prepared.model;
   const CollectedSamples set = collect_samples(prepared, causal_cleaner(prepared, baseline));
-  TrainedClassifier trained = about(events_sources(prepared.events), [&] {
-    return train_classifier(set.samples, model.settings, on_progress);
-  });
+  const Samples& samples = set.samples;
+  const auto estimator = (is_regression(model.settings) ? regression_estimator : classification_estimator)(samples, model.settings);
+  TrainedReadout trained = about(events_sources(prepared.events), [&] { return cross_validate(samples, *estimator, on_progress); });
+  if (selects_by_glm(model.settings)) trained.t_maps = t_maps_of(samples, model.settings);
   trained.baseline = baseline;
   for (int& voxel : trained.voxels) voxel = model.mask[voxel];
+  if (trained.training.regression) return trained;
   if (model.settings.preprocess.motion)
     trained.training.motion_accuracy = plain_balanced_accuracy(set.motion);
   trained.training.global_accuracy = plain_balanced_accuracy(set.global);
@@ -52,14 +62,15 @@ Model train_model(const TrainingData& data, const Settings& settings,
     });
   });
   Model model = prepared.model;
+  if (is_regression(settings)) model.classes.clear();
   const std::vector<BaselineKind> baselines = choose_baselines(prepared);
   for (const BaselineKind baseline : baselines) {
-    model.classifiers.push_back(train_on(prepared, baseline, [&](double share) {
+    model.readouts.push_back(train_on(prepared, baseline, [&](double share) {
       on_progress("cross-validating",
                   share * (1 - kReadingShare) / static_cast<double>(baselines.size()));
     }));
   }
-  for (const std::string& doubt : doubts(model.classifiers.front().training)) spdlog::warn(doubt);
+  for (const std::string& doubt : doubts(model.readouts.front().training)) spdlog::warn(doubt);
   return model;
 }
 

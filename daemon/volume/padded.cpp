@@ -16,7 +16,7 @@ bool PaddedVolume::assign(const Volume& volume) {
   return finish();
 }
 
-bool PaddedVolume::assign(const PackedVolume& volume) {
+bool PaddedVolume::assign(const VolumeView& volume) {
   resize(volume.grid.size);
   fill(volume.bytes.data(), volume.type, static_cast<float>(volume.slope),
        static_cast<float>(volume.intercept));

@@ -41,7 +41,7 @@ class PaddedVolume {
 
   // Both copy it, with 0 for NaN and infinity, and return false if there were any.
   bool assign(const Volume& volume);
-  bool assign(const PackedVolume& volume);
+  bool assign(const VolumeView& volume);
 
   // Of the volume last assigned, as it came.
   [[nodiscard]] std::span<const float> slice_sums() const { return slice_sums_; }

@@ -41,7 +41,7 @@ void PackedVolume::set_scaling(double new_slope, double new_intercept) {
   intercept = new_slope == 0 ? 0 : new_intercept;
 }
 
-void unpack(const PackedVolume& packed, Volume& volume) {
+void unpack(const VolumeView& packed, Volume& volume) {
   volume.grid = packed.grid;
   volume.voxels.resize(packed.grid.voxel_count());
   visit_voxel_type(static_cast<int>(packed.type), [&]<typename Stored>(Stored) {

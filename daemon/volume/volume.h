@@ -53,11 +53,26 @@ struct PackedVolume {
   void set_scaling(double new_slope, double new_intercept);
 };
 
+// The same, in memory that is somebody else's.
+struct VolumeView {
+  VolumeView(Grid its_grid, VoxelType its_type, std::string_view its_bytes)
+      : grid(std::move(its_grid)), type(its_type), bytes(its_bytes) {}
+  VolumeView(const PackedVolume& volume)
+      : grid(volume.grid), type(volume.type), slope(volume.slope), intercept(volume.intercept), bytes(volume.bytes) {}
+
+  [[nodiscard]] bool is_missing() const { return bytes.empty(); }
+
+  Grid grid;
+  VoxelType type;
+  double slope = 1, intercept = 0;
+  std::string_view bytes;
+};
+
 // Refuses voxels that do not fill the grid.
 void check_whole(const PackedVolume& volume);
 
 // Reuses the memory of `volume`.
-void unpack(const PackedVolume& packed, Volume& volume);
+void unpack(const VolumeView& packed, Volume& volume);
 
 Volume unpacked(const PackedVolume& packed);
 PackedVolume pack(const Volume& volume);

@@ -115,7 +115,7 @@ RC_GTEST_PROP(ModelFile, AnyFlippedBitOrCutIsRefused, ()) {
 
 TEST(ModelFile, ARightChecksumDoesNotExcuseWrongContents) {
   Model model = small_model();
-  model.classifiers[0].voxels.back() = model.reference.volume.grid.voxel_count();
+  model.readouts[0].voxels.back() = model.reference.volume.grid.voxel_count();
   EXPECT_THAT([&] { read_model(scratch_file("model", serialise(model))); },
               is_refused_with("out of range"));
 }

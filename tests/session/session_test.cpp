@@ -37,7 +37,7 @@ std::string plan_with_wrong_events() {
 
 Model unfit_model() {
   Model model = small_model();
-  for (TrainedClassifier& each : model.classifiers) each.training.confusion.setConstant(9);
+  for (TrainedReadout& each : model.readouts) each.training.confusion.setConstant(9);
   return model;
 }
 

@@ -62,7 +62,7 @@ DecodingInputs::DecodingInputs(const std::string& model_path,
                                const Assignments& user, const Path& run_path)
     : model(read_model(model_path)),
       settings(about(model_path, [&] { return over_model(model.settings, user); })) {
-  if (model.classifiers.empty())
+  if (model.readouts.empty())
     throw InputError("{}: holds regions but no classifier. Give a trained model.", model_path);
   if (events_paths.empty() && is_by_trial(settings))
     throw InputError("{}: decodes trials, so it must know when they are. Give --events.",

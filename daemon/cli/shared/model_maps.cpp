@@ -19,7 +19,7 @@ void write_maps(const Model& model, const Path& folder) {
   create_directories(folder, ignored);
   const Grid& grid = model.reference.volume.grid;
   write_nifti(folder / "reference.nii.gz", model.reference.volume);
-  for (const TrainedClassifier& trained : model.classifiers) {
+  for (const TrainedReadout& trained : model.readouts) {
     const std::string_view baseline = name_of(trained.baseline);
     write_nifti(folder / fmt::format("{}_selected.nii.gz", baseline),
                 mask_image(trained.voxels, grid));
@@ -37,7 +37,7 @@ void write_maps(const Model& model, const Path& folder) {
     write("pattern", trained.patterns, model.mask);
     write("t", trained.t_maps, model.mask);
   }
-  if (!model.classifiers.empty() && model.classifiers.front().patterns.size() == 0)
+  if (!model.readouts.empty() && model.readouts.front().patterns.size() == 0)
     spdlog::warn("a model of format 1 holds no activation patterns. Train again to get them.");
 }
 

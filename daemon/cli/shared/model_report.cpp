@@ -42,9 +42,9 @@ std::string checks_as_text(const Model& model, const TrainingRecord& training) {
   return text + "\n";
 }
 
-std::string classifier_as_text(const Model& model, const TrainedClassifier& trained) {
+std::string classifier_as_text(const Model& model, const TrainedReadout& trained) {
   const TrainingRecord& training = trained.training;
-  const std::string_view without = model.classifiers.size() > 1 ? "Without" : "With or without";
+  const std::string_view without = model.readouts.size() > 1 ? "Without" : "With or without";
   std::string text = fmt::format("{} a schedule ({} baseline)\n",
                                  trained.baseline == BaselineKind::kRest ? "With" : without,
                                  name_of(trained.baseline));
@@ -67,7 +67,7 @@ std::string classifier_as_text(const Model& model, const TrainedClassifier& trai
   return text + "\n" + confusion_as_text(model.classes, training);
 }
 
-void fill_report(const Model& model, const TrainedClassifier& trained, pb::DecoderReport& report) {
+void fill_report(const Model& model, const TrainedReadout& trained, pb::DecoderReport& report) {
   const TrainingRecord& training = trained.training;
   report.set_baseline(std::string(name_of(trained.baseline)));
   report.set_accuracy(training.accuracy());
@@ -108,7 +108,7 @@ std::string model_as_text(const Model& model) {
         std::pair("Control region", &model.reference.control_regions)}) {
     for (const Mask& mask : *masks) text += fmt::format("{}: {} voxels\n", name, mask.size());
   }
-  for (const TrainedClassifier& trained : model.classifiers)
+  for (const TrainedReadout& trained : model.readouts)
     text += "\n" + classifier_as_text(model, trained);
   return text;
 }
@@ -126,9 +126,9 @@ std::string model_as_json(const Model& model) {
   report.set_mask_voxels(model.mask.size());
   const Assignments settings = model_settings(model.settings);
   report.mutable_settings()->insert(settings.begin(), settings.end());
-  for (const TrainedClassifier& trained : model.classifiers)
+  for (const TrainedReadout& trained : model.readouts)
     fill_report(model, trained, *report.add_decoders());
-  if (!model.classifiers.empty()) {
+  if (!model.readouts.empty()) {
     report.set_accuracy(report.decoders(0).accuracy());
     *report.mutable_confusion() = report.decoders(0).confusion();
   }

@@ -20,7 +20,7 @@ Eigen::MatrixXf trial_t_values(const WholeRun& run, const Schedule& schedule,
 
 }  // namespace
 
-Cleaner whole_run_cleaner(const PreparedRuns& prepared) {
+RunCleaner whole_run_cleaner(const PreparedRuns& prepared) {
   return [&prepared](int r) {
     const Settings& settings = prepared.model.settings;
     const MeasuredRun& measured = prepared.runs[r];

@@ -56,19 +56,21 @@ double time_in(const std::string& cell, std::string_view column) {
 // Makes an event of each row, or keeps its line's number with the reason why not.
 class RowReader {
  public:
-  explicit RowReader(const EventLog& log)
-      : log_(&log),
+  RowReader(const EventLog& log, const Settings& settings)
+      : log_(&log), settings_(&settings),
+        value_(is_regression(settings) ? log.table.column(settings.labels.target) : std::nullopt),
         is_log_(column_key(log.format.onset_column) != "onset"),
         onset_(required_column(log.table, log.format.onset_column, "events.onset_column")),
         duration_(log.format.duration_s > 0
                       ? onset_
                       : required_column(log.table, log.format.duration_column,
                                         "events.duration_column or events.duration_s")),
-        name_(required_column(log.table, log.format.name_column, "events.name_column")) {}
+        name_(value_ ? log.table.column(log.format.name_column)
+ : required_column(log.table, log.format.name_column, "events.name_column")) {}
 
   void read(const TableRow& row) {
     const auto& cells = row.cells;
-    const std::string &onset = cells[onset_], &duration = cells[duration_], &name = cells[name_];
+    const std::string &onset = cells[onset_], &duration = cells[duration_], &name = name_ ? cells[*name_] : settings_->labels.target;
     // In a typed table, an empty time is a slip. A log has them wherever nothing was shown.
     const auto is_untimed = [&](const auto& cell) {
       return cell.empty() ? is_log_ : is_absent(cell);
@@ -85,7 +87,7 @@ class RowReader {
     } else if (is_untimed(onset) || (is_untimed(duration) && !is_start(name))) {
       untimed_.push_back(row.line);
     } else {
-      about(fmt::format("line {}", row.line), [&] { add(onset, duration, name); });
+      about(fmt::format("line {}", row.line), [&] { add(onset, duration, name, value_in(cells)); });
       if (name.empty()) unnamed_.push_back(row.line);
     }
   }
@@ -134,9 +136,19 @@ class RowReader {
       throw InputError("the times begin anew, as if of another run. Give each a file of its own.");
   }
 
-  void add(const std::string& onset, const std::string& duration, const std::string& name) {
+  [[nodiscard]] std::optional<double> value_in(const std::vector<std::string>& cells) const {
+    if (!value_) return std::nullopt;
+    const std::string& cell = cells[*value_];
+    const auto value = parse_number(cell);
+    if (value || cell.empty() || is_absent(cell) || std::ranges::contains(settings_->labels.rest, fold_case(cell), fold_case))
+      return value;
+    throw InputError("the {} \"{:.40}\" is not a number. Give one, or n/a for an event that has none.", settings_->labels.target,
+                     is_plain_text(cell) ? cell : "?");
+  }
+
+  void add(const std::string& onset, const std::string& duration, const std::string& name, std::optional<double> value) {
     Event event{time_in(onset, "onset") / log_->units_per_s, log_->format.duration_s,
-                fold_case(name) == "n/a" || name == "NULL" ? "" : name};
+                fold_case(name) == "n/a" || name == "NULL" ? "" : name, value};
     if (event.duration_s == 0 && !(!name.empty() && is_start(name)))
       event.duration_s = time_in(duration, "duration") / log_->units_per_s;
     check_event({0, event.duration_s, event.name});
@@ -147,8 +159,11 @@ class RowReader {
   }
 
   const EventLog* log_;
+  const Settings* settings_;
+  std::optional<std::size_t> value_;
   bool is_log_;
-  std::size_t onset_, duration_, name_;
+  std::size_t onset_, duration_;
+  std::optional<std::size_t> name_;  // Events with values need none.
   std::vector<Event> events_;
   std::vector<int> errors_, comments_, others_, untimed_, unnamed_;
   bool has_header_again_ = false;  // Since the last event.
@@ -164,7 +179,7 @@ std::optional<Events> parse_event_table(const std::string& text, const EventsFil
     report_left_out(file.path, {log->table.rows.back().line}, "as a row of totals");
     log->table.rows.pop_back();
   }
-  RowReader reader(*log);
+  RowReader reader(*log, *file.settings);
   for (const TableRow& row : log->table.rows) reader.read(row);
   Events events{{}, reader.finish()};
   refuse_tiny_times(events.list, log->units_per_s);

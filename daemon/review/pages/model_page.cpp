@@ -10,7 +10,7 @@
 namespace boldloop {
 namespace {
 
-std::string use_of(const TrainedClassifier& trained) {
+std::string use_of(const TrainedReadout& trained) {
   return trained.baseline == BaselineKind::kRest ? "with a schedule" : "without a schedule";
 }
 
@@ -18,7 +18,7 @@ void add_decoders(const Model& model, pb::Page& page) {
   Figure figure(page, "Accuracy",
                 fmt::format("Cross-validated, in held-out {}, with the search for C inside each "
                             "fold. Chance is {:.3g}.",
-                            model.classifiers.front().training.held_out,
+                            model.readouts.front().training.held_out,
                             1.0 / static_cast<double>(model.classes.size())));
   figure.begin_table("decoders", {{"decoder", "Decoder"},
                                   {"accuracy", "Accuracy", 3},
@@ -31,7 +31,7 @@ void add_decoders(const Model& model, pb::Page& page) {
                                   {"voxels", "Voxels", 0},
                                   {"components", "Components", 0},
                                   {"support_percent", "Support vectors, %", 0}});
-  for (const TrainedClassifier& trained : model.classifiers) {
+  for (const TrainedReadout& trained : model.readouts) {
     const TrainingRecord& training = trained.training;
     const auto if_measured = [](double value) { return known_if(value > 0, value); };
     figure.add_row({use_of(trained), training.accuracy(), training.balanced_accuracy(),
@@ -43,7 +43,7 @@ void add_decoders(const Model& model, pb::Page& page) {
                     if_measured(training.components),
                     100.0 * training.support_vectors / training.volumes});
   }
-  for (const std::string& doubt : doubts(model.classifiers.front().training))
+  for (const std::string& doubt : doubts(model.readouts.front().training))
     *figure->mutable_prose() += "Warning: " + doubt + " ";
 }
 
@@ -55,7 +55,7 @@ void add_confusion(const Model& model, pb::Page& page) {
                       {"predicted", "Predicted"},
                       {"count", "Count", 0}},
                      "Numbers");
-  for (const TrainedClassifier& trained : model.classifiers) {
+  for (const TrainedReadout& trained : model.readouts) {
     for (int row = 0; const std::string& label : model.classes) {
       for (int column = 0; const std::string& predicted : model.classes)
         figure.add_row(
@@ -68,7 +68,7 @@ void add_confusion(const Model& model, pb::Page& page) {
 }
 
 void add_maps(const Model& model, pb::Page& page) {
-  const TrainedClassifier& trained = model.classifiers.front();
+  const TrainedReadout& trained = model.readouts.front();
   const Volume& reference = model.reference.volume;
   Figure figure(page, "Where the signal is",
                 "Each class's pattern is orange where the signal rises with its score, and blue "

@@ -20,7 +20,7 @@ std::string lack_of_target(const Events& events, const std::vector<std::string>&
       fmt::join(names, ", "), fmt::join(classes, ", "));
 }
 
-std::string lack_of_classifier(const TrainedClassifier* classifier, bool accepts_unfit) {
+std::string lack_of_classifier(const TrainedReadout* classifier, bool accepts_unfit) {
   if (classifier == nullptr)
     return "there is no trained model. Scan or redo the training runs, or give one with boldloop "
            "ctl load.";

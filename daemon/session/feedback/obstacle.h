@@ -10,6 +10,6 @@ namespace boldloop {
 std::string lack_of_target(const Events& events, const std::vector<std::string>& classes);
 
 // For a kind of feedback that needs one. The classifier is null if there is none.
-std::string lack_of_classifier(const TrainedClassifier* classifier, bool accepts_unfit);
+std::string lack_of_classifier(const TrainedReadout* classifier, bool accepts_unfit);
 
 }  // namespace boldloop

@@ -132,7 +132,7 @@ void ModelStore::take_trained(Model model, const TrainingSet& set, double second
   for (const unsigned number : std::views::keys(set)) news.add_runs(number);
   spdlog::info("model {} is ready, from runs {} in {:.1f} s: cross-validated accuracy {:.3f}",
                history().last_model + 1, fmt::join(news.runs(), ", "), seconds,
-               model.classifiers.front().training.accuracy());
+               model.readouts.front().training.accuracy());
   add(std::move(model), record, set);
 }
 
@@ -141,8 +141,8 @@ void ModelStore::add(Model model, pb::ModelRecord record, const TrainingSet& set
   news.set_model(history().last_model + 1);
   news.mutable_classes()->Assign(model.classes.begin(), model.classes.end());
   record.mutable_training_set()->insert(set.begin(), set.end());
-  if (!model.classifiers.empty()) {
-    const TrainingRecord& training = model.classifiers.front().training;
+  if (!model.readouts.empty()) {
+    const TrainingRecord& training = model.readouts.front().training;
     const std::vector<std::string> warnings = doubts(training);
     news.set_accuracy(training.accuracy());
     news.set_is_unfit(is_unfit(training));

@@ -20,12 +20,12 @@ Outlook look_ahead(const Study& study, const History& history, const Model* mode
     outlook.events_problem = error.what();
   }
   const bool needs_classifier = feedback_kind(settings.feedback.kind).region_count == 0;
-  const TrainedClassifier* classifier =
-      model != nullptr ? classifier_for(*model, baseline) : nullptr;
+  const TrainedReadout* classifier =
+      model != nullptr ? trained_for(*model, baseline) : nullptr;
   if (model != nullptr)
     outlook.baseline = name_of(classifier != nullptr ? classifier->baseline : baseline);
   const bool had_no_choice = needs_classifier && run.type != RunType::kTraining &&
-                             classifier != nullptr && model->classifiers.size() == 1;
+                             classifier != nullptr && model->readouts.size() == 1;
   outlook.lacks_rest = outlook.events && baseline == BaselineKind::kRunning && !had_no_choice;
   if (run.type != RunType::kFeedback || !needs_classifier) return outlook;
 

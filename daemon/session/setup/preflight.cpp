@@ -128,7 +128,7 @@ void check_plan(const Study& study) {
   if (study.plan.size() > 0 && study.settings.session.folder.empty())
     throw InputError(
         "a planned session must be recorded. Set session.folder, or give --session DIR.");
-  bool has_classifier = study.first_model && !study.first_model->classifiers.empty();
+  bool has_classifier = study.first_model && !study.first_model->readouts.empty();
   for (const RunPlan& run : study.plan.runs()) {
     has_classifier = has_classifier || run.type == RunType::kTraining;
     if (run.type != RunType::kTraining) check_run(study, run, has_classifier);

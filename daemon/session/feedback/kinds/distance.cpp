@@ -5,7 +5,7 @@ namespace boldloop {
 namespace {
 
 double distance_from_boundary(const Reading& reading) {
-  const ClassifierWeights& weights = reading.decoder.trained()->weights;
+  const SvmWeights& weights = reading.decoder.trained()->weights;
   double nearest = std::numeric_limits<double>::infinity();
   for_each_pair(static_cast<int>(weights.class_order.size()), [&](int pair, int first, int second) {
     const double distance =
