@@ -34,17 +34,18 @@ std::string status_as_text(const pb::DaemonStatus& status) {
     add("Sink", status.clients().contains(url)
                     ? fmt::format("{}, {} connected", url, status.clients().at(url))
                     : url);
+  add("Script", status.is_script_busy() ? "at work" : "");
   add("Arm", status.arm());
   add("Recording", status.folder().empty() ? "no" : status.folder());
   add("Target", status.target());
   add("Notices", std::to_string(status.notices()));
   add("  The last, " + status.last_notice().status(), status.last_notice().detail());
-  if (const pb::ModelNews& model = status.model(); model.has_accuracy()) {
-    text += fmt::format("Model {}: {}, cross-validated accuracy {:.3f}\n", model.model(),
+  if (const pb::ModelNews& model = status.model(); is_trained(model)) {
+    text += fmt::format("Model {}: {}, cross-validated {}\n", model.model(),
                         model.runs().empty()
                             ? model.origin()
                             : fmt::format("trained on runs {}", fmt::join(model.runs(), ", ")),
-                        model.accuracy());
+                        describe_score(model));
     for (const std::string& warning : model.warnings())
       text += fmt::format("  Warning: {}\n", warning);
   }

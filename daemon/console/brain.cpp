@@ -73,15 +73,15 @@ std::optional<double> Brain::temporal_snr() const {
 }
 
 Eigen::ArrayXf Brain::weights(unsigned class_index, std::string& legend) const {
-  if (class_index >= model_->classes.size()) return {};
+  if (model_->readouts.empty() || class_index >= map_names(*model_).size()) return {};
   const TrainedReadout& trained = prediction_.baseline() == name_of(BaselineKind::kRest)
                                          ? model_->readouts.front()
                                          : model_->readouts.back();
   const Eigen::ArrayXf own =
-      class_weight_maps(trained.weights, static_cast<int>(model_->classes.size())).col(class_index);
+      weight_maps(*model_, trained.weights).col(class_index);
   Eigen::ArrayXf map = Eigen::ArrayXf::Zero(model_->reference.volume.voxels.size());
   map(trained.voxels) = own / share_below(own.abs(), 0.8);
-  legend += fmt::format(" Orange counts for {}, blue against.", model_->classes[class_index]);
+  legend += fmt::format(" Orange counts for {}, blue against.", map_names(*model_)[class_index]);
   return map;
 }
 

@@ -8,6 +8,7 @@
 #include "preprocess/status.h"
 #include "session/feedback/kind.h"
 #include "session/live/verdict.h"
+#include "session/script/script_messages.h"
 
 namespace boldloop {
 namespace {
@@ -95,6 +96,10 @@ class Judge {
       return finding(kAlarm, "No feedback to come", status.obstacle());
     if (const pb::Notice* notice = is_running_ ? in_this_run({NoticeKind::kOtherHead}) : nullptr)
       return finding(kAlarm, "Another head", notice->detail());
+    if (const pb::Prediction* volume = lately({Status::kScriptError, Status::kScriptLate}))
+      return finding(kAlarm, "Script failing", fmt::format("Volume {} has no feedback: {} The notices say more.", volume->volume(), volume->detail()));
+    if (const pb::Notice* notice = is_running_ ? nullptr : standing_since(last_volume_s_, {NoticeKind::kScript}))
+      return finding(kAlarm, "Script failed", fmt::format("{} The notices say more.", gist_of(notice->detail())));
     if (const pb::Prediction* volume = lately({Status::kStale})) return lateness(*volume);
     if (const pb::Prediction* volume =
             lately({Status::kUnaligned, Status::kOutOfView, Status::kBadValues, Status::kRejected,
@@ -109,6 +114,8 @@ class Judge {
       return finding(kWarning, "Doubtful model", status.model().warnings(0));
     if (status.model().has_accuracy())
       return finding(kWell, fmt::format("Accuracy {:.2f}", status.model().accuracy()));
+    if (status.model().has_correlation())
+      return finding(kWell, fmt::format("Correlation {:.2f}", status.model().correlation()));
     return finding(kIdle, "No classifier");
   }
 
@@ -169,6 +176,7 @@ class Judge {
     if (is_running_) return finding(kWell, "All is well");
     if (status.state() == "training")
       return finding(kIdle, "Training the model", "Wait for it before the next scan.");
+    if (status.is_script_busy()) return finding(kIdle, "The script is at work", "Wait for it before the next scan.");
     if (next_.type == RunType::kUnplanned)
       return status.skipped().empty() ? finding(kIdle, "The plan is finished")
                                       : finding(kWarning, "The plan has gaps",

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "decode/maps.h"
 #include "session/feedback/kind.h"
+#include "session/script/script_file.h"
 
 namespace boldloop {
 
@@ -70,7 +72,10 @@ void Watch::note_volume(const std::shared_ptr<const Entry>& entry) {
 pb::RunView Watch::run_view(bool is_whole) const {
   pb::RunView view;
   view.set_is_whole(is_whole);
-  view.set_feeds_back_regions(feedback_kind(settings_.feedback.kind).region_count > 0);
+  const FeedbackKind& kind = feedback_kind(settings_);
+  view.set_feeds_back_regions(kind.basis == Basis::kRegions);
+  if (kind.basis == Basis::kRegression) view.set_signal_name(settings_.labels.target);
+  if (kind.basis == Basis::kScript) view.set_signal_name(script_function(settings_));
   view.set_has_motion_correction(settings_.preprocess.motion);
   const std::vector<Path>& files = settings_.feedback.regions;
   for (std::size_t i = 0; i < (model_ ? model_->reference.regions.size() : files.size()); ++i)
@@ -89,6 +94,9 @@ pb::RunView Watch::run_view(bool is_whole) const {
     if (event.name != kRestName) to_proto(event, *view.add_events());
   }
   if (model_) view.mutable_classes()->Assign(model_->classes.begin(), model_->classes.end());
+  if (model_ && !model_->readouts.empty()) {
+ for (const std::string& name : map_names(*model_)) view.add_map_names(name);
+}
   if (!is_whole) return view;
   for (const Entry* entry : run->volumes())
     *view.add_predictions() = history_.blind().for_operator(entry->record.volume().prediction());

@@ -13,8 +13,13 @@ Eigen::MatrixXf class_contrasts(int class_count) {
   return contrasts / (class_count - 1);
 }
 
-Eigen::MatrixXf class_weight_maps(const SvmWeights& weights, int class_count) {
-  Eigen::MatrixXf maps = weights.weights * class_contrasts(class_count);
+std::vector<std::string> map_names(const Model& model) {
+  return is_regression(model.settings) ? std::vector{model.settings.labels.target} : model.classes;
+}
+
+Eigen::MatrixXf weight_maps(const Model& model, const SvmWeights& weights) {
+  Eigen::MatrixXf maps = weights.weights;
+  if (!model.classes.empty()) maps = maps * class_contrasts(static_cast<int>(model.classes.size()));
   if (weights.is_rbf()) {
     const auto gamma = static_cast<float>(weights.gamma);
     const Eigen::VectorXf slopes =

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "review/tables.h"
 #include "session/record/recorded_run.h"
+#include "session/script/script_file.h"
 #include "volume/nifti_writer.h"
 
 namespace boldloop {
@@ -108,14 +109,14 @@ void write_bold(const RunHistory& run, const std::string& stem) {
   write_private(stem + "_bold.json", to_json_file(sidecar));
 }
 
-void write_events(const RunHistory& run, const std::string& stem) {
+void write_events(const RunHistory& run, const std::string& stem, const std::string& value_column) {
   auto events = run.events();
   if (!events) return;
   // None outlasts the run.
   for (Event& event : events->list)
     event.duration_s = std::min(
         event.duration_s, std::max(0.0, (run.volume_count * run.begin.tr_s()) - event.onset_s));
-  write_private(stem + "_events.tsv", to_tsv(*events));
+  write_private(stem + "_events.tsv", to_tsv(*events, value_column));
 }
 
 // One file each, since they need not share a grid: those that fit no run, or came after a stop.
@@ -170,7 +171,9 @@ void write_session(const History& history, const Path& raw, const Path& derived,
     write_private(derived / (name + "_desc-latency_timeseries.tsv"), latency_table(run));
     if (recorded_run(run)()->info.grid.voxel_count() == 0) continue;
     write_bold(run, raw / name);
-    write_events(run, raw / name);
+    write_events(run, raw / name, settings_under(history.model(run.begin.model()).get(), run.startup->user).labels.target);
+    if (const std::string& script = run.startup->opening.script(); !script.empty())
+      write_private(derived / (name + "_script" + script_path(run.settings()).extension().string()), script);
     scans += fmt::format("{}_bold.nii.gz\t{}\t{}\t{}\t{}\n", name, run.begin.planned_run(),
                          name_of(run.outcome()), run.begin.model(),
                          history.blind().arm_name(run.startup->opening.arm()));

@@ -63,7 +63,7 @@ std::string sentences(const Setups& setups, const std::vector<Clause>& clauses) 
 }
 
 bool uses_classifier(const RunSetup& setup) {
-  return setup.kind().region_count == 0 && !setup.model->readouts.empty();
+  return setup.kind().needs_training() && !setup.model->readouts.empty();
 }
 
 BaselineKind baseline_of(const RunSetup& setup) {
@@ -119,8 +119,7 @@ std::string regression_clause(const RunSetup& setup) {
 }
 
 std::string despiking_clause(const RunSetup& setup) {
-  return setup.settings.preprocess.despike && uses_classifier(setup)
-             ? "the classifier's voxels were despiked"
+  return setup.settings.preprocess.despike && (uses_classifier(setup) || setup.kind().basis == Basis::kScript) ? "the decoder's voxels were despiked"
              : "";
 }
 
@@ -148,16 +147,19 @@ std::string classifier_clause(const RunSetup& setup) {
   const TrainedReadout& trained = *trained_for(*setup.model, baseline_of(setup));
   const int components = trained.training.components;
   return fmt::format(
-      "a {} support vector machine classified {} as {}, using {} voxels{}{} and labels lagged by "
+      "a {} support vector machine {}, using {} voxels{}{} and labels lagged by "
       "{:g} s",
       trained.weights.is_rbf() ? "radial basis function" : "linear",
-      setup.settings.features.samples, in_prose(setup.model->classes, "or"), trained.voxels.size(),
+      trained.training.regression ? fmt::format("estimated {} from {} by regression", setup.settings.labels.target, setup.settings.features.samples) : fmt::format("classified {} as {}", setup.settings.features.samples, in_prose(setup.model->classes, "or")), trained.voxels.size(),
       components > 0 ? fmt::format(" in {} principal components", components) : "",
       setup.settings.features.whiten ? ", noise whitening" : "", lag_s(setup.settings));
 }
 
 std::string accuracy_clause(const RunSetup& setup) {
   if (!uses_classifier(setup)) return "";
+  if (const auto& regression = trained_for(*setup.model, baseline_of(setup))->training.regression)
+    return fmt::format("in nested cross-validation its estimates had a correlation of {:.2f} and a root mean square error of {:.3g}",
+                       regression->correlation, regression->error);
   return fmt::format("the classifier's nested cross-validated accuracy was {:.2f} (chance {:.3g})",
                      trained_for(*setup.model, baseline_of(setup))->training.accuracy(),
                      1.0 / static_cast<double>(setup.model->classes.size()));
@@ -187,10 +189,8 @@ std::string timing_clause(const RunSetup& setup) {
 }
 
 std::string scale_clause(const RunSetup& setup) {
-  const std::vector<double>& range = setup.settings.feedback.range;
-  return fmt::format("a signal of {:g} became a feedback of 0, and one of {:g} became 1",
-                     range.empty() ? setup.kind().range[0] : range[0],
-                     range.empty() ? setup.kind().range[1] : range[1]);
+  const auto [low, high] = feedback_range(setup.settings, setup.model.get());
+  return fmt::format("a signal of {:g} became a feedback of 0, and one of {:g} became 1", low, high);
 }
 
 std::string reward_clause(const RunSetup& setup) {

@@ -54,6 +54,12 @@ std::optional<double> learning_slope(const pb::SessionReport& report, unsigned p
   return order.dot(Eigen::VectorXd::Map(scores.data(), count)) / order.squaredNorm();
 }
 
+std::string scorer_of(const RunSetup& start) {
+  if (start.kind().basis == Basis::kScript) return "the script's recorded answers";
+  return start.kind().needs_training() ? fmt::format("model {} of day {}", start.run->begin.model(), start.day->day)
+                                       : fmt::format("the settings of day {}", start.day->day);
+}
+
 void add_phase(const RunSetup& start, pb::SessionReport& report) {
   pb::Phase& phase = *report.add_phases();
   phase.set_number(report.phases_size());
@@ -62,10 +68,7 @@ void add_phase(const RunSetup& start, pb::SessionReport& report) {
   phase.set_target(start.target);
   phase.set_is_decrease(start.trains_decrease());
   phase.set_arm(start.arm);
-  phase.set_frozen_model(
-      start.kind().region_count > 0
-          ? fmt::format("the settings of day {}", start.day->day)
-          : fmt::format("model {} of day {}", start.run->begin.model(), start.day->day));
+  phase.set_frozen_model(scorer_of(start));
   if (const auto slope = learning_slope(report, phase.number())) phase.set_score_per_run(*slope);
 }
 
@@ -86,7 +89,7 @@ void sum_up_phases(pb::SessionReport& report) {
 
 void add_day_models(const History& day, pb::SessionReport& report) {
   for (const auto& [number, model] : day.models) {
-    if (!model->record.model().news().has_accuracy()) continue;
+    if (!is_trained(model->record.model().news())) continue;
     pb::DayModel& listed = *report.add_models();
     listed.set_day(day.day);
     *listed.mutable_news() = model->record.model().news();

@@ -57,6 +57,13 @@ struct Figures {
 
 std::map<unsigned, double> frozen_signals(const RunHistory& run, const RunSetup* frozen) {
   std::map<unsigned, double> signals;
+  if (frozen != nullptr && frozen->kind().basis == Basis::kScript) {
+    for (const Entry* entry : run.volumes()) {
+      const pb::Prediction& recorded = entry->record.volume().prediction();
+      if (recorded.has_signal()) signals[recorded.volume()] = recorded.signal();
+    }
+    return signals;
+  }
   if (frozen == nullptr || std::abs(run.begin.tr_s() - frozen->model->tr_s) > 1e-3) return signals;
   // How this day's files and triggers are to be read is this day's business.
   Assignments user = frozen->run->startup->user;

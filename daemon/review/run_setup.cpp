@@ -4,7 +4,9 @@
 
 #include <ranges>
 
+#include "base/gzip.h"
 #include "base/text.h"
+#include "session/script/script_file.h"
 
 namespace boldloop {
 namespace {
@@ -30,7 +32,7 @@ std::string classes_aimed_at(const RunSetup& setup) {
 std::string regions_aimed_at(const RunSetup& setup, std::span<const RunSetup> earlier) {
   // A day that takes its regions over from the last does not know their files.
   for (const RunSetup& other : earlier) {
-    if (other.is_scored() && std::ranges::equal(fed_back_regions(other), fed_back_regions(setup)))
+    if (other.is_scored() && other.kind().basis == Basis::kRegions && std::ranges::equal(fed_back_regions(other), fed_back_regions(setup)))
       return other.target;
   }
   const std::vector<Path>& files = setup.settings.feedback.regions;
@@ -47,6 +49,20 @@ std::string regions_aimed_at(const RunSetup& setup, std::span<const RunSetup> ea
   for (int version = 2; std::ranges::contains(earlier, target, &RunSetup::target); ++version)
     target = fmt::format("{}, version {}", in_prose(names), version);
   return target;
+}
+
+std::string aim_of(const RunSetup& setup, std::span<const RunSetup> earlier) {
+  switch (setup.kind().basis) {
+    case Basis::kClassifier:
+      return classes_aimed_at(setup);
+    case Basis::kRegions:
+      return regions_aimed_at(setup, earlier);
+    case Basis::kRegression:
+      return setup.settings.labels.target;
+    default:
+      return fmt::format("{} in {} (checksum {:08x}){}", script_function(setup.settings), script_path(setup.settings).filename().string(),
+                         crc32_of(setup.run->startup->opening.script()), setup.run->target.empty() ? "" : ", for " + setup.run->target);
+  }
 }
 
 bool was_unblinded(const RunHistory& run, const std::vector<History>& days) {
@@ -74,9 +90,7 @@ bool RunSetup::is_like(const RunSetup& other) const {
   return is_scored() && other.is_scored() && &kind() == &other.kind() && arm == other.arm &&
          target == other.target && trains_decrease() == other.trains_decrease() &&
          (!kind().has_window || settings.feedback.window_s == other.settings.feedback.window_s) &&
-         (kind().region_count > 0
-              ? std::ranges::equal(fed_back_regions(*this), fed_back_regions(other))
-              : model->classes == other.model->classes);
+         std::ranges::equal(fed_back_regions(*this), fed_back_regions(other)) && (kind().basis != Basis::kClassifier || model->classes == other.model->classes);
 }
 
 std::vector<RunSetup> setups_of(const std::vector<History>& days) {
@@ -91,9 +105,7 @@ std::vector<RunSetup> setups_of(const std::vector<History>& days) {
                      model, settings_under(model.get(), run.startup->user),
                      blind, blind.arm_name(run.startup->opening.arm()),
                      "",    was_unblinded(run, days)};
-      if (setup.is_scored())
-        setup.target = setup.kind().region_count > 0 ? regions_aimed_at(setup, setups)
-                                                     : classes_aimed_at(setup);
+      if (setup.is_scored()) setup.target = aim_of(setup, setups);
       setups.push_back(std::move(setup));
     }
   }

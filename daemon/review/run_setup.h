@@ -19,7 +19,7 @@ struct RunSetup {
   std::string target;
   bool was_unblinded;  // Before its last volume.
 
-  [[nodiscard]] const FeedbackKind& kind() const { return feedback_kind(settings.feedback.kind); }
+  [[nodiscard]] const FeedbackKind& kind() const { return feedback_kind(settings); }
   // Whether the participant was asked to regulate, and their signal was measured.
   [[nodiscard]] bool is_scored() const;
   // Whether the feedback rose as the signal fell.

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "base/text.h"
 #include "preprocess/stopwatch.h"
 
@@ -34,10 +36,17 @@ std::string predictions_table(const History& history, const RunHistory& run) {
   Cells columns{"time_s", "status",   "predicted", "label",    "target",
                 "signal", "feedback", "reward",    "threshold"};
   for (const std::string& name : classes) columns.push_back(tsv_cell("p_" + name));
-  for (const char* ending : {"", "_percent"}) {
-    for (int i = 0; i < region_count; ++i)
-      columns.push_back(fmt::format("region_{}{}", i + 1, ending));
+  for (int i = 0; i < region_count; ++i) columns.push_back(fmt::format("region_{}", i + 1));
+  // The classifier's have their columns already.
+  std::set<std::string> readouts;
+  for (const Entry* entry : run.volumes()) {
+    for (const auto& [name, value] : entry->record.volume().prediction().readouts()) {
+      if (!name.starts_with("classifier.")) readouts.insert(name);
+    }
   }
+  for (const std::string& name : readouts) columns.push_back(tsv_cell(name));
+  const bool has_values = model && is_regression(model->settings);
+  if (has_values) columns.insert(columns.end(), {"value", "label_value"});
   return table_of(run, columns, [&](pb::Prediction p) {
     p = history.blind().for_operator(std::move(p));
     Cells cells{number_cell(true, p.time_s()),
@@ -55,9 +64,9 @@ std::string predictions_table(const History& history, const RunHistory& run) {
     for (int i = 0; i < region_count; ++i)
       cells.push_back(i < p.regions_size() ? number_cell(!p.motion().empty(), p.regions(i))
                                            : "n/a");
-    for (int i = 0; i < region_count; ++i)
-      cells.push_back(i < p.region_percents_size() ? number_cell(true, p.region_percents(i))
-                                                   : "n/a");
+    for (const std::string& name : readouts)
+      cells.push_back(p.readouts().contains(name) ? number_cell(true, p.readouts().at(name)) : "n/a");
+    if (has_values) cells.insert(cells.end(), {number_cell(p.has_value(), p.value()), number_cell(p.has_label_value(), p.label_value())});
     return cells;
   });
 }

@@ -16,7 +16,8 @@ pb::Prediction Blind::for_display(pb::Prediction prediction) const {
   prediction.clear_predicted();
   prediction.clear_probabilities();
   prediction.clear_regions();
-  prediction.clear_region_percents();
+  prediction.clear_readouts();
+  prediction.clear_value();
   prediction.clear_signal();
   return prediction;
 }
@@ -28,7 +29,11 @@ pb::Prediction Blind::for_operator(pb::Prediction prediction) const {
 
 pb::RunSummary Blind::for_anyone(pb::RunSummary summary) const {
   if (!is_on_) return summary;
-  if (run_type_named(summary.run_type()) == RunType::kFeedback) summary.clear_accuracy();
+  if (run_type_named(summary.run_type()) == RunType::kFeedback) {
+ summary.clear_accuracy();
+ summary.clear_correlation();
+ summary.clear_error();
+}
   summary.clear_mean_feedback();
   return summary;
 }

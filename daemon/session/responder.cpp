@@ -1,7 +1,12 @@
 #include "session/responder.h"
 
 #include "decode/doubts.h"
+#include "decode/prediction.h"
+#include "decode/readouts/classes.h"
+#include "decode/readouts/regions.h"
+#include "decode/readouts/regression.h"
 #include "session/blind.h"
+#include "session/script/script_file.h"
 
 namespace boldloop {
 namespace {
@@ -9,17 +14,6 @@ namespace {
 std::optional<int> fixed_target(const Model* model, const std::string& name) {
   if (name.empty()) return std::nullopt;
   return model != nullptr ? find_class(model->classes, name) : kNoClass;
-}
-
-Responder::Circumstances circumstances_of(const pb::Prediction& recorded) {
-  Responder::Circumstances circumstances;
-  const Status status = status_of(recorded);
-  if (status == Status::kMismatch || (status == Status::kNoModel && recorded.motion().empty()) ||
-      (status == Status::kDiscarded && !recorded.detail().empty()))
-    circumstances.status = status;
-  if (recorded.has_clock()) circumstances.clock = recorded.clock();
-  if (status == Status::kStale) circumstances.deadline_ms = -1;
-  return circumstances;
 }
 
 }  // namespace
@@ -35,17 +29,18 @@ Responder::Responder(const RunHistory& run, std::shared_ptr<const Model> model,
       model_(std::move(model)),
       settings_(settings_under(model_.get(), user)),
       clock_(clock_from(settings_.session.unsaved_triggers * begin_.tr_s())),
-      kind_(&feedback_kind(settings_.feedback.kind)),
+      kind_(&feedback_kind(settings_)),
       own_(kind_->make(settings_, begin_.tr_s())),
       control_(kind_->make(settings_, begin_.tr_s())),
-      shaper_(settings_, begin_.tr_s(), begin_.threshold(), format_),
+      shaper_(settings_, model_.get(), begin_.tr_s(), begin_.threshold(), format_),
+      target_name_(begin_.target()),
       target_(fixed_target(model_.get(), begin_.target())),
       control_target_(
           fixed_target(model_.get(), settings_.trial.control_target).value_or(kNoClass)) {
   if (!model_) return;
   const auto events = begin_.events().empty() ? std::nullopt : std::optional(events_of(begin_));
-  decoder_ = std::make_unique<Decoder>(*model_, settings_, events, begin_.follows_markers());
-  is_unfit_ = begin_.withholds_unfit() && kind_->region_count == 0 &&
+  decoder_ = std::make_unique<Decoder>(*model_, settings_, events, DecoderOptions{begin_.follows_markers(), kind_->basis == Basis::kScript});
+  is_unfit_ = begin_.withholds_unfit() && kind_->needs_training() &&
               decoder_->trained() != nullptr &&
               (begin_.is_model_outdated() || is_unfit(decoder_->trained()->training));
 }
@@ -54,7 +49,7 @@ void Responder::obey(const pb::ControlRequest& request) {
   const Action action = action_of(request);
   if (action == Action::kStop) is_stopped_ = true;
   if (action == Action::kAccept) is_unfit_ = false;
-  if (action == Action::kTarget) target_ = fixed_target(model_.get(), request.name());
+  if (action == Action::kTarget) target_ = fixed_target(model_.get(), target_name_ = request.name());
   // Format 1 recorded no clock, and numbered triggers by count.
   if (action == Action::kTrigger && format_ == 1) {
     follow_markers();
@@ -96,14 +91,25 @@ pb::Prediction Responder::answer(int index, const PackedVolume& volume,
   if (volume.is_missing()) known = Status::kMissing;
   if (is_stopped_) known = Status::kStopped;
   Status status = known ? *known : decode(index, volume, stopwatch);
+  ScriptAnswer scripted;
   if (decoder_) {
-    describe(*decoder_, status, prediction);
+    describe_volume(*decoder_, status, prediction);
+    if (const int target = target_at(index); target != kNoClass) {
+      prediction.set_target(model_->classes[target]);
+    } else if (kind_->basis == Basis::kScript) {
+      prediction.set_target(target_name_);  // A script may have classes of its own.
+    }
+    if (status == Status::kOk && kind_->basis == Basis::kScript) {
+      scripted = circumstances.ask_script(prediction);
+      status = scripted.status;
+      stopwatch.lap(Step::kClassify);
+    }
     const bool is_late = stopwatch.total_ms() > circumstances.deadline_ms;
-    if (can_feed_back()) feed_back(*decoder_, status == Status::kOk, is_late, prediction);
+    if (can_feed_back()) feed_back(status == Status::kOk, is_late, scripted, prediction);
     if (status == Status::kOk) status = status_of_sound_volume(is_late);
   }
   prediction.set_status(std::string(name_of(status)));
-  prediction.set_detail(std::string(advice_for(status)));
+  prediction.set_detail(scripted.detail.empty() ? std::string(advice_for(status)) : scripted.detail);
   return prediction;
 }
 
@@ -119,8 +125,19 @@ Status Responder::decode(int index, const PackedVolume& volume, Stopwatch& stopw
 }
 
 bool Responder::can_feed_back() const {
-  return kind_->region_count > 0 ? model_->reference.regions.size() >= kind_->region_count
-                                 : decoder_->trained() != nullptr;
+  switch (kind_->basis) {
+    case Basis::kClassifier:
+      return decoder_->find<ClassReadout>() != nullptr;
+    case Basis::kRegression:
+      return decoder_->find<RegressionReadout>() != nullptr;
+    default:
+      return model_->reference.regions.size() >= kind_->region_count;
+  }
+}
+
+int Responder::target_at(int index) const {
+  const bool has_classes = kind_->basis == Basis::kClassifier || kind_->basis == Basis::kScript;
+  return has_classes ? target_.value_or(decoder_->label(index).class_index) : kNoClass;
 }
 
 Status Responder::status_of_sound_volume(bool is_late) const {
@@ -133,65 +150,61 @@ Status Responder::status_of_sound_volume(bool is_late) const {
   return is_late ? Status::kStale : Status::kOk;
 }
 
-void Responder::describe(const Decoder& decoder, Status status, pb::Prediction& prediction) const {
-  prediction.set_baseline(std::string(name_of(decoder.baseline())));
-  const int label = decoder.label(static_cast<int>(prediction.volume())).class_index;
-  if (label != kNoClass) prediction.set_label(model_->classes[label]);
-  const bool is_aligned = has_prediction(status) || is_waiting(status);
-  for (int i = 0; i < std::ssize(model_->reference.regions); ++i)
-    prediction.add_regions(is_aligned ? decoder.regions().means()[i] : 0);
-  if (!is_aligned) return;
-  const Measurement& measurement = decoder.measurement();
-  for (int i = 0; i < 6; ++i)
-    prediction.add_motion(measurement.signals[Signals::kMotion + i] / (i < 3 ? 1 : kHeadRadiusMm));
-  prediction.set_framewise_displacement_mm(measurement.displacement_mm);
-  prediction.set_dvars(measurement.dvars);
-  if (status == Status::kWarmup) return;
-  for (int i = 0; i < prediction.regions_size(); ++i)
-    prediction.add_region_percents(100.0 * decoder.regions().changes()[i]);
-  if (!has_prediction(status) || decoder.trained() == nullptr) return;
-  prediction.set_predicted(model_->classes[decoder.classifier().predicted()]);
-  for (int c = 0; const std::string& name : model_->classes)
-    (*prediction.mutable_probabilities())[name] = decoder.classifier().probabilities()[c++];
-}
-
 // 0 at rest. Without a schedule, every half minute counts as a block.
-std::size_t Responder::block_at(const Decoder& decoder, int index) const {
+std::size_t Responder::block_at(int index) const {
   constexpr double kBlockSeconds = 30;
-  if (!decoder.has_schedule())
+  if (decoder_->schedule() == nullptr)
     return 1 + static_cast<std::size_t>(index * begin_.tr_s() / kBlockSeconds);
-  return decoder.label(index).condition;
+  return decoder_->label(index).condition;
 }
 
-void Responder::feed_back(const Decoder& decoder, bool is_sound, bool is_late,
-                          pb::Prediction& prediction) {
-  const auto index = static_cast<int>(prediction.volume());
-  const bool uses_regions = kind_->region_count > 0;
-  const int target = uses_regions ? kNoClass : target_.value_or(decoder.label(index).class_index);
-  if (target != kNoClass) prediction.set_target(model_->classes[target]);
-
-  // Every arm's signal is worked out in every arm, so that the time taken gives nothing away.
+// Every arm's signal is worked out in every arm, so that the time taken gives nothing away.
+std::array<std::optional<double>, pb::Arm_ARRAYSIZE> Responder::measure(int index, const ScriptAnswer& scripted) {
+  const int target = target_at(index);
+  const bool needs_target = kind_->basis == Basis::kClassifier;
+  if (needs_target && target == kNoClass) return {};
+  std::span<const double> regions;
+  if (const auto* readout = decoder_->find<RegionReadout>()) regions = {readout->values().data(), readout->names().size()};
+  const auto control_regions = regions.subspan(model_->reference.regions.size());
   std::array<std::optional<double>, pb::Arm_ARRAYSIZE> signals;
-  if (is_sound && (uses_regions || target != kNoClass)) {
-    const std::span changes(decoder.regions().changes().data(), decoder.regions().changes().size());
-    const auto control_changes = changes.subspan(model_->reference.regions.size());
-    signals[pb::REAL] = own_({decoder, target, changes});
-    if (uses_regions ? control_changes.size() >= kind_->region_count : control_target_ != kNoClass)
-      signals[pb::CONTROL] = control_({decoder, control_target_, control_changes});
-  }
-  if (const auto own = signals[pb::REAL]) {
-    prediction.set_signal(*own);
-    if (const int count = begin_.donor_signal_size(); count > 0)
-      signals[pb::YOKED] = begin_.donor_signal(index % count);
-  }
+  signals[pb::REAL] = own_({*decoder_, target, regions, scripted.signal});
+  if (needs_target ? control_target_ != kNoClass : kind_->region_count > 0 && control_regions.size() >= kind_->region_count)
+    signals[pb::CONTROL] = control_({*decoder_, control_target_, control_regions, std::nullopt});
+  if (const int count = begin_.donor_signal_size(); count > 0 && signals[pb::REAL])
+    signals[pb::YOKED] = begin_.donor_signal(index % count);
+  return signals;
+}
+
+void Responder::feed_back(bool is_sound, bool is_late, const ScriptAnswer& scripted, pb::Prediction& prediction) {
+  const auto index = static_cast<int>(prediction.volume());
+  const int target = kind_->basis == Basis::kClassifier ? target_at(index) : kNoClass;
+  const auto signals = is_sound ? measure(index, scripted) : decltype(measure(0, {})){};
+  if (const auto own = signals[pb::REAL]) prediction.set_signal(*own);
+  if (scripted.signal) (*prediction.mutable_readouts())["python." + script_function(settings_)] = *scripted.signal;
   if (type_ != RunType::kFeedback || is_unfit_) return;
-  const std::size_t block = block_at(decoder, index);
+  const std::size_t block = block_at(index);
   // In format 1, a late volume used up its block's score.
   const bool can_be_shown = is_sound && (!is_late || format_ == 1);
   shaper_.push(
-      {signals.at(arm_), target, can_be_shown, block != 0, block_at(decoder, index + 1) != block},
+      {signals.at(arm_), target, can_be_shown, block != 0, block_at(index + 1) != block},
       prediction);
   if (is_late) clear_feedback(prediction);
+}
+
+Responder::Circumstances Responder::circumstances_of(const pb::Prediction& recorded) const {
+  Circumstances circumstances;
+  const Status status = status_of(recorded);
+  if (status == Status::kMismatch || (status == Status::kNoModel && recorded.motion().empty()) ||
+      (status == Status::kDiscarded && !recorded.detail().empty()))
+    circumstances.status = status;
+  if (recorded.has_clock()) circumstances.clock = recorded.clock();
+  if (status == Status::kStale) circumstances.deadline_ms = -1;
+  circumstances.ask_script = [this, status, &recorded](const pb::Prediction& now) -> ScriptAnswer {
+    if (on_replayed_frame && status != Status::kStopped) on_replayed_frame(now, status != Status::kScriptLate);
+    if (status == Status::kScriptError || status == Status::kScriptLate) return {status, std::nullopt, recorded.detail()};
+    return {Status::kOk, recorded.has_signal() ? std::optional(recorded.signal()) : std::nullopt, ""};
+  };
+  return circumstances;
 }
 
 void Responder::replay(const Entries& entries, const OnAnswer& on_answer) {

@@ -5,6 +5,13 @@
 
 namespace boldloop {
 
+// What came of giving a volume to the lab's own script.
+struct ScriptAnswer {
+  Status status = Status::kOk;
+  std::optional<double> signal;
+  std::string detail;
+};
+
 // Answers one run's volumes, in order. It is deterministic, so the same entries give the same
 // answers live, after a crash, and years later.
 class Responder {
@@ -14,6 +21,8 @@ class Responder {
     std::optional<Status> status;                                  // If that is settled already.
     std::optional<pb::RunClock> clock;                             // By the triggers so far.
     double deadline_ms = std::numeric_limits<double>::infinity();  // Past it, the answer is stale.
+    // With feedback of a script, for a volume that is fit for it.
+    std::function<ScriptAnswer(const pb::Prediction&)> ask_script;
   };
 
   // As the run was begun. The model may be null.
@@ -34,6 +43,10 @@ class Responder {
   using OnAnswer = std::function<void(const pb::Prediction& recorded, const pb::Prediction& now)>;
   void replay(const Entries& entries, const OnAnswer& on_answer = {});
 
+  // In a replay, a script's recorded answers stand. This sees each volume that it was or would have
+  // been given, while decoder() still holds it.
+  std::function<void(const pb::Prediction& now, bool was_answered)> on_replayed_frame;
+
   // Null without a model.
   [[nodiscard]] const Decoder* decoder() const { return decoder_.get(); }
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -42,9 +55,11 @@ class Responder {
  private:
   void follow_markers();
   Status decode(int index, const PackedVolume& volume, Stopwatch& stopwatch);
-  void describe(const Decoder& decoder, Status status, pb::Prediction& prediction) const;
-  void feed_back(const Decoder& decoder, bool is_sound, bool is_late, pb::Prediction& prediction);
-  [[nodiscard]] std::size_t block_at(const Decoder& decoder, int index) const;
+  [[nodiscard]] Circumstances circumstances_of(const pb::Prediction& recorded) const;
+  [[nodiscard]] int target_at(int index) const;
+  std::array<std::optional<double>, pb::Arm_ARRAYSIZE> measure(int index, const ScriptAnswer& scripted);
+  void feed_back(bool is_sound, bool is_late, const ScriptAnswer& scripted, pb::Prediction& prediction);
+  [[nodiscard]] std::size_t block_at(int index) const;
   [[nodiscard]] bool can_feed_back() const;
   [[nodiscard]] Status status_of_sound_volume(bool is_late) const;
 
@@ -61,6 +76,7 @@ class Responder {
   const FeedbackKind* kind_;
   Measure own_, control_;
   Shaper shaper_;
+  std::string target_name_;
   std::optional<int> target_;  // Absent if it follows the schedule.
   int control_target_ = kNoClass;
   bool is_stopped_ = false, is_unfit_ = false, has_new_markers_ = false;

@@ -37,7 +37,7 @@ constexpr std::array kNoticeNames{"stalled",
                                   "no_markers",
                                   "disk_full",
                                   "recording",
-                                  "damaged",
+                                  "damaged", "script",
                                   ""};
 static_assert(kActionNames.size() == 1 + static_cast<std::size_t>(Action::kUnknown));
 static_assert(kNoticeNames.size() == 1 + static_cast<std::size_t>(NoticeKind::kUnknown));
@@ -82,6 +82,10 @@ pb::Arm arm_named(const std::string& name) {
   if (!pb::Arm_Parse(boost::to_upper_copy(trim(name)), &arm))
     throw InputError("\"{}\" is no arm. Give real, yoked or control.", name);
   return arm;
+}
+
+std::string describe_score(const pb::ModelNews& news) {
+  return news.has_correlation() ? fmt::format("correlation {:.3f}", news.correlation()) : fmt::format("accuracy {:.3f}", news.accuracy());
 }
 
 pb::ControlRequest request_to(Action action) {

@@ -62,6 +62,7 @@ enum class NoticeKind : std::uint8_t {
   kDiskFull,
   kRecording,
   kDamaged,
+  kScript,
   kUnknown,
 };
 
@@ -87,6 +88,11 @@ inline bool is_from_stimulus(Action action) {
 inline bool is_command(Action action) {
   return action >= Action::kStart && action <= Action::kUnblind;
 }
+
+// Whether it is more than a reference.
+inline bool is_trained(const pb::ModelNews& news) { return news.has_accuracy() || news.has_correlation(); }
+// As "accuracy 0.51".
+std::string describe_score(const pb::ModelNews& news);
 
 pb::ControlRequest request_to(Action action);
 

@@ -6,6 +6,7 @@
 
 #include "decode/model_file.h"
 #include "decode/probability.h"
+#include "decode/readouts/classes.h"
 #include "tests/support.h"
 
 namespace boldloop {
@@ -26,8 +27,8 @@ Eigen::ArrayXXd results_with(std::int64_t target, const Model& model,
   for (int index = 0; index < results.cols(); ++index) {
     Stopwatch stopwatch;
     if (has_prediction(decoder.decode(volumes[index], index, stopwatch)))
-      results.col(index) << decoder.classifier().probabilities(),
-          decoder.measurement().signals.segment<6>(Signals::kMotion);
+      results.col(index) << decoder.find<ClassReadout>()->values(),
+          decoder.frame().measurement->signals.segment<6>(Signals::kMotion);
   }
   hwy::SetSupportedTargetsForTest(0);
   return results;
@@ -58,9 +59,11 @@ TEST(Decoder, AllocatesNothingForAVolume) {
   const Model of_trials = train_small_model(with({}, {{"features.samples", "trials"},
                                                       {"preprocess.slice_timing", "true"},
                                                       {"run.slice_times_s", slice_times()}}));
-  for (const Model* model : {&small_model(), &rbf, &of_trials}) {
+  Model with_regions = small_model();
+  with_regions.reference.regions = {small_model().readouts[0].voxels, small_model().readouts[1].voxels};
+  for (const Model* model : {&small_model(), &rbf, &of_trials, &std::as_const(with_regions)}) {
     const std::size_t at_start = allocation_count();
-    Decoder decoder(*model, model->settings, small_simulation().events(3));
+    Decoder decoder(*model, model->settings, small_simulation().events(3), {.wants_voxels = true});
     ASSERT_GT(allocation_count(), at_start);
     const auto run = small_simulation().open(3);
     for (int index = 0; index < run->info.volume_count; ++index) {

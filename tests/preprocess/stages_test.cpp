@@ -11,7 +11,7 @@ TEST(Registration, FindsAJumpAndAGainWithEveryInstructionSet) {
   const Volume moved{head.grid, 1.7F * transformed(head, to_pose(truth, head.grid), 0)};
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
-    SpatialStages stages(make_reference(pack(head), {}), {}, 2, {0});
+    SpatialStages stages(make_reference(pack(head), {}), SpatialOptions(), 2, {0});
     Stopwatch stopwatch;
     EXPECT_EQ(stages.push(pack(moved), 0, stopwatch), Status::kOk);
     // The sum of all six errors.
@@ -26,7 +26,7 @@ TEST(SpatialStages, FlagWhatIsNoHeadAndRecover) {
   for (const bool motion : {true, false}) {
     Settings settings;
     settings.preprocess.motion = motion;
-    SpatialStages stages(reference, settings, 2, reference.brain);
+    SpatialStages stages(reference, SpatialOptions(settings), 2, reference.brain);
     const auto status_after = [&](auto change) {
       Volume volume = reference.volume;
       change(volume.voxels);

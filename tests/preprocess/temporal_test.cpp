@@ -16,7 +16,7 @@ Measurement measured(const Eigen::ArrayXf& values, double global, Status status 
 TEST(Baseline, ComparesEachVolumeWithEarlierSoundRestAlone) {
   Settings settings;
   settings.baseline.rest_s = -2 / std::log(0.6);  // A weight of 0.4 at a TR of 2 s.
-  TemporalStages stages(BaselineKind::kRest, {}, settings, 2, 1);
+  TemporalStages stages({settings, BaselineKind::kRest}, {}, 2, 1);
   const auto change_at = [&](float value, bool is_rest, Status status = Status::kOk) {
     const bool has_change =
         stages.push(measured(Eigen::ArrayXf::Constant(1, value), 100, status), is_rest);
@@ -37,7 +37,7 @@ RC_GTEST_PROP(TemporalStages, IgnoreTheUnitOfIntensity, ()) {
   const auto seed = *rc::gen::arbitrary<unsigned>();
   const auto last_change = [&](float scale) {
     std::mt19937 random(seed);
-    TemporalStages stages(kind, {}, {}, 2, 8);
+    TemporalStages stages({{}, kind}, {}, 2, 8);
     for (int i = 0; i < 30; ++i) {
       const Eigen::ArrayXf values =
           scale * (Eigen::ArrayXf::LinSpaced(8, 20, 1000) + white_noise(8, random));

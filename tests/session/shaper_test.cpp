@@ -23,7 +23,7 @@ pb::Prediction shaped(Shaper& shaper, const Shaper::Moment& moment) {
 constexpr Shaper::Moment kAtRest{std::nullopt, 0, true, false, false};
 
 TEST(Shaper, ABlocksMeanComesOnceAndMovesTheThreshold) {
-  Shaper shaper(shaping("intermittent"), 2, 0.5, kJournalFormat);
+  Shaper shaper(shaping("intermittent"), nullptr, 2, 0.5, kJournalFormat);
   EXPECT_FALSE(shaped(shaper, {0.4, 0, true, true, false}).has_feedback());
   const pb::Prediction score = shaped(shaper, {0.8, 0, true, true, true});
   EXPECT_DOUBLE_EQ(score.feedback(), 0.6);
@@ -35,7 +35,7 @@ TEST(Shaper, ABlocksMeanComesOnceAndMovesTheThreshold) {
 
 TEST(Shaper, AScoreThatCannotBeShownWaitsAndThenLapses) {
   for (const int late_count : {1, 6}) {
-    Shaper shaper(shaping("intermittent"), 2, 0.5, kJournalFormat);
+    Shaper shaper(shaping("intermittent"), nullptr, 2, 0.5, kJournalFormat);
     shaped(shaper, {0.2, 0, false, true, true});
     for (int i = 1; i < late_count; ++i) shaped(shaper, {std::nullopt, 0, false, false, false});
     EXPECT_EQ(shaper.threshold(), 0.5);
@@ -45,7 +45,7 @@ TEST(Shaper, AScoreThatCannotBeShownWaitsAndThenLapses) {
 }
 
 TEST(Shaper, TheThresholdSettlesWhereTheShareIsRewarded) {
-  Shaper shaper(shaping("intermittent"), 2, 0.9, kJournalFormat);
+  Shaper shaper(shaping("intermittent"), nullptr, 2, 0.9, kJournalFormat);
   int reward_count = 0;
   for (int block = 0; block < 1000; ++block) {
     const double score = std::fmod(block * std::numbers::phi, 1);  // Spread evenly.

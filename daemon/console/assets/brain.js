@@ -17,9 +17,9 @@ class BrainPanel {
     this.canvas.onkeydown = event => this.#step(event);
   }
 
-  offer({classes, feeds_back_regions}) {
+  offer({map_names, feeds_back_regions}) {
     offer(byId("overlay"), [["mask", "Mask"], ["none", "No overlay"], ["activation", "Activation"], ["regions", "Regions"],
-      ...classes.map((name, i) => [`weights ${i}`, `Weights: ${name}`])], feeds_back_regions ? "regions" : "mask");
+      ...map_names.map((name, i) => [`weights ${i}`, `Weights: ${name}`])], feeds_back_regions ? "regions" : "mask");
   }
 
   // One request at a time, so a slow page only skips volumes.

@@ -32,6 +32,8 @@ function inPageWords(text) {
   });
 }
 
+const isTrained = model => (model?.accuracy ?? model?.correlation) !== undefined;
+
 class Controls {
   static #AS_PLANNED = "\t";  // No class has this name.
   #overview;
@@ -110,7 +112,7 @@ class Controls {
     byId("exclude").disabled = !outcome || outcome === "excluded";
     byId("include").disabled = outcome !== "excluded" && outcome !== "aborted";
     byId("start").hidden = status.plan.length === 0;
-    byId("accept").disabled = status.model?.accuracy === undefined;
+    byId("accept").disabled = !isTrained(status.model);
     byId("unblind").disabled = status.arm !== "blinded";
     const needsModel = /boldloop ctl (accept|load|retrain)/.test(overview.headline.advice);
     if (needsModel && !this.#neededModel) document.querySelector("details").open = true;

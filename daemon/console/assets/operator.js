@@ -21,9 +21,9 @@ function showHeadline({level, state, advice}) {
 const whose = ({participant, day}) => `${participant ? `Participant ${participant}` : "No participant code"}, day ${day}`;
 
 function describeModel(model) {
-  if (model?.accuracy === undefined) return "No classifier.";
+  if (!isTrained(model)) return "No classifier.";
   const origin = model.runs.length > 0 ? `trained on run${model.runs.length > 1 ? "s" : ""} ${model.runs.join(", ")}` : "not trained in this session";
-  return `Model ${model.model}, ${origin}: cross-validated accuracy ${model.accuracy.toFixed(2)}.`;
+  return `Model ${model.model}, ${origin}: cross-validated ${model.target ? `correlation with ${model.target}` : "accuracy"} ${(model.accuracy ?? model.correlation).toFixed(2)}.`;
 }
 
 function showSession({status, participant_pages, operator_pages, notices}) {
@@ -35,7 +35,8 @@ function showSession({status, participant_pages, operator_pages, notices}) {
   const runs = status.runs.toReversed().map(each => ({...each, muted: each.outcome === "excluded" || each.outcome === "aborted",
     planned: each.planned_run ? `${each.planned_run}: ${each.run_type}` : each.run_type}));
   fill("runs", ...runs.length > 0 ? [table(runs, [{name: "run", title: "Run"}, {name: "planned", title: status.plan.length > 0 ? "In the plan" : "Type"},
-    {name: "outcome", title: "Outcome"}, {name: "volumes", title: "Vols", decimals: 0}, {name: "accuracy", title: "Accuracy", decimals: 2}])] : []);
+    {name: "outcome", title: "Outcome"}, {name: "volumes", title: "Vols", decimals: 0}, {name: "accuracy", title: "Accuracy", decimals: 2},
+    {name: "correlation", title: "r", decimals: 2}])] : []);
   fill("notices", ...notices.toReversed().map(({unix_time_s, notice}) => element("p", {},
     element("span", {className: "faint"}, `${new Date(1000 * unix_time_s).toLocaleTimeString("en-GB")} `), inPageWords(notice.detail))));
 }
@@ -75,9 +76,10 @@ function describeDecoding() {
   if (!run.run) return "";
   if (overview?.status.arm === "blinded" && run.type === "feedback") return "withheld while blinded";
   const summary = overview?.status.run, feedback = run.predictions.at(-1)?.feedback;
-  if (run.classes.length === 0 && run.regions.length === 0) return "the schedule, with no classifier yet";
+  if (run.classes.length === 0 && run.regions.length === 0 && !run.signal_name) return "the schedule, with no classifier yet";
   return [feedback !== undefined && overview?.status.state === "running" && `feedback ${feedback.toFixed(2)}`,
-    summary?.run === run.run && summary.accuracy !== undefined && `accuracy ${summary.accuracy.toFixed(2)} in ${summary.labelled} labelled`].filter(Boolean).join(" · ");
+    summary?.run === run.run && summary.accuracy !== undefined && `accuracy ${summary.accuracy.toFixed(2)} in ${summary.labelled} labelled`,
+    summary?.run === run.run && summary.correlation !== undefined && `correlation ${summary.correlation.toFixed(2)}`].filter(Boolean).join(" · ");
 }
 
 function showFigures() {

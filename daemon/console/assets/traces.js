@@ -73,14 +73,15 @@ class Trace {
 
 const sparse = (run, field) => run.predictions.filter(field).length < run.predictions.length / 4;
 
-const showsClasses = run => !run.feeds_back_regions;
+const showsClasses = run => !run.feeds_back_regions && !run.signal_name;
 const feedbackDots = run => ({label: "feedback", value: volume => volume.feedback, borderColor: "white", backgroundColor: "white", showLine: false,
   pointStyle: "circle", clip: false, order: -1, pointRadius: run.predictions.length > 400 ? 0.8 : 1.8});
 // A swatch for each event's shading.
 const eventSwatches = run => run.names.slice(0, 8).map((label, i) => ({label, value: () => null, borderWidth: 0, backgroundColor: `${colourOf(i)}70`}));
 // Orange and blue, as on the brain.
 const regionLines = run => run.regions.map((name, i) => ({label: `${i + 1}: ${name}`, ...seriesStyle([1, 0][i] ?? i), borderWidth: 1.5,
-  value: volume => volume.region_percents[i]}));
+  value: volume => volume.readouts[`region.${i + 1}`]}));
+const FEEDBACK_AXIS = {min: 0, max: 1, title: {display: true, text: "Feedback"}};
 const PER_CENT = {title: "Change, %", suggestedMin: -0.5, suggestedMax: 0.5};
 
 const traces = [
@@ -89,9 +90,13 @@ const traces = [
       value: volume => Object.hasOwn(volume.probabilities, name) ? volume.probabilities[name] : null,
       pointRadius: sparse(run, volume => volume.predicted) ? 3 : 0})),
     feedbackDots(run)], {hasNames: true, isWanted: showsClasses}),
-  new Trace("decoding", PER_CENT, regionLines, {hasTime: false, isWanted: run => showsClasses(run) && run.regions.length > 0}),
+  new Trace("decoding", {title: "Signal"}, run => [
+    {label: run.signal_name, value: volume => volume.signal, pointRadius: sparse(run, volume => volume.signal !== undefined) ? 3 : 0},
+    ...run.predictions.some(volume => volume.label_value !== undefined) ? [{label: "true value", value: volume => volume.label_value, borderWidth: 3}] : [],
+    {...feedbackDots(run), yAxisID: "right"}, ...eventSwatches(run)], {hasNames: true, right: FEEDBACK_AXIS, isWanted: run => Boolean(run.signal_name)}),
+  new Trace("decoding", PER_CENT, regionLines, {hasTime: false, isWanted: run => !run.feeds_back_regions && run.regions.length > 0}),
   new Trace("decoding", PER_CENT, run => [...regionLines(run), {...feedbackDots(run), yAxisID: "right"}, ...eventSwatches(run)],
-    {hasNames: true, right: {min: 0, max: 1, title: {display: true, text: "Feedback"}}, isWanted: run => !showsClasses(run)}),
+    {hasNames: true, right: FEEDBACK_AXIS, isWanted: run => run.feeds_back_regions}),
   new Trace("quality", {title: "mm, °", suggestedMin: -0.5, suggestedMax: 0.5}, () =>
     ["x", "y", "z", "pitch", "roll", "yaw"].map((label, i) => ({label, ...seriesStyle(i % 3), borderWidth: 1.5, borderDash: i < 3 ? [] : [3, 2],
       backgroundColor: "transparent", value: ({motion}) => motion.length ? motion[i] * (i < 3 ? 1 : 180 / Math.PI) : null})),

@@ -3,6 +3,7 @@
 #include "base/statistics.h"
 #include "base/text.h"
 #include "decode/doubts.h"
+#include "decode/maps.h"
 #include "review/pages/pages.h"
 #include "volume/mask.h"
 #include "volume/picture.h"
@@ -47,6 +48,22 @@ void add_decoders(const Model& model, pb::Page& page) {
     *figure->mutable_prose() += "Warning: " + doubt + " ";
 }
 
+void add_regression(const Model& model, pb::Page& page) {
+  Figure figure(page, "Accuracy",
+                fmt::format("Cross-validated, in held-out {}, with the search for C inside each fold. The error is the root mean square. "
+                            "Always answering the mean would make an error of the deviation.", model.readouts.front().training.held_out));
+  figure.begin_table("decoders", {{"decoder", "Decoder"}, {"correlation", "Correlation", 3}, {"error", "Error", 3}, {"deviation", "Deviation", 3},
+                                  {"flagged_percent", "Flagged, %", 1}, {"kernel", "Kernel"}, {"voxels", "Voxels", 0},
+                                  {"support_percent", "Support vectors, %", 0}});
+  for (const TrainedReadout& trained : model.readouts) {
+    const TrainingRecord& training = trained.training;
+    const RegressionRecord regression = training.regression.value_or(RegressionRecord{});
+    figure.add_row({use_of(trained), regression.correlation, regression.error, regression.deviation, 100 * training.flagged_share(),
+                    trained.weights.is_rbf() ? "RBF" : "linear", trained.voxels.size(), 100.0 * training.support_vectors / training.volumes});
+  }
+  for (const std::string& doubt : doubts(model.readouts.front().training)) *figure->mutable_prose() += "Warning: " + doubt + " ";
+}
+
 void add_confusion(const Model& model, pb::Page& page) {
   Figure figure(page, "Confusions", "A row for each label, and a column for each prediction.");
   figure.begin_table("confusion",
@@ -71,7 +88,7 @@ void add_maps(const Model& model, pb::Page& page) {
   const TrainedReadout& trained = model.readouts.front();
   const Volume& reference = model.reference.volume;
   Figure figure(page, "Where the signal is",
-                "Each class's pattern is orange where the signal rises with its score, and blue "
+                "Each pattern is orange where the signal rises with its score, and blue "
                 "where it falls. The head's left is on the left.");
   figure.add_picture(
       fmt::format(
@@ -89,7 +106,7 @@ void add_maps(const Model& model, pb::Page& page) {
     strength(model.mask) = trained.patterns.col(c) / full;
     figure.add_picture(
         fmt::format("{}: full colour is {:.2g}% for one standard deviation of its score",
-                    model.classes[c], full),
+                    map_names(model)[c], full),
         draw_slices(reference,
                     {{strength.max(0).min(1).square(), kOverlayColours[0]},
                      {strength.min(0).max(-1).square(), kOverlayColours[1]}},
@@ -101,11 +118,12 @@ void add_maps(const Model& model, pb::Page& page) {
 
 pb::Page model_page(const Model& model) {
   pb::Page page;
-  page.set_title(fmt::format("A decoder of {} classes", model.classes.size()));
-  page.set_note(fmt::format("It decodes {} as {}. Its images have {}, and a TR of {:g} s.",
-                            model.settings.features.samples, in_prose(model.classes, "or"),
-                            describe(model.reference.volume.grid), model.tr_s));
-  for (const auto add : {add_decoders, add_confusion, add_maps}) add(model, page);
+  const bool regresses = is_regression(model.settings);
+  const std::string& target = model.settings.labels.target;
+  page.set_title(regresses ? "A decoder of " + target : fmt::format("A decoder of {} classes", model.classes.size()));
+  page.set_note(fmt::format("It decodes {} {}. Its images have {}, and a TR of {:g} s.", model.settings.features.samples,
+                            regresses ? "by regression" : "as " + in_prose(model.classes, "or"), describe(model.reference.volume.grid), model.tr_s));
+  for (const auto add : regresses ? std::vector{add_regression, add_maps} : std::vector{add_decoders, add_confusion, add_maps}) add(model, page);
   Figure settings(page, "Settings",
                   describe_changes(changes({}, with({}, model_settings(model.settings)))) + ".");
   settings.begin_table("settings", {{"key", "Key"}, {"value", "Value"}},

@@ -26,9 +26,9 @@ std::string lack_of_classifier(const TrainedReadout* classifier, bool accepts_un
            "ctl load.";
   if (accepts_unfit || !is_unfit(classifier->training)) return "";
   return fmt::format(
-      "the model's balanced accuracy of {:.3f} is too near to chance. Scan more training runs, or "
+      "the model's {} is too near to chance. Scan more training runs, or "
       "load another model; boldloop ctl accept uses this one all the same.",
-      classifier->training.balanced_accuracy());
+      describe_score(classifier->training));
 }
 
 }  // namespace boldloop

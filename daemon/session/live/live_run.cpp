@@ -27,12 +27,13 @@ void set_latency(const Stopwatch& stopwatch, pb::Prediction& prediction) {
 }  // namespace
 
 LiveRun::LiveRun(const Study& study, const Surroundings& surroundings, Recorder& recorder,
-                 Publisher& publisher, ModelStore& models)
+                 Publisher& publisher, ModelStore& models, ScriptRunner* script)
     : study_(&study),
       surroundings_(&surroundings),
       recorder_(&recorder),
       publisher_(&publisher),
       models_(&models),
+      script_(script),
       sequencer_(
           from_s(run().begin.tr_s()), from_s(study.settings.serve.gap_wait_tr * run().begin.tr_s()),
           {[this](Arrival& arrival) { answer(arrival); }, [this](int index) { answer_gap(index); },
@@ -233,7 +234,12 @@ void LiveRun::answer(Arrival& arrival) {
   const Responder::Circumstances circumstances{
       ruling ? std::optional(ruling->status) : std::nullopt,
       run().format() > 1 ? run().stimulus.clock() : std::nullopt,
-      is_behind ? -1 : 1000 * run().begin.tr_s()};
+      is_behind ? -1 : 1000 * run().begin.tr_s(),
+      [this, &stopwatch](const pb::Prediction& prediction) {
+        // The run may have begun under a config that had one.
+        if (script_ == nullptr) return ScriptAnswer{Status::kScriptLate, std::nullopt, "the config no longer names a script."};
+        return script_->ask(*responder_->decoder(), prediction, stopwatch.total_ms());
+      }};
   stopwatch.lap(Step::kReceive);
 
   pb::Record entry;
@@ -341,7 +347,7 @@ void LiveRun::close() {
   publisher_->publish_summary();
   const Decoder* decoder = responder_->decoder();
   if (!run().begin.events().empty() && run().tally.summary().labelled() == 0 &&
-      run().begin.target().empty() && decoder != nullptr && decoder->trained() != nullptr)
+      run().begin.target().empty() && decoder != nullptr && !decoder->model().classes.empty())
     spdlog::warn("run {}: the schedule labelled none of its volumes. Check that it is this run's.",
                  run().number);
 }

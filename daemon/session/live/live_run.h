@@ -5,6 +5,7 @@
 #include "session/live/outlook.h"
 #include "session/live/pulse.h"
 #include "session/live/run_watch.h"
+#include "session/live/script_runner.h"
 #include "session/live/sequencer.h"
 #include "session/responder.h"
 
@@ -13,9 +14,9 @@ namespace boldloop {
 // The history's latest run while volumes can still come: it orders, answers and records them.
 class LiveRun {
  public:
-  // Goes on from wherever the history has got to.
+  // Goes on from wherever the history has got to. The script may be null.
   LiveRun(const Study& study, const Surroundings& surroundings, Recorder& recorder,
-          Publisher& publisher, ModelStore& models);
+          Publisher& publisher, ModelStore& models, ScriptRunner* script);
   LiveRun(const LiveRun&) = delete;
   LiveRun& operator=(const LiveRun&) = delete;
 
@@ -73,6 +74,7 @@ class LiveRun {
   Recorder* recorder_;
   Publisher* publisher_;
   ModelStore* models_;
+  ScriptRunner* script_;
   std::unique_ptr<Responder> responder_;
   std::size_t obeyed_count_ = 0;  // Of the run's entries.
   Sequencer sequencer_;

@@ -130,10 +130,9 @@ void ModelStore::take_trained(Model model, const TrainingSet& set, double second
   news.set_origin("trained");
   news.set_training_s(seconds);
   for (const unsigned number : std::views::keys(set)) news.add_runs(number);
-  spdlog::info("model {} is ready, from runs {} in {:.1f} s: cross-validated accuracy {:.3f}",
-               history().last_model + 1, fmt::join(news.runs(), ", "), seconds,
-               model.readouts.front().training.accuracy());
   add(std::move(model), record, set);
+  spdlog::info("model {} is ready, from runs {} in {:.1f} s: cross-validated {}", history().last_model, fmt::join(news.runs(), ", "), seconds,
+               describe_score(history().model_record(history().last_model).news()));
 }
 
 void ModelStore::add(Model model, pb::ModelRecord record, const TrainingSet& set) {
@@ -144,7 +143,13 @@ void ModelStore::add(Model model, pb::ModelRecord record, const TrainingSet& set
   if (!model.readouts.empty()) {
     const TrainingRecord& training = model.readouts.front().training;
     const std::vector<std::string> warnings = doubts(training);
-    news.set_accuracy(training.accuracy());
+    if (training.regression) {
+      news.set_correlation(training.regression->correlation);
+      news.set_error(training.regression->error);
+      news.set_target(model.settings.labels.target);
+    } else {
+      news.set_accuracy(training.accuracy());
+    }
     news.set_is_unfit(is_unfit(training));
     news.mutable_warnings()->Assign(warnings.begin(), warnings.end());
   }
@@ -153,7 +158,7 @@ void ModelStore::add(Model model, pb::ModelRecord record, const TrainingSet& set
   recorder_->record(std::move(entry), serialise(model));
   cached_ = std::make_shared<const Model>(std::move(model));
   cached_number_ = news.model();
-  if (news.has_accuracy()) publisher_->publish(news);
+  if (is_trained(news)) publisher_->publish(news);
 }
 
 }  // namespace boldloop

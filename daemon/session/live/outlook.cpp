@@ -19,7 +19,8 @@ Outlook look_ahead(const Study& study, const History& history, const Model* mode
     outlook.events.reset();
     outlook.events_problem = error.what();
   }
-  const bool needs_classifier = feedback_kind(settings.feedback.kind).region_count == 0;
+  const FeedbackKind& kind = feedback_kind(settings);
+  const bool needs_classifier = kind.needs_training();
   const TrainedReadout* classifier =
       model != nullptr ? trained_for(*model, baseline) : nullptr;
   if (model != nullptr)
@@ -30,7 +31,7 @@ Outlook look_ahead(const Study& study, const History& history, const Model* mode
   if (run.type != RunType::kFeedback || !needs_classifier) return outlook;
 
   const bool only_decodes =
-      run.place == 0 && run.target.empty() && !outlook.events && !run.follows_markers;
+      kind.basis == Basis::kClassifier && run.place == 0 && run.target.empty() && !outlook.events && !run.follows_markers;
   if (only_decodes && classifier != nullptr) return outlook;
   const bool is_accepted = history.is_accepted(history.next_model());
   outlook.obstacle = lack_of_classifier(classifier, is_accepted);
@@ -40,7 +41,7 @@ Outlook look_ahead(const Study& study, const History& history, const Model* mode
         "the model was trained on run {}, which is excluded. Scan or include enough training runs "
         "for a new one; boldloop ctl accept uses this one all the same.",
         disowned);
-  if (!outlook.obstacle.empty() || !run.target.empty() || run.follows_markers) return outlook;
+  if (!outlook.obstacle.empty() || kind.basis != Basis::kClassifier || !run.target.empty() || run.follows_markers) return outlook;
   if (outlook.events) {
     outlook.obstacle = lack_of_target(*outlook.events, model->classes);
   } else {

@@ -118,7 +118,7 @@ void Session::take_command(pb::ControlRequest& request) {
       models_.load(request.name());
       break;
     case Action::kAccept:
-      if (!history().model_record(history().next_model()).news().has_accuracy())
+      if (!is_trained(history().model_record(history().next_model()).news()))
         throw InputError("there is no trained model to accept. Train or load one.");
       request.set_run(0);
       break;

@@ -94,7 +94,7 @@ std::string doubt_about_feedback(const RunHistory& run) {
   if (run.begin.follows_markers() && !events) return "";
   const auto& feedback = run.settings().feedback;
   const double due_s = (events ? events->list.front().onset_s : 0) + kPatienceSeconds +
-                       (feedback_kind(feedback.kind).has_window ? feedback.window_s : 0);
+                       (feedback_kind(run.settings()).has_window ? feedback.window_s : 0);
   const bool is_overdue = !run.tally.has_signal() && run.volume_count * run.begin.tr_s() >= due_s;
   if (!is_overdue && !(run.close && !run.can_go_on())) return "";
   return fmt::format(

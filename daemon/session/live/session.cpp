@@ -39,9 +39,11 @@ Session::Session(Study study, Surroundings surroundings)
       }) {
   if (study_.first_model) {
     const Outlook first = outlook();
-    Decoder(*study_.first_model, study_.settings, first.events, first.run.follows_markers)
+    Decoder(*study_.first_model, study_.settings, first.events, {.awaits_events = first.run.follows_markers})
         .introduce(first.events);
   }
+  if (study_.script)
+    script_ = std::make_unique<ScriptRunner>(study_, *study_.script, recorder_, publisher_, models_, surroundings_.post);
   outlook_ = outlook();
   const RunHistory* last = history().run();
   if (last == nullptr) return;
@@ -52,7 +54,7 @@ Session::Session(Study study, Surroundings surroundings)
         "this session's plan is finished. For another participant or day, choose a new "
         "session.folder.");
   // Even one that has ended, so that volumes which come again are known for its own.
-  live_ = std::make_unique<LiveRun>(study_, surroundings_, recorder_, publisher_, models_);
+  live_ = std::make_unique<LiveRun>(study_, surroundings_, recorder_, publisher_, models_, script_.get());
 }
 
 Recorder& Session::record_opening() {
@@ -127,6 +129,7 @@ void Session::review() {
     release(newcomers_);
   }
   do_what_is_due();
+  if (script_) script_->review();
   if (awaiting_model_.is_empty() || (trainer_.is_training() && !awaiting_model_.is_full())) return;
   is_done_waiting_ = trainer_.is_training();
   release(awaiting_model_);
@@ -205,6 +208,7 @@ void Session::admit(Arrival arrival) {
   turn_away(newcomers_, kIsStray);
   end_run();
   do_what_is_due();
+  if (script_) script_->review();
   // Waiting makes a few volumes late. Not waiting would leave the run's model to chance.
   if (!std::exchange(is_done_waiting_, false) && trainer_.is_training()) {
     awaiting_model_.add(std::move(arrival));
@@ -263,12 +267,13 @@ void Session::begin_run(const Arrival& arrival) {
   for (const Event& event : ahead.events.value_or(Events{}).list)
     to_proto(event, *begin.add_events());
   recorder_.record(std::move(record));
-  live_ = std::make_unique<LiveRun>(study_, surroundings_, recorder_, publisher_, models_);
+  live_ = std::make_unique<LiveRun>(study_, surroundings_, recorder_, publisher_, models_, script_.get());
   spdlog::info("run {} began (\"{}\"){}", number, arrival.run_id,
                run.place == 0 ? ""
                               : fmt::format(" as planned run {} of {}, {}", run.place,
                                             study_.plan.size(), name_of(run.type)));
   live_->introduce(ahead);
+  if (script_) script_->review();
 }
 
 void Session::end_run(int volume_count) {

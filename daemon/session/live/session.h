@@ -72,6 +72,7 @@ class Session final : public SourceListener {
   std::optional<pb::Correction> correction_;
   ModelStore models_;
   BackgroundTrainer trainer_;
+  std::unique_ptr<ScriptRunner> script_;  // Null without feedback.python.
   std::unique_ptr<LiveRun> live_;
   Backlog awaiting_model_;
   // Of another protocol than the present run, which may itself be the stray one.

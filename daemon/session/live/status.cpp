@@ -55,6 +55,7 @@ pb::DaemonStatus Session::status() const {
   status.set_arm(history().blind().arm_name(history().opening().arm()));
   status.set_participant(history().opening().participant());
   status.set_day(history().day);
+  status.set_is_script_busy(script_ && script_->is_busy());
   status.set_folder(study_.settings.session.folder);
   return status;
 }

@@ -14,7 +14,7 @@ void NoticeBoard::apply(const pb::Record& record) {
   if (record.has_request() && is_command(action_of(record.request())))
     last_command_unix_time_s = record.unix_time_s();
   if (record.has_model() && record.model().revises() == 0) training_failure.clear();
-  if (record.model().news().has_accuracy()) plan_failure.clear();
+  if (is_trained(record.model().news())) plan_failure.clear();
   // A new daemon finds these again if they still hold.
   if (record.has_opening()) {
     is_disk_full = false;

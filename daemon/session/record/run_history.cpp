@@ -16,7 +16,7 @@ Startup::Startup(pb::Opening recorded)
 Events events_of(const EventMessages& messages, std::string source) {
   Events events{std::move(source), {}};
   for (const pb::Event& event : messages)
-    events.list.push_back({event.onset_s(), event.duration_s(), event.name()});
+    events.list.push_back({event.onset_s(), event.duration_s(), event.name(), event.has_value() ? std::optional(event.value()) : std::nullopt});
   return events;
 }
 
@@ -29,6 +29,7 @@ void to_proto(const Event& event, pb::Event& message) {
   message.set_onset_s(event.onset_s);
   message.set_duration_s(event.duration_s);
   message.set_name(event.name);
+  if (event.value) message.set_value(*event.value);
 }
 
 PackedVolume volume_of(const pb::Record& record, const Payload& voxels) {

@@ -28,6 +28,7 @@ void RunTally::add(const pb::Prediction& prediction) {
   signal_count_ += prediction.has_signal() ? 1 : 0;
   feedback_sum_ += prediction.feedback();
   if (total_ms > deadline_ms_) counts_.set_deadlines_missed(counts_.deadlines_missed() + 1);
+  if (prediction.has_value() && prediction.has_label_value()) estimates_.add(prediction.label_value(), prediction.value());
   if (prediction.label().empty() || status_of(prediction) == Status::kDiscarded ||
       status_of(prediction) == Status::kStopped)
     return;
@@ -40,6 +41,10 @@ pb::RunSummary RunTally::summary() const {
   if (!summary.has_latency_ms()) *summary.mutable_latency_ms() = summarise_latency(latencies_ms_);
   if (feedback_count_ > 0) summary.set_mean_feedback(feedback_sum_ / feedback_count_);
   if (summary.labelled() > 0) summary.set_accuracy(1.0 * correct_count_ / summary.labelled());
+  if (estimates_.has_correlation()) {
+    summary.set_correlation(estimates_.correlation());
+    summary.set_error(estimates_.root_mean_square_difference());
+  }
   return summary;
 }
 
@@ -57,10 +62,11 @@ std::string describe(const pb::RunSummary& summary) {
        std::map<std::string, unsigned>(summary.statuses().begin(), summary.statuses().end())) {
     statuses.push_back(fmt::format("{} {}", count, status));
   }
-  const std::string accuracy =
+  std::string accuracy =
       summary.has_accuracy()
           ? fmt::format("; accuracy {:.3f} in {} labelled", summary.accuracy(), summary.labelled())
           : "";
+  if (summary.has_correlation()) accuracy = fmt::format("; correlation {:.3f}, error {:.3g}", summary.correlation(), summary.error());
   const std::string feedback = summary.has_mean_feedback()
                                    ? fmt::format("; mean feedback {:.2f}", summary.mean_feedback())
                                    : "";

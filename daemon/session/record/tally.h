@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/statistics.h"
 #include "proto/feedback.pb.h"
 
 namespace boldloop {
@@ -23,6 +24,7 @@ class RunTally {
   double deadline_ms_;
   int correct_count_ = 0, feedback_count_ = 0, signal_count_ = 0;
   double feedback_sum_ = 0;
+  PairedSums estimates_;
   std::vector<double> latencies_ms_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "session/feedback/kind.h"
 #include "session/setup/allocation.h"
 
 namespace boldloop {
@@ -65,10 +66,10 @@ void ArmAssignment::read_donor(const Settings& settings, pb::Opening& opening) {
   const Path folder =
       opening.donors(std::min<int>(static_cast<int>(opening.day()), opening.donors_size()) - 1);
   const History donor = about("trial.donor", [&] { return History::read(folder); });
-  const std::string kind = donor.startup->settings.feedback.kind;
-  if (fold_case(kind) != fold_case(settings.feedback.kind)) {
+  const auto kind = feedback_kind(settings_under(donor.model(donor.next_model()).get(), donor.startup->user)).name;
+  if (kind != feedback_kind(settings).name) {
     throw InputError("{}: its feedback.kind was {}, not {}. Give a donor from the same study.",
-                     folder.string(), kind, settings.feedback.kind);
+                     folder.string(), kind, feedback_kind(settings).name);
   }
   for (const RunHistory& run : donor.runs) {
     if (run.is_kept() && run.type() == RunType::kFeedback && !signal_of(run).empty())

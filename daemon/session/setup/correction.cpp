@@ -27,7 +27,7 @@ Change change_of(std::string_view key) {
                 "session.unsaved_triggers"}))
     return Change::kModels;
   if (is_under(
-          {"feedback.target", "feedback.regions", "feedback.display", "feedback.accept_unfit"}))
+          {"feedback.target", "feedback.regions", "feedback.display", "feedback.accept_unfit", "feedback.python", "feedback.interpreter", "feedback.host"}))
     return Change::kFree;
   if (is_under({"feedback.", "trial.arm", "trial.control_target"})) return Change::kFeedback;
   Settings scratch;
@@ -171,6 +171,11 @@ std::optional<pb::Correction> find_correction(const History& history, const Stud
     void_models_for(fmt::format("session.previous, which makes this day {}", is.day()));
   if (was.format() > 1 && was.images_crc32() != is.images_crc32())
     void_models_for("the masks or images for training");
+  if (was.script().empty() != is.script().empty() && !history.runs.empty())
+    check_allowed(history, Change::kFeedback, was.script().empty() ? "no script" : "a script");
+  // A fault in it must be open to mending, even after feedback.
+  if (was.script() != is.script() || script_function(history.startup->settings) != script_function(study.settings))
+    correction.add_changes("the script");
   correct_schedules(history, study, correction);
   if (changed.contains("session.runs")) correction.add_changes("the plan");
   if (targets_of(history.startup->settings) != targets_of(study.settings)) {

@@ -40,11 +40,21 @@ void check_masks(const Study& study) {
   }
 }
 
+void check_script_keys(const Study& study, const FeedbackKind& kind) {
+  const auto& feedback = study.settings.feedback;
+  if (kind.basis == Basis::kScript && feedback.python.empty())
+    throw InputError(R"(feedback.kind = python needs a function. Name it as feedback.python = "lab.py:score".)");
+  if (!feedback.python.empty() && study.user.contains("feedback.kind") && fold_case(feedback.kind) != "python")
+    throw InputError("feedback.python would not be used, since feedback.kind is {}. Leave one of them out.", feedback.kind);
+}
+
 void check_feedback(const Study& study) {
   const Settings& settings = study.settings;
   const auto& first_model = study.first_model;
   const auto& feedback = settings.feedback;
-  const FeedbackKind& kind = feedback_kind(feedback.kind);
+  const FeedbackKind& kind = feedback_kind(settings);
+  check_script_keys(study, kind);
+  check_kind_fits(settings);
   if (!feedback.range.empty() &&
       (feedback.range.size() != 2 || feedback.range[0] == feedback.range[1]))
     throw InputError(
@@ -76,6 +86,8 @@ void check_feedback(const Study& study) {
     throw InputError(
         "the yoked arm needs a donor. Set trial.donor, for every participant of a blinded trial.");
   if (!study.arms.must_serve(pb::CONTROL)) return;
+  if (kind.basis == Basis::kScript || kind.basis == Basis::kRegression)
+    throw InputError("feedback of the kind {} has no control class or region. Take the yoked arm for a sham.", kind.name);
   require_regions(
       first_model ? first_model->reference.control_regions.size() : study.control_regions.size(),
       "trial.control_regions");
@@ -100,7 +112,7 @@ void check_class(const Study& study, const std::string& name, const Model* model
 
 void check_run(const Study& study, const RunPlan& run, bool has_classifier) {
   const Settings& settings = study.settings;
-  const bool needs_classifier = feedback_kind(settings.feedback.kind).region_count == 0;
+  const bool needs_classifier = feedback_kind(settings).needs_training();
   const int number = std::max(run.place, 1);
   if (needs_classifier && !has_classifier)
     throw InputError(
@@ -114,7 +126,7 @@ void check_run(const Study& study, const RunPlan& run, bool has_classifier) {
   if (!has_schedule && settings.feedback.timing == "intermittent")
     throw InputError("run {} has no blocks for intermittent feedback. Give it events or markers.",
                      number);
-  if (!needs_classifier || !run.target.empty() || run.place == 0) return;
+  if (feedback_kind(settings).basis != Basis::kClassifier || !run.target.empty() || run.place == 0) return;
   if (!has_schedule)
     throw InputError("run {} has no class to feed back. Give it a target, events or markers.",
                      number);
@@ -131,6 +143,8 @@ void check_plan(const Study& study) {
   bool has_classifier = study.first_model && !study.first_model->readouts.empty();
   for (const RunPlan& run : study.plan.runs()) {
     has_classifier = has_classifier || run.type == RunType::kTraining;
+    if (run.type == RunType::kTraining && run.follows_markers && is_regression(study.settings))
+      throw InputError("run {} follows markers, which have no {} to train on. Give it an events file.", run.place, study.settings.labels.target);
     if (run.type != RunType::kTraining) check_run(study, run, has_classifier);
   }
   if (!study.first_model) check_targets(study, nullptr);
@@ -178,6 +192,7 @@ PlannedTraining planned_training(const Study& study, double tr_s, const Model* b
 }  // namespace
 
 std::vector<std::string> known_classes(const Study& study, const Model* model) {
+  if (is_regression(study.settings)) return {};
   if (model != nullptr && !model->classes.empty()) return model->classes;
   if (!study.settings.session.classes.empty()) return study.settings.session.classes;
   std::vector<Events> events;
@@ -250,8 +265,16 @@ void preflight_training(const Study& study, const Model& base) {
                          place_training_masks(study.training, base, study.settings));
 }
 
+void check_kind_fits(const Settings& settings) {
+  const FeedbackKind& kind = feedback_kind(settings);
+  if (kind.basis == Basis::kClassifier && is_regression(settings))
+    throw InputError("feedback.kind = {} needs classes, but the model estimates {} by regression. Give the kind value.", kind.name, settings.labels.target);
+  if (kind.basis == Basis::kRegression && !is_regression(settings))
+    throw InputError("feedback.kind = value needs regression. Set labels.target, or give a model from train --target.");
+}
+
 void check_regions_differ(const Study& study, const Reference& reference) {
-  const std::size_t count = feedback_kind(study.settings.feedback.kind).region_count;
+  const std::size_t count = feedback_kind(study.settings).region_count;
   for (const auto& [masks, key] : {std::pair(&reference.regions, "feedback.regions"),
                                    {&reference.control_regions, "trial.control_regions"}}) {
     if (count == 2 && masks->size() == 2 && is_same_region(masks->front(), masks->back()))

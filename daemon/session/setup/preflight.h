@@ -23,6 +23,9 @@ std::string lack_of_rest(const Study& study, int place);
 // slow.
 void preflight_training(const Study& study, const Model& base);
 
+// Refuses a kind of feedback that a model of these settings cannot give.
+void check_kind_fits(const Settings& settings);
+
 // Once they are placed, since two files may hold one region.
 void check_regions_differ(const Study& study, const Reference& reference);
 

@@ -59,6 +59,7 @@ Study::Study(Assignments user_settings, const ImageReader& read_image)
   }
   plan = SessionPlan(settings, first_model ? first_model->tr_s : settings.run.tr_s);
   if (first_model) adapt(*first_model);
+  read_script();
   arms = ArmAssignment(settings, opening);
   preflight(*this);
   screen = Screen(settings, plan, known_classes(*this, first_model ? &*first_model : nullptr));
@@ -72,6 +73,11 @@ Study::Study(Assignments user_settings, Model model, std::optional<Events> event
   opening = first_day(settings);
   plan = SessionPlan(settings, model.tr_s, std::move(events));
   first_model = std::move(model);
+  read_script();
+}
+
+void Study::read_script() {
+  if (!settings.feedback.python.empty()) opening.set_script(script.emplace(settings).text);
 }
 
 void Study::adapt(Model& model) const {
@@ -83,7 +89,9 @@ void Study::adapt(Model& model) const {
   place(regions, model.reference.regions);
   place(control_regions, model.reference.control_regions);
   check_regions_differ(*this, model.reference);
-  static_cast<void>(Decoder(model, over_model(model.settings, user), std::nullopt));
+  const Settings under_it = over_model(model.settings, user);
+  if (!model.readouts.empty()) check_kind_fits(under_it);
+  static_cast<void>(Decoder(model, under_it, std::nullopt));
   check_targets(*this, &model);
 }
 

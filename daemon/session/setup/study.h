@@ -1,5 +1,6 @@
 #pragma once
 
+#include "session/script/script_file.h"
 #include "session/setup/arm_assignment.h"
 #include "session/setup/screen.h"
 #include "train/train.h"
@@ -25,9 +26,13 @@ struct Study {
   SessionPlan plan;
   ArmAssignment arms;
   Screen screen;
+  std::optional<ScriptFile> script;
   TrainingData training;  // With no runs.
   std::vector<NamedImage> regions, control_regions;
   std::optional<Model> first_model;
+
+ private:
+  void read_script();
 };
 
 }  // namespace boldloop

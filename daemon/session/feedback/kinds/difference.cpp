@@ -3,19 +3,12 @@
 namespace boldloop {
 namespace {
 
-double difference_per_cent(const Reading& reading) {
-  return 100.0 * (reading.changes[0] - reading.changes[1]);
-}
+double difference_per_cent(const Reading& reading) { return reading.regions[0] - reading.regions[1]; }
 
 }  // namespace
 
 FeedbackKind difference_feedback() {
-  return {"difference",
-          "the difference in per cent signal change between two regions",
-          "difference in % change",
-          2,
-          {-1, 1},
-          stateless(difference_per_cent)};
+  return {.name = "difference", .meaning = "the difference in per cent signal change between two regions", .unit = "difference in % change", .basis = Basis::kRegions, .region_count = 2, .range = {-1, 1}, .make = stateless(difference_per_cent)};
 }
 
 }  // namespace boldloop

@@ -10,6 +10,8 @@ FeedbackKind difference_feedback();
 FeedbackKind distance_feedback();
 FeedbackKind evidence_feedback();
 FeedbackKind probability_feedback();
+FeedbackKind python_feedback();
 FeedbackKind region_feedback();
+FeedbackKind value_feedback();
 
 }  // namespace boldloop

@@ -1,18 +1,15 @@
+#include "decode/readouts/classes.h"
 #include "session/feedback/kinds/kinds.h"
 
 namespace boldloop {
 namespace {
 
-double target_probability(const Reading& reading) {
-  return reading.decoder.classifier().probabilities()[reading.target];
-}
+double target_probability(const Reading& reading) { return reading.decoder.find<ClassReadout>()->values()[reading.target]; }
 
 }  // namespace
 
 FeedbackKind probability_feedback() {
-  return {"probability", "the calibrated probability of the target class",
-          "probability", 0,
-          {0, 1},        stateless(target_probability)};
+  return {.name = "probability", .meaning = "the calibrated probability of the target class", .unit = "probability", .basis = Basis::kClassifier, .range = {0, 1}, .make = stateless(target_probability)};
 }
 
 }  // namespace boldloop

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "session/live/model_store.h"
+#include "session/script/script_keeper.h"
+
+namespace boldloop {
+
+// Keeps the lab's script in step with the session. What the script has been told is always a
+// function of the history: every run that is not excluded, and the end of each that is complete.
+class ScriptRunner {
+ public:
+  // Tries the script, and brings it up to date. Refuses one that does not work.
+  ScriptRunner(const Study& study, const ScriptFile& file, Recorder& recorder, Publisher& publisher, ModelStore& models, Post post);
+
+  // After any change in the history.
+  void review();
+  // For the volume that the latest run's decoder has just decoded, `elapsed_ms` after it came.
+  ScriptAnswer ask(const Decoder& decoder, const pb::Prediction& prediction, double elapsed_ms);
+
+  [[nodiscard]] bool is_busy() const { return keeper_.is_busy(); }
+
+ private:
+  struct ToldRun {
+    int number;
+    unsigned model;
+    bool has_ended;
+    bool operator==(const ToldRun&) const = default;
+  };
+
+  [[nodiscard]] const History& history() const { return recorder_->history(); }
+  [[nodiscard]] std::vector<ToldRun> due_runs() const;
+  void restart();
+  void report(const std::string& trouble);
+
+  Recorder* recorder_;
+  Publisher* publisher_;
+  ModelStore* models_;
+  const ScriptFile* file_;
+  std::vector<ToldRun> told_;
+  std::pair<int, bool> reviewed_;  // The history's count of changes, and whether it was running.
+  std::set<std::string> reported_;
+  ScriptKeeper keeper_;
+};
+
+}  // namespace boldloop
