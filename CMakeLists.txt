@@ -11,6 +11,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The same objects make the program and the library for Python, and are no slower for that.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
 # Each folder parses the heavy library headers once, in the compiler and in clang-tidy alike.
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each folder as one unit")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -50,6 +53,7 @@ if(NOT BOLDLOOP_QUICK)
   target_compile_options(boldloop_formats PRIVATE -O3)  # For their loops over pixels.
   target_compile_options(boldloop_dicom_parser PRIVATE -O3)
 endif()
+boldloop_layer(daemon/library boldloop_formats boldloop_session)
 boldloop_layer(plugins/transport boldloop_volume PkgConfig::zmq Threads::Threads)
 boldloop_layer(plugins/sources boldloop_formats boldloop_session boldloop_transport
                dcmnet dcmdata oflog ofstd)
@@ -63,12 +67,13 @@ boldloop_layer(daemon/serve boldloop_registry boldloop_console)
 
 boldloop_sources(cli_sources daemon/cli)
 add_executable(boldloop ${cli_sources})
-target_link_libraries(boldloop PRIVATE boldloop_serve CLI11::CLI11)
+target_link_libraries(boldloop PRIVATE boldloop_serve boldloop_library CLI11::CLI11)
 boldloop_precompile(boldloop)
 
 include(cmake/dicom.cmake)
 include(cmake/importer.cmake)
 include(cmake/install.cmake)
 include(cmake/lsl.cmake)
+include(cmake/python.cmake)
 
 add_subdirectory(tests EXCLUDE_FROM_ALL)

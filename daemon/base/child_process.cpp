@@ -17,10 +17,12 @@ Path helper_program(std::string_view name) {
   void* map = nullptr;
   dladdr1(reinterpret_cast<void*>(&helper_program), &info, &map, RTLD_DL_LINKMAP);
   const Path library = static_cast<const link_map*>(map)->l_name;  // Empty in a program.
-  return (library.empty() ? std::filesystem::read_symlink("/proc/self/exe") : Path(library)).replace_filename(name);
+  return (library.empty() ? std::filesystem::read_symlink("/proc/self/exe") : Path(library))
+      .replace_filename(name);
 }
 
-std::expected<pid_t, std::error_code> try_to_spawn(std::vector<std::string> command, ChildStreams streams, const Path& folder) {
+std::expected<pid_t, std::error_code> try_to_spawn(std::vector<std::string> command,
+                                                   ChildStreams streams, const Path& folder) {
   std::vector<char*> words(command.size() + 1);
   for (std::size_t i = 0; i < command.size(); ++i) words[i] = command[i].data();
 

@@ -250,7 +250,8 @@ Assignments shareable(Assignments assignments) {
         section == "screen" || section == "trial" || section == "network")
       assignments.erase(std::string(key.name));
   }
-  for (const char* key : {"feedback.python", "feedback.interpreter", "feedback.host"}) assignments.erase(key);
+  for (const char* key : {"feedback.python", "feedback.interpreter", "feedback.host"})
+    assignments.erase(key);
   return assignments;
 }
 

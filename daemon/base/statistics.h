@@ -29,11 +29,16 @@ struct PairedSums {
   }
 
   [[nodiscard]] bool has_correlation() const { return truth_squares * estimate_squares > 0; }
-  [[nodiscard]] double correlation() const { return has_correlation() ? products / std::sqrt(truth_squares * estimate_squares) : 0; }
-  [[nodiscard]] double root_mean_square_difference() const { return std::sqrt(difference_squares / count); }
+  [[nodiscard]] double correlation() const {
+    return has_correlation() ? products / std::sqrt(truth_squares * estimate_squares) : 0;
+  }
+  [[nodiscard]] double root_mean_square_difference() const {
+    return std::sqrt(difference_squares / count);
+  }
 
   int count = 0;
-  double truth_mean = 0, estimate_mean = 0, truth_squares = 0, estimate_squares = 0, products = 0, difference_squares = 0;
+  double truth_mean = 0, estimate_mean = 0, truth_squares = 0, estimate_squares = 0, products = 0,
+         difference_squares = 0;
 };
 
 }  // namespace boldloop

@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "cli/shared/inputs.h"
 #include "cli/shared/progress.h"
 #include "cli/shared/simulated.h"
+#include "library/inputs.h"
 #include "review/pages/pages.h"
 #include "serve/bench.h"
 
@@ -44,9 +44,11 @@ std::string describe_model(const BenchOptions& options, const Model& model) {
   if (model.readouts.empty()) return name + ": no classifier";
   const TrainedReadout& trained = model.readouts.front();
   return fmt::format(
-      "{}: {} kernel, {} classes, {} voxels; motion correction {}, smoothing {:g} mm", name,
-      trained.weights.is_rbf() ? "RBF" : "linear", model.classes.size(), trained.voxels.size(),
-      model.settings.preprocess.motion ? "on" : "off", model.settings.preprocess.fwhm_mm);
+      "{}: {} kernel, {}, {} voxels; motion correction {}, smoothing {:g} mm", name,
+      trained.weights.is_rbf() ? "RBF" : "linear",
+      model.classes.empty() ? "regression" : fmt::format("{} classes", model.classes.size()),
+      trained.voxels.size(), model.settings.preprocess.motion ? "on" : "off",
+      model.settings.preprocess.fwhm_mm);
 }
 
 void time_run(const BenchOptions& options, const Model& model, const Assignments& user,
@@ -75,11 +77,7 @@ void run_bench(const BenchOptions& options, const Assignments& user) {
     return;
   }
   const DecodingInputs inputs(options.model, options.events, user, options.bold);
-  const auto& run = inputs.run;
-  about(options.bold, [&] {
-    Decoder(inputs.model, inputs.settings, inputs.events)
-        .check_protocol(run->info.grid, run->info.tr_s);
-  });
+  static_cast<void>(inputs.make_decoder());
   time_run(options, inputs.model, user, inputs.events,
            [&] { return open_run(options.bold, inputs.settings); });
 }

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "cli/command.h"
-#include "cli/shared/inputs.h"
+#include "library/inputs.h"
 #include "proto/report.pb.h"
 #include "serve/control.h"
 

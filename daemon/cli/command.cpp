@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/shared/inputs.h"
+#include "library/inputs.h"
 #include "plugins/registry/site_plugins.h"
 #include "plugins/transport/gate.h"
 #include "session/record/journal_file.h"

@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "cli/shared/bids_app.h"
 #include "cli/shared/comparison_output.h"
-#include "cli/shared/inputs.h"
 #include "cli/shared/progress.h"
 #include "comparison/conclusion.h"
 #include "comparison/plan.h"
 #include "comparison/sine.h"
+#include "library/inputs.h"
 
 namespace boldloop {
 namespace {

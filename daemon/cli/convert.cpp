@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "cli/command.h"
-#include "cli/shared/inputs.h"
+#include "library/inputs.h"
 #include "plugins/formats/stored_run.h"
 #include "volume/nifti_writer.h"
 #include "volume/sidecar.h"

@@ -1,8 +1,8 @@
 #include <spdlog/spdlog.h>
 
 #include "base/error.h"
-#include "cli/shared/inputs.h"
 #include "cli/shared/simulated.h"
+#include "library/inputs.h"
 #include "review/pages/pages.h"
 #include "review/report.h"
 #include "serve/rehearsal.h"

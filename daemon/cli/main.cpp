@@ -1,10 +1,9 @@
-#include <google/protobuf/stubs/logging.h>
-#include <nifti2_io.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "library/inputs.h"
 
 namespace boldloop {
 namespace {
@@ -41,9 +40,7 @@ int main(int argc, char** argv) {
   try {
     spdlog::set_default_logger(spdlog::stderr_color_mt("messages"));
     spdlog::set_pattern("%^%l%$: %v");
-    // Their complaints reach the user as errors that name the file.
-    google::protobuf::SetLogHandler(nullptr);
-    nifti_set_debug_level(0);
+    boldloop::silence_libraries();
     status = boldloop::run_program(argc, argv);
   } catch (const boldloop::InputError& error) {
     spdlog::error("{}", error.what());

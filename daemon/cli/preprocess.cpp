@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "cli/command.h"
-#include "cli/shared/inputs.h"
+#include "library/inputs.h"
+#include "preprocess/cleaner.h"
 #include "preprocess/measurer.h"
 #include "preprocess/reference_finder.h"
-#include "preprocess/temporal.h"
 #include "volume/nifti_writer.h"
 
 namespace boldloop {
@@ -17,29 +17,27 @@ struct PreprocessOptions {
   bool clean = false;
 };
 
-// The temporal stages, under the baseline that the events allow.
-class Cleaner {
+// Of the whole grid, volume by volume, under the baseline that the events allow.
+class WholeCleaner {
  public:
-  Cleaner(const std::vector<std::string>& events, const Reference& reference,
-          const Settings& settings, double tr_s)
-      : schedule_(events.empty() ? std::nullopt
-                                 : std::optional(Schedule(
-                                       read_events(events, tr_s, settings), {}, tr_s,
-                                       {lag_s(settings), settings.labels.shortest_rest_s}))),
-        stages_(schedule_ && schedule_->has_regular_rest(settings.run.discard_volumes)
-                    ? BaselineKind::kRest
-                    : BaselineKind::kRunning,
-                reference, settings, tr_s, reference.volume.voxels.size()) {}
+  WholeCleaner(const std::optional<Events>& events, const Reference& reference,
+               const Settings& settings, double tr_s)
+      : cleaner_({settings, best_baseline(settings, tr_s, events, false)}, reference, tr_s,
+                 reference.volume.voxels.size()) {
+    if (events)
+      schedule_.emplace(*events, std::span<const std::string>(), tr_s, labelling_of(settings));
+  }
 
   Eigen::ArrayXf per_cent(const Measurement& measurement, int volume_index) {
-    if (stages_.push(measurement, schedule_ && schedule_->at(volume_index).is_rest))
-      return 100 * stages_.change();
+    if (has_prediction(cleaner_.push(measurement, measurement.values, volume_index,
+                                     schedule_ ? &*schedule_ : nullptr)))
+      return 100 * cleaner_.features();
     return Eigen::ArrayXf::Zero(measurement.values.size());
   }
 
  private:
+  Cleaner cleaner_;
   std::optional<Schedule> schedule_;
-  TemporalStages stages_;
 };
 
 // fMRIPrep's columns. A volume that could not be aligned has none, nor has the next a displacement.
@@ -57,7 +55,8 @@ std::string motion_tsv(const std::vector<std::optional<Motion>>& motions) {
   return text;
 }
 
-void run_preprocess(const PreprocessOptions& options, const Settings& settings) {
+void run_preprocess(const PreprocessOptions& options, Settings settings) {
+  settings.features.samples = "volumes";
   protect_files(options.output, {options.bold, options.motion});
   protect_files(options.output, options.tissues);
   protect_files(options.motion, options.events);
@@ -82,8 +81,12 @@ void run_preprocess(const PreprocessOptions& options, const Settings& settings) 
   Measurer measurer(reference, settings, kept.tr_s, whole_grid(kept.grid));
   about(options.bold,
         [&] { measurer.spatial().check_protocol(kept.grid, kept.tr_s, "its first volume"); });
-  std::optional<Cleaner> cleaner;
-  if (options.clean) cleaner.emplace(options.events, reference, settings, kept.tr_s);
+  std::optional<WholeCleaner> cleaner;
+  if (options.clean)
+    cleaner.emplace(options.events.empty()
+                        ? std::nullopt
+                        : std::optional(read_events(options.events, kept.tr_s, settings)),
+                    reference, settings, kept.tr_s);
   NiftiWriter writer(options.output, kept, {});
   std::vector<std::optional<Motion>> motions(kept.volume_count);
   for (int i = 0; i < kept.volume_count; ++i) {

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "cli/command.h"
-#include "cli/shared/inputs.h"
+#include "library/inputs.h"
 #include "serve/forward.h"
 
 namespace boldloop {

@@ -4,11 +4,11 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "cli/shared/comparison_output.h"
-#include "cli/shared/inputs.h"
-#include "cli/shared/model_report.h"
 #include "comparison/conclusion.h"
 #include "comparison/plan.h"
 #include "decode/model_file.h"
+#include "library/inputs.h"
+#include "library/model_report.h"
 #include "review/pages/pages.h"
 #include "session/record/days.h"
 

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/shared/inputs.h"
+#include "library/inputs.h"
 #include "plugins/formats/stored_run.h"
 #include "preprocess/reference_finder.h"
 #include "volume/mask.h"

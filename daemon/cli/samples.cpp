@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "cli/shared/inputs.h"
 #include "cli/shared/training_inputs.h"
 #include "comparison/sampling.h"
+#include "library/inputs.h"
 #include "volume/nifti_writer.h"
 
 namespace boldloop {

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/shared/inputs.h"
 #include "console/console.h"
+#include "library/inputs.h"
 #include "serve/control.h"
 #include "serve/daemon.h"
 

@@ -2,18 +2,18 @@
 
 #include "cli/command.h"
 
-#include "cli/shared/model_maps.h"
-#include "cli/shared/model_report.h"
 #include "cli/shared/progress.h"
 #include "cli/shared/training_inputs.h"
 #include "decode/model_file.h"
+#include "library/model_maps.h"
+#include "library/model_report.h"
 
 namespace boldloop {
 namespace {
 
 struct TrainOptions {
   TrainingInputs inputs;
-  std::string output, maps;
+  std::string output, maps, target;
   bool json = false;
 };
 
@@ -38,13 +38,21 @@ void add_train(CLI::App& program) {
                         "    --set run.discard_volumes=5 --set labels.lag_s=4 -o model");
   const auto options = std::make_shared<TrainOptions>();
   options->inputs.add_options(command);
+  command
+      ->add_option("--target", options->target,
+                   "A column of numbers in the events, to estimate by regression")
+      ->type_name("COLUMN");
   command->add_option("-o,--output", options->output, "The model to write")
       ->type_name("MODEL")
       ->required();
   command->add_option("--save-maps", options->maps, "Write what the model learned, as NIfTI files")
       ->type_name("DIR");
   command->add_flag("--json", options->json, "Print the figures as JSON");
-  command.on_run([options](const Assignments& user) { run_train(*options, with({}, user)); });
+  command.on_run([options](const Assignments& user) {
+    Settings settings = with({}, user);
+    if (!options->target.empty()) settings.labels.target = options->target;
+    run_train(*options, settings);
+  });
 }
 
 }  // namespace boldloop

@@ -46,7 +46,8 @@ Grid move_to_template(PreparedRuns& prepared) {
 std::unique_ptr<PreparedRuns> prepare_for_comparison(const TrainingData& data,
                                                      const Settings& settings) {
   if (is_regression(settings))
-    throw InputError("labels.target is for train alone, since comparisons are of classes. Leave it out.");
+    throw InputError(
+        "labels.target is for train alone, since comparisons are of classes. Leave it out.");
   auto prepared = std::make_unique<PreparedRuns>(data, settings);
   const Model& model = prepared->model;
   Model native = model;

@@ -75,10 +75,9 @@ std::optional<double> Brain::temporal_snr() const {
 Eigen::ArrayXf Brain::weights(unsigned class_index, std::string& legend) const {
   if (model_->readouts.empty() || class_index >= map_names(*model_).size()) return {};
   const TrainedReadout& trained = prediction_.baseline() == name_of(BaselineKind::kRest)
-                                         ? model_->readouts.front()
-                                         : model_->readouts.back();
-  const Eigen::ArrayXf own =
-      weight_maps(*model_, trained.weights).col(class_index);
+                                      ? model_->readouts.front()
+                                      : model_->readouts.back();
+  const Eigen::ArrayXf own = weight_maps(*model_, trained.weights).col(class_index);
   Eigen::ArrayXf map = Eigen::ArrayXf::Zero(model_->reference.volume.voxels.size());
   map(trained.voxels) = own / share_below(own.abs(), 0.8);
   legend += fmt::format(" Orange counts for {}, blue against.", map_names(*model_)[class_index]);
@@ -94,7 +93,7 @@ Eigen::ArrayXf Brain::overlay(const pb::BrainRequest& request, std::string& lege
     map(model_->mask) = -0.25F;
     if (!model_->readouts.empty()) map(model_->readouts.front().voxels) = 0.6F;
     legend += model_->readouts.empty() ? " Blue: the mask."
-                                          : " Blue: the mask. Orange: the decoder's voxels.";
+                                       : " Blue: the mask. Orange: the decoder's voxels.";
     return map;
   }
   if (request.overlay() == "regions" && !reference.regions.empty()) {

@@ -27,7 +27,9 @@ WebServer::Text text_of(const pb::PageMessage& message) {
 }
 
 std::optional<pb::Targets> targets_of(const Study& study, const pb::DaemonStatus& status) {
-  if (const Basis basis = feedback_kind(study.settings).basis; basis == Basis::kRegions || basis == Basis::kRegression) return std::nullopt;
+  if (const Basis basis = feedback_kind(study.settings).basis;
+      basis == Basis::kRegions || basis == Basis::kRegression)
+    return std::nullopt;
   pb::Targets targets;
   *targets.mutable_classes() = status.classes();
   if (status.classes().empty()) {

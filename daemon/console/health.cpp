@@ -85,9 +85,8 @@ class Judge {
   [[nodiscard]] pb::Check decoder() const {
     const pb::DaemonStatus& status = overview_->status();
     if (status.state() == "training") return finding(kIdle, "Training");
-    // Feedback of regions goes on without a classifier.
-    const auto untrained =
-        feedback_kind(watch_->settings().feedback.kind).region_count > 0 ? kWarning : kAlarm;
+    // Some feedback goes on without a classifier.
+    const auto untrained = feedback_kind(watch_->settings()).needs_training() ? kAlarm : kWarning;
     if (!notices_->training_failure.empty() && !is_running_)
       return finding(untrained, "Training failed", notices_->training_failure);
     if (!notices_->plan_failure.empty())
@@ -97,9 +96,13 @@ class Judge {
     if (const pb::Notice* notice = is_running_ ? in_this_run({NoticeKind::kOtherHead}) : nullptr)
       return finding(kAlarm, "Another head", notice->detail());
     if (const pb::Prediction* volume = lately({Status::kScriptError, Status::kScriptLate}))
-      return finding(kAlarm, "Script failing", fmt::format("Volume {} has no feedback: {} The notices say more.", volume->volume(), volume->detail()));
-    if (const pb::Notice* notice = is_running_ ? nullptr : standing_since(last_volume_s_, {NoticeKind::kScript}))
-      return finding(kAlarm, "Script failed", fmt::format("{} The notices say more.", gist_of(notice->detail())));
+      return finding(kAlarm, "Script failing",
+                     fmt::format("Volume {} has no feedback: {} The notices say more.",
+                                 volume->volume(), volume->detail()));
+    if (const pb::Notice* notice =
+            is_running_ ? nullptr : standing_since(last_volume_s_, {NoticeKind::kScript}))
+      return finding(kAlarm, "Script failed",
+                     fmt::format("{} The notices say more.", gist_of(notice->detail())));
     if (const pb::Prediction* volume = lately({Status::kStale})) return lateness(*volume);
     if (const pb::Prediction* volume =
             lately({Status::kUnaligned, Status::kOutOfView, Status::kBadValues, Status::kRejected,
@@ -176,7 +179,8 @@ class Judge {
     if (is_running_) return finding(kWell, "All is well");
     if (status.state() == "training")
       return finding(kIdle, "Training the model", "Wait for it before the next scan.");
-    if (status.is_script_busy()) return finding(kIdle, "The script is at work", "Wait for it before the next scan.");
+    if (status.is_script_busy())
+      return finding(kIdle, "The script is at work", "Wait for it before the next scan.");
     if (next_.type == RunType::kUnplanned)
       return status.skipped().empty() ? finding(kIdle, "The plan is finished")
                                       : finding(kWarning, "The plan has gaps",

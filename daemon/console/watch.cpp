@@ -95,8 +95,8 @@ pb::RunView Watch::run_view(bool is_whole) const {
   }
   if (model_) view.mutable_classes()->Assign(model_->classes.begin(), model_->classes.end());
   if (model_ && !model_->readouts.empty()) {
- for (const std::string& name : map_names(*model_)) view.add_map_names(name);
-}
+    for (const std::string& name : map_names(*model_)) view.add_map_names(name);
+  }
   if (!is_whole) return view;
   for (const Entry* entry : run->volumes())
     *view.add_predictions() = history_.blind().for_operator(entry->record.volume().prediction());

@@ -47,13 +47,15 @@ const TrainedReadout* trained_for(const Model& model, BaselineKind best) {
   return best == BaselineKind::kRest ? &model.readouts.front() : &model.readouts.back();
 }
 
-Decoder::Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events, DecoderOptions options)
+Decoder::Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events,
+                 DecoderOptions options)
     : model_(&model),
       labelling_(labelling_of(settings)),
       schedule_(first_schedule(model, settings, events, options.awaits_events)),
       best_baseline_(best_baseline(settings, model.tr_s, events, options.awaits_events)),
       trained_(trained_for(model, best_baseline_)),
-      pipeline_(model.reference, settings, model.tr_s, make_readouts(settings, options.wants_voxels)) {}
+      pipeline_(model.reference, settings, model.tr_s,
+                make_readouts(settings, options.wants_voxels)) {}
 
 ChannelPlans Decoder::make_readouts(const Settings& settings, bool wants_voxels) {
   ChannelPlans channels;

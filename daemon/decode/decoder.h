@@ -18,7 +18,8 @@ struct DecoderOptions {
 class Decoder {
  public:
   // Follows rest if the events allow it and the model was trained for that.
-  Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events, DecoderOptions options = {});
+  Decoder(const Model& model, const Settings& settings, const std::optional<Events>& events,
+          DecoderOptions options = {});
 
   // Logs which of the model's readouts it took, and any doubts about it.
   void introduce(const std::optional<Events>& events) const;

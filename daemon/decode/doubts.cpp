@@ -19,14 +19,16 @@ bool beats_chance(double balanced_accuracy, const TrainingRecord& training) {
 
 bool correlates(const RegressionRecord& regression, int block_count) {
   constexpr double kSmallest = 0.2;
-  return regression.correlation >= std::max(kSmallest, kOneSidedFivePerCent / std::sqrt(std::max(block_count, 1)));
+  return regression.correlation >=
+         std::max(kSmallest, kOneSidedFivePerCent / std::sqrt(std::max(block_count, 1)));
 }
 
 }  // namespace
 
 std::string describe_score(const TrainingRecord& training) {
-  return training.regression ? fmt::format("correlation of {:.3f}", training.regression->correlation)
-                             : fmt::format("balanced accuracy of {:.3f}", training.balanced_accuracy());
+  return training.regression
+             ? fmt::format("correlation of {:.3f}", training.regression->correlation)
+             : fmt::format("balanced accuracy of {:.3f}", training.balanced_accuracy());
 }
 
 bool is_unfit(const TrainingRecord& training) {

@@ -10,9 +10,9 @@ Eigen::MatrixXf class_contrasts(int class_count);
 // Those of a model's maps: its classes, or its target.
 std::vector<std::string> map_names(const Model& model);
 
-// The readout's voxels by those names: how much 1% more signal adds to each class's mean log odds, or
-// to the estimate. For the RBF kernel that differs from place to place, and is taken at the training
-// volumes' mean.
+// The readout's voxels by those names: how much 1% more signal adds to each class's mean log odds,
+// or to the estimate. For the RBF kernel that differs from place to place, and is taken at the
+// training volumes' mean.
 Eigen::MatrixXf weight_maps(const Model& model, const SvmWeights& weights);
 
 }  // namespace boldloop

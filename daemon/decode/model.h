@@ -44,7 +44,10 @@ struct TrainingRecord {
     return confusion.rowwise().sum() + unanswered;
   }
   [[nodiscard]] double accuracy() const { return 1.0 * confusion.trace() / class_sizes().sum(); }
-  [[nodiscard]] double flagged_share() const { return 1.0 * flagged / (regression ? regression->tested + regression->unanswered : class_sizes().sum()); }
+  [[nodiscard]] double flagged_share() const {
+    return 1.0 * flagged /
+           (regression ? regression->tested + regression->unanswered : class_sizes().sum());
+  }
   [[nodiscard]] double balanced_accuracy() const {
     return (confusion.diagonal().array().cast<double>() / class_sizes().array().cast<double>())
         .mean();

@@ -115,11 +115,19 @@ std::vector<Mask> load(const google::protobuf::RepeatedPtrField<pb::Voxels>& mes
 
 RegressionRecord load(const pb::RegressionRecord& record) {
   constexpr unsigned kMaxCount = 1'000'000;
-  require_intact(record.lowest() < record.highest() && record.tested() <= kMaxCount && record.unanswered() <= kMaxCount &&
-                     std::isfinite(record.highest() - record.lowest() + record.correlation() + record.error()),
-                 "a number is out of range");
-  return {record.epsilon(), record.lowest(), record.highest(), record.correlation(), record.error(), record.deviation(),
-          static_cast<int>(record.tested()), static_cast<int>(record.unanswered())};
+  require_intact(
+      record.lowest() < record.highest() && record.tested() <= kMaxCount &&
+          record.unanswered() <= kMaxCount &&
+          std::isfinite(record.highest() - record.lowest() + record.correlation() + record.error()),
+      "a number is out of range");
+  return {record.epsilon(),
+          record.lowest(),
+          record.highest(),
+          record.correlation(),
+          record.error(),
+          record.deviation(),
+          static_cast<int>(record.tested()),
+          static_cast<int>(record.unanswered())};
 }
 
 TrainingRecord load(const pb::TrainingRecord& record, int class_count) {
@@ -142,13 +150,14 @@ TrainingRecord load(const pb::TrainingRecord& record, int class_count) {
           load(record.rest_probabilities(), record.rest_probabilities().empty() ? 0 : class_count),
           record.motion_accuracy(),
           record.global_accuracy(),
- record.has_regression() ? std::optional(load(record.regression())) : std::nullopt};
+          record.has_regression() ? std::optional(load(record.regression())) : std::nullopt};
 }
 
 TrainedReadout load(const pb::Decoder& message, const Model& model) {
   const int class_count = static_cast<int>(model.classes.size());
   const bool regresses = is_regression(model.settings);
-  require_intact(message.training().has_regression() == regresses, "its decoders are of the wrong kind");
+  require_intact(message.training().has_regression() == regresses,
+                 "its decoders are of the wrong kind");
   const int decision_count = regresses ? 1 : pair_count(class_count);
   TrainedReadout trained;
   if (message.baseline() == name_of(BaselineKind::kRest)) trained.baseline = BaselineKind::kRest;
@@ -199,7 +208,8 @@ Model load(const pb::Model& message) {
                                        reference.slice_times_s().end());
   const int class_count = message.classes_size();
   if (class_count == 0 && message.decoders().empty()) return model;
-  require_intact((is_regression(model.settings) ? class_count == 0 : class_count >= 2 && class_count <= kMaxClasses) &&
+  require_intact((is_regression(model.settings) ? class_count == 0
+                                                : class_count >= 2 && class_count <= kMaxClasses) &&
                      std::ranges::all_of(model.classes, is_plain_text),
                  "its classes are unusable");
   for (const auto& trained : message.decoders()) {

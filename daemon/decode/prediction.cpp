@@ -12,10 +12,12 @@ namespace {
 void add_readouts(const Decoder& decoder, pb::Prediction& prediction) {
   for (const auto& readout : decoder.readouts()) {
     for (const auto [i, name] : std::views::enumerate(readout->names())) {
-      if (readout->has_values() && !name.empty()) (*prediction.mutable_readouts())[name] = readout->values()[i];
+      if (readout->has_values() && !name.empty())
+        (*prediction.mutable_readouts())[name] = readout->values()[i];
     }
   }
-  if (const auto* regression = decoder.find<RegressionReadout>(); regression != nullptr && regression->has_values())
+  if (const auto* regression = decoder.find<RegressionReadout>();
+      regression != nullptr && regression->has_values())
     prediction.set_value(regression->values()[0]);
   const auto* classes = decoder.find<ClassReadout>();
   if (classes == nullptr || !classes->has_values()) return;
@@ -35,7 +37,8 @@ void describe_volume(const Decoder& decoder, Status status, pb::Prediction& pred
   const bool is_aligned = has_prediction(status) || is_waiting(status);
   const auto* regions = decoder.find<RegionReadout>();
   for (int i = 0; i < std::ssize(model.reference.regions); ++i)
-    prediction.add_regions(is_aligned ? decoder.frame().channels[regions->channel()].intensities[i] : 0);
+    prediction.add_regions(is_aligned ? decoder.frame().channels[regions->channel()].intensities[i]
+                                      : 0);
   if (!is_aligned) return;
   const Measurement& measurement = *decoder.frame().measurement;
   for (int i = 0; i < 6; ++i)

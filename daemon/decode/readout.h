@@ -14,7 +14,7 @@ struct ReadoutContext {
   BaselineKind baseline;          // The best that the run's schedule allows.
   const TrainedReadout* trained;  // The model's for that; null if it has none.
   bool wants_voxels;
-  ChannelPlans& channels;         // Where it asks for its voxels.
+  ChannelPlans& channels;  // Where it asks for its voxels.
 };
 
 // Turns each Frame into values, which are published and recorded by their names. A new one is a
@@ -22,7 +22,9 @@ struct ReadoutContext {
 class Readout {
  public:
   Readout(int channel, std::vector<std::string> names)
-      : channel_(channel), names_(std::move(names)), values_(Eigen::ArrayXd::Zero(std::ssize(names_))) {}
+      : channel_(channel),
+        names_(std::move(names)),
+        values_(Eigen::ArrayXd::Zero(std::ssize(names_))) {}
   Readout(const Readout&) = delete;
   Readout& operator=(const Readout&) = delete;
   virtual ~Readout() = default;
@@ -52,7 +54,8 @@ class Readout {
 
 // The voxels of the context's trained readout, cleaned as they were in training.
 inline int trained_channel(const ReadoutContext& context) {
-  return context.channels.add({{context.trained->voxels}, false, {context.settings, context.trained->baseline}});
+  return context.channels.add(
+      {{context.trained->voxels}, false, {context.settings, context.trained->baseline}});
 }
 
 }  // namespace boldloop

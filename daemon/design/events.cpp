@@ -194,10 +194,13 @@ Events read_events(const std::vector<std::string>& sources, double tr_s, const S
   return in_order(std::move(events), settings);
 }
 
-Events parse_events(const std::string& source, const std::string& text, double tr_s, const Settings& settings) {
-  auto events = about(source, [&] { return parse_event_table(text, {source, {}, tr_s, {}, &settings}); });
+Events parse_events(const std::string& source, const std::string& text, double tr_s,
+                    const Settings& settings) {
+  auto events =
+      about(source, [&] { return parse_event_table(text, {source, {}, tr_s, {}, &settings}); });
   if (!events)
-    throw InputError("{}: has no \"{}\" column. Add one, or name another with events.onset_column.", source, settings.events.onset_column);
+    throw InputError("{}: has no \"{}\" column. Add one, or name another with events.onset_column.",
+                     source, settings.events.onset_column);
   events->source = source;
   return in_order(std::move(*events), settings);
 }
@@ -210,9 +213,11 @@ void follow_own_starts(const Events& events, Settings& settings) {
 }
 
 std::string to_tsv(const Events& events, const std::string& value_column) {
-  const bool has_values = !value_column.empty() && fold_case(value_column) != "trial_type" &&
-                          std::ranges::any_of(events.list, [](const Event& each) { return each.value.has_value(); });
-  std::string text = fmt::format("onset\tduration\ttrial_type{}\n", has_values ? "\t" + tsv_cell(value_column) : "");
+  const bool has_values =
+      !value_column.empty() && fold_case(value_column) != "trial_type" &&
+      std::ranges::any_of(events.list, [](const Event& each) { return each.value.has_value(); });
+  std::string text = fmt::format("onset\tduration\ttrial_type{}\n",
+                                 has_values ? "\t" + tsv_cell(value_column) : "");
   for (const Event& event : events.list) {
     text += fmt::format("{}\t{}\t{}", event.onset_s, event.duration_s, tsv_cell(event.name));
     if (has_values) text += event.value ? fmt::format("\t{}", *event.value) : "\tn/a";

@@ -41,7 +41,8 @@ Events read_events(const std::vector<std::string>& sources, double tr_s, const S
                    const RunPlace& place = {});
 
 // The same from a table's text.
-Events parse_events(const std::string& source, const std::string& text, double tr_s, const Settings& settings);
+Events parse_events(const std::string& source, const std::string& text, double tr_s,
+                    const Settings& settings);
 
 // Events of these names, in any letter case, get the name kRestName.
 void name_rest(Events& events, const std::vector<std::string>& rest_names);

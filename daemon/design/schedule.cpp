@@ -83,7 +83,9 @@ Schedule::Schedule(const Events& events, std::span<const std::string> classes, d
     const std::string key = fold_case(event.name);
     const int valued_class = event.value && !classes.empty() ? 0 : kNoClass;
     if (key != kRestName)
-      trials_.push_back({{event.onset_s, event.duration_s, key, event.value}, labelling.by_value ? valued_class : class_of(key), event.name});
+      trials_.push_back({{event.onset_s, event.duration_s, key, event.value},
+                         labelling.by_value ? valued_class : class_of(key),
+                         event.name});
   }
   if (labelling.by_trial) {
     label_trials(labelling.lag_s);
@@ -128,7 +130,7 @@ void Schedule::label_volumes(const std::string& source, const Labelling& labelli
   }
   std::ranges::stable_sort(edges, {}, &Edge::volume);
   std::ptrdiff_t contested_count = 0;
-  std::map<int, std::set<int>> open;  // Trials in progress, by class.
+  std::map<int, std::set<int>> open;      // Trials in progress, by class.
   std::set<std::pair<bool, int>> latest;  // The same, with those that have values last.
   std::size_t condition = 0;
   for (const Edge& edge : edges) {
@@ -151,7 +153,8 @@ void Schedule::label_volumes(const std::string& source, const Labelling& labelli
       continue;
     }
     latest.erase(rank);
-    if (open[class_index].erase(edge.trial) > 0 && open[class_index].empty()) open.erase(class_index);
+    if (open[class_index].erase(edge.trial) > 0 && open[class_index].empty())
+      open.erase(class_index);
   }
   if (contested_count > 0) {
     spdlog::warn(
@@ -188,7 +191,8 @@ void Schedule::label_trials(double lag_s) {
   for (int i = 0; i < std::ssize(trials_); ++i) {
     const auto [first, end] = spans[i];
     if (first < end && (trials_[i].class_index != kNoClass || !has_class))
-      labels_[end - 1] = {trials_[i].class_index, false, static_cast<std::size_t>(i) + 1, i, i, trials_[i].event.value};
+      labels_[end - 1] = {trials_[i].class_index, false, static_cast<std::size_t>(i) + 1, i, i,
+                          trials_[i].event.value};
   }
   std::ranges::sort(spans);
   for (int volume = 0; const auto& [first, end] : spans) {

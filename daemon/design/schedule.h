@@ -37,7 +37,8 @@ struct Labelling {
 };
 
 inline Labelling labelling_of(const Settings& settings) {
-  return {lag_s(settings), settings.labels.shortest_rest_s, is_by_trial(settings), is_regression(settings)};
+  return {lag_s(settings), settings.labels.shortest_rest_s, is_by_trial(settings),
+          is_regression(settings)};
 }
 
 // What each volume of a run is. Volume k is at k * TR, and an event labels the volumes with

@@ -7,7 +7,8 @@
 
 namespace boldloop {
 
-// The baseline that a run's events allow. With `awaits_events` it trusts that markers will give rest.
+// The baseline that a run's events allow. With `awaits_events` it trusts that markers will give
+// rest.
 BaselineKind best_baseline(const Settings& settings, double tr_s,
                            const std::optional<Events>& events, bool awaits_events);
 
@@ -23,15 +24,18 @@ struct CleaningOptions {
 // measurements, and the Pipeline, which does not, both clean through this.
 class Cleaner {
  public:
-  Cleaner(const CleaningOptions& options, const Reference& reference, double tr_s, Eigen::Index value_count);
+  Cleaner(const CleaningOptions& options, const Reference& reference, double tr_s,
+          Eigen::Index value_count);
 
-  // For each volume in turn. The measurement's status, unless that has a prediction and there are no
-  // features yet: then kWarmup or kPending.
-  Status push(const Measurement& measurement, const TemporalStages::Values& values, int volume_index,
-              const Schedule* schedule);
+  // For each volume in turn. The measurement's status, unless that has a prediction and there are
+  // no features yet: then kWarmup or kPending.
+  Status push(const Measurement& measurement, const TemporalStages::Values& values,
+              int volume_index, const Schedule* schedule);
 
   // Changes as fractions, or t values.
-  [[nodiscard]] const Eigen::ArrayXf& features() const { return trials_ ? trials_->t_values() : temporal_.change(); }
+  [[nodiscard]] const Eigen::ArrayXf& features() const {
+    return trials_ ? trials_->t_values() : temporal_.change();
+  }
   [[nodiscard]] const Signals::Values& signal_changes() const { return temporal_.signal_changes(); }
 
  private:

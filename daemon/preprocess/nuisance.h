@@ -14,8 +14,8 @@ namespace boldloop {
 class NuisanceRegression {
  public:
   // The ridge weighs as much as `prior_volumes` volumes of ordinary nuisance.
-  NuisanceRegression(const Settings::Nuisance& options, Eigen::Index voxel_count, Eigen::Index signal_count,
-                     double prior_volumes);
+  NuisanceRegression(const Settings::Nuisance& options, Eigen::Index voxel_count,
+                     Eigen::Index signal_count, double prior_volumes);
 
   // With `learns`, this volume counts in the fit for later ones.
   void clean(Eigen::ArrayXf& change, Signals::Values signal_changes, bool learns);

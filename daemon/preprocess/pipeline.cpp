@@ -24,19 +24,22 @@ int ChannelPlans::add(ChannelPlan plan) {
   return static_cast<int>(place);
 }
 
-Pipeline::Pipeline(const Reference& reference, const Settings& settings, double tr_s, const ChannelPlans& plans)
+Pipeline::Pipeline(const Reference& reference, const Settings& settings, double tr_s,
+                   const ChannelPlans& plans)
     : measured_(union_of(plans, reference)), measurer_(reference, settings, tr_s, measured_) {
   for (const ChannelPlan& plan : plans.list()) {
     std::vector<int> places;
     std::vector<Eigen::Index> sizes;
     for (const Mask& mask : plan.masks) {
       for (const int voxel : mask)
-        places.push_back(static_cast<int>(std::ranges::lower_bound(measured_, voxel) - measured_.begin()));
+        places.push_back(
+            static_cast<int>(std::ranges::lower_bound(measured_, voxel) - measured_.begin()));
       if (plan.averages) sizes.push_back(std::ssize(mask));
     }
     const Eigen::Index count = plan.averages ? std::ssize(sizes) : std::ssize(places);
     Eigen::ArrayXf voxels(plan.averages ? places.size() : 0);
-    channels_.emplace_back(std::move(places), std::move(sizes), std::move(voxels), Cleaner(plan.cleaning, reference, tr_s, count));
+    channels_.emplace_back(std::move(places), std::move(sizes), std::move(voxels),
+                           Cleaner(plan.cleaning, reference, tr_s, count));
     frame_.channels.emplace_back(Eigen::ArrayXf::Zero(count));
   }
 }
@@ -56,15 +59,18 @@ bool Pipeline::is_in_view() const {
 Status Pipeline::clean(Channel& channel, Frame::Channel& result, const Schedule* schedule) const {
   const Measurement& measurement = *frame_.measurement;
   Eigen::ArrayXf& voxels = channel.sizes.empty() ? result.intensities : channel.voxels;
-  std::ranges::transform(channel.places, voxels.begin(), [&](int place) { return measurement.values[place]; });
+  std::ranges::transform(channel.places, voxels.begin(),
+                         [&](int place) { return measurement.values[place]; });
   for (Eigen::Index i = 0, first = 0; i < std::ssize(channel.sizes); first += channel.sizes[i++])
     result.intensities[i] = voxels.segment(first, channel.sizes[i]).mean();
-  const Status status = channel.cleaner.push(measurement, result.intensities, frame_.volume_index, schedule);
+  const Status status =
+      channel.cleaner.push(measurement, result.intensities, frame_.volume_index, schedule);
   if (has_prediction(status)) result.features = &channel.cleaner.features();
   return status;
 }
 
-const Frame& Pipeline::push(const VolumeView& volume, int volume_index, const Schedule* schedule, Stopwatch& stopwatch) {
+const Frame& Pipeline::push(const VolumeView& volume, int volume_index, const Schedule* schedule,
+                            Stopwatch& stopwatch) {
   frame_.volume_index = volume_index;
   frame_.measurement = &measurer_.push(volume, volume_index, stopwatch);
   frame_.status = frame_.measurement->status;

@@ -41,19 +41,23 @@ struct Frame {
 // have it.
 class Pipeline {
  public:
-  Pipeline(const Reference& reference, const Settings& settings, double tr_s, const ChannelPlans& plans);
+  Pipeline(const Reference& reference, const Settings& settings, double tr_s,
+           const ChannelPlans& plans);
 
-  void check_protocol(const Grid& grid, double tr_s) const { measurer_.spatial().check_protocol(grid, tr_s, "the model"); }
+  void check_protocol(const Grid& grid, double tr_s) const {
+    measurer_.spatial().check_protocol(grid, tr_s, "the model");
+  }
 
   // Volumes come in rising order. It allocates nothing, and the frame lasts until the next call.
-  const Frame& push(const VolumeView& volume, int volume_index, const Schedule* schedule, Stopwatch& stopwatch);
+  const Frame& push(const VolumeView& volume, int volume_index, const Schedule* schedule,
+                    Stopwatch& stopwatch);
 
   [[nodiscard]] const Frame& frame() const { return frame_; }
 
  private:
   struct Channel {
-    std::vector<int> places;           // Of its voxels among those measured.
-    std::vector<Eigen::Index> sizes;   // Of the masks, if it averages them.
+    std::vector<int> places;          // Of its voxels among those measured.
+    std::vector<Eigen::Index> sizes;  // Of the masks, if it averages them.
     Eigen::ArrayXf voxels;
     Cleaner cleaner;
   };

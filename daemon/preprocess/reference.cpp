@@ -10,7 +10,8 @@ namespace boldloop {
 
 Reference make_reference(const PackedVolume& first, const Settings& settings) {
   Volume volume = unpacked(first);
-  if (!SiteStages(settings.preprocess.site_stages).process(volume)) throw InputError("a site stage rejected it");
+  if (!SiteStages(settings.preprocess.site_stages).process(volume))
+    throw InputError("a site stage rejected it");
   Mask brain = brain_mask(volume);
   if (brain.empty()) throw InputError("it is blank");
   volume.voxels = volume.voxels.isFinite().select(volume.voxels, 0);

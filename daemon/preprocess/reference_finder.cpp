@@ -35,9 +35,9 @@ std::optional<Reference> ReferenceFinder::offer(const PackedVolume& volume) {
   try {
     const Eigen::ArrayXf voxels = sound_voxels(volume, settings_);
     const bool is_new_grid = !settling_ || settling_->point_count() != voxels.size();
-    Settling& settling = is_new_grid
-                             ? settling_.emplace(settings_.artifact, volume.grid, whole_grid(volume.grid))
-                             : *settling_;
+    Settling& settling =
+        is_new_grid ? settling_.emplace(settings_.artifact, volume.grid, whole_grid(volume.grid))
+                    : *settling_;
     if (!settling.begins_anew(voxels) && !is_new_grid && has_found_) return std::nullopt;
     Reference reference = make_reference(volume, settings_);
     has_found_ = true;

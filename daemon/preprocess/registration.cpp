@@ -55,7 +55,8 @@ std::shared_ptr<const std::vector<Registration::Level>> Registration::levels_for
     const Reference& reference) {
   LandmarkCache& cache = *reference.landmarks;
   const std::scoped_lock lock(cache.mutex);
-  if (cache.levels && cache.brain == reference.brain && (cache.volume.grid.size == grid_.size).all() &&
+  if (cache.levels && cache.brain == reference.brain &&
+      (cache.volume.grid.size == grid_.size).all() &&
       cache.volume.grid.to_world.matrix() == grid_.to_world.matrix() &&
       (cache.volume.voxels == reference.volume.voxels).all())
     return cache.levels;

@@ -6,7 +6,8 @@
 
 namespace boldloop {
 
-SliceTiming::SliceTiming(const Reference& reference, bool is_on, const std::vector<double>& given_s, double tr_s)
+SliceTiming::SliceTiming(const Reference& reference, bool is_on, const std::vector<double>& given_s,
+                         double tr_s)
     : is_on_(is_on), normal_(Eigen::Vector3d::Zero()) {
   if (!is_on_) return;
   const bool is_given = !given_s.empty();

@@ -8,7 +8,8 @@ namespace boldloop {
 // before.
 class SliceTiming {
  public:
-  SliceTiming(const Reference& reference, bool is_on, const std::vector<double>& given_s, double tr_s);
+  SliceTiming(const Reference& reference, bool is_on, const std::vector<double>& given_s,
+              double tr_s);
 
   void reset() { previous_index_ = kNone; }
 

@@ -14,8 +14,7 @@ SpatialStages::SpatialStages(const Reference& reference, const SpatialOptions& o
       tr_s_(tr_s),
       brain_(reference.brain),
       slice_drop_(options.slice_drop),
-      changes_volumes_(options.slice_timing ||
-                       !options.site_stages.empty()),
+      changes_volumes_(options.slice_timing || !options.site_stages.empty()),
       volume_(reference.volume),
       registration_(reference, options.motion),
       resampler_(grid_, voxels, options.fwhm_mm),

@@ -12,7 +12,9 @@ namespace boldloop {
 
 struct SpatialOptions : Settings::Preprocess {
   explicit SpatialOptions(const Settings& settings = {})
-      : Preprocess(settings.preprocess), slice_drop(settings.artifact.slice_drop), slice_times_s(settings.run.slice_times_s) {}
+      : Preprocess(settings.preprocess),
+        slice_drop(settings.artifact.slice_drop),
+        slice_times_s(settings.run.slice_times_s) {}
 
   double slice_drop;
   std::vector<double> slice_times_s;  // Empty for the reference's.

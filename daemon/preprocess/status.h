@@ -9,20 +9,20 @@ namespace boldloop {
 // What became of a volume. Only kOk may earn feedback.
 enum class Status : std::uint8_t {
   kOk,
-  kDiscarded,  // Before steady state.
-  kWarmup,     // The baseline has not yet been measured.
-  kPending,    // A model of trials answers when one is over.
-  kBadValues,  // NaN or infinity in the brain.
-  kUnaligned,  // Does not match the reference volume.
-  kOutOfView,  // Too many of the decoder's voxels were not scanned.
-  kRejected,   // By a site's own stage.
-  kArtifact,   // The head jumped, or it is unlike the volumes just before it.
-  kMismatch,   // Another grid or TR than the model's.
-  kMissing,    // Never arrived.
-  kStale,      // Answered more than one TR after it arrived.
-  kNoModel,    // The session has nothing to decode it with.
-  kStopped,    // The operator has stopped the run.
-  kUnfit,      // Decoded, but by a classifier that did no better than chance.
+  kDiscarded,    // Before steady state.
+  kWarmup,       // The baseline has not yet been measured.
+  kPending,      // A model of trials answers when one is over.
+  kBadValues,    // NaN or infinity in the brain.
+  kUnaligned,    // Does not match the reference volume.
+  kOutOfView,    // Too many of the decoder's voxels were not scanned.
+  kRejected,     // By a site's own stage.
+  kArtifact,     // The head jumped, or it is unlike the volumes just before it.
+  kMismatch,     // Another grid or TR than the model's.
+  kMissing,      // Never arrived.
+  kStale,        // Answered more than one TR after it arrived.
+  kNoModel,      // The session has nothing to decode it with.
+  kStopped,      // The operator has stopped the run.
+  kUnfit,        // Decoded, but by a classifier that did no better than chance.
   kScriptError,  // The lab's own function raised an error.
   kScriptLate,   // It hung, crashed or was busy.
   // Sound, but of a run that gives no feedback.
@@ -41,9 +41,9 @@ inline bool is_waiting(Status status) {
 }
 
 inline constexpr std::array kStatusNames{
-    "ok",          "discarded", "warmup",   "pending",  "bad_values", "unaligned",
-    "out_of_view", "rejected",  "artifact", "mismatch", "missing",    "stale",
-    "no_model",    "stopped",   "unfit", "script_error", "script_late", "training", "transfer",   "unplanned"};
+    "ok",       "discarded",    "warmup",      "pending",  "bad_values", "unaligned", "out_of_view",
+    "rejected", "artifact",     "mismatch",    "missing",  "stale",      "no_model",  "stopped",
+    "unfit",    "script_error", "script_late", "training", "transfer",   "unplanned"};
 
 inline std::string_view name_of(Status status) {
   return kStatusNames.at(static_cast<std::size_t>(status));

@@ -12,13 +12,15 @@ double prior_volumes(BaselineKind kind) { return kind == BaselineKind::kRest ? 4
 
 TemporalOptions::TemporalOptions(const Settings& settings, BaselineKind kind)
     : baseline(kind),
-      time_constant_s(kind == BaselineKind::kRest ? settings.baseline.rest_s : settings.baseline.running_s),
+      time_constant_s(kind == BaselineKind::kRest ? settings.baseline.rest_s
+                                                  : settings.baseline.running_s),
       nuisance(settings.nuisance),
       despikes(settings.preprocess.despike) {
   nuisance.motion = nuisance.motion && settings.preprocess.motion;
 }
 
-TemporalStages::TemporalStages(const TemporalOptions& options, const Reference& reference, double tr_s, Eigen::Index voxel_count)
+TemporalStages::TemporalStages(const TemporalOptions& options, const Reference& reference,
+                               double tr_s, Eigen::Index voxel_count)
     : kind_(options.baseline),
       despikes_(options.despikes),
       voxels_(options.time_constant_s, tr_s, voxel_count),

@@ -23,8 +23,8 @@ class TemporalStages {
  public:
   using Values = Eigen::Ref<const Eigen::ArrayXf>;
 
-  TemporalStages(const TemporalOptions& options, const Reference& reference,
-                 double tr_s, Eigen::Index voxel_count);
+  TemporalStages(const TemporalOptions& options, const Reference& reference, double tr_s,
+                 Eigen::Index voxel_count);
 
   // False if the volume gives no change: it has no values, or the baseline has had no volume yet.
   // A volume that is not ok leaves no trace.

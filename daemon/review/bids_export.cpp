@@ -171,9 +171,12 @@ void write_session(const History& history, const Path& raw, const Path& derived,
     write_private(derived / (name + "_desc-latency_timeseries.tsv"), latency_table(run));
     if (recorded_run(run)()->info.grid.voxel_count() == 0) continue;
     write_bold(run, raw / name);
-    write_events(run, raw / name, settings_under(history.model(run.begin.model()).get(), run.startup->user).labels.target);
+    write_events(
+        run, raw / name,
+        settings_under(history.model(run.begin.model()).get(), run.startup->user).labels.target);
     if (const std::string& script = run.startup->opening.script(); !script.empty())
-      write_private(derived / (name + "_script" + script_path(run.settings()).extension().string()), script);
+      write_private(derived / (name + "_script" + script_path(run.settings()).extension().string()),
+                    script);
     scans += fmt::format("{}_bold.nii.gz\t{}\t{}\t{}\t{}\n", name, run.begin.planned_run(),
                          name_of(run.outcome()), run.begin.model(),
                          history.blind().arm_name(run.startup->opening.arm()));

@@ -13,7 +13,8 @@ std::string success_text(const pb::SessionReport& report) {
   if (report.phases().empty()) return "No complete run was scored.";
   if (report.arm() == "blinded") return "Withheld until the sessions are unblinded.";
   std::string text =
-      "The score is the participant's own signal, averaged over task blocks. Any model of boldloop's own was frozen for it.";
+      "The score is the participant's own signal, averaged over task blocks. Any model of "
+      "boldloop's own was frozen for it.";
   for (const pb::Phase& phase : report.phases()) {
     if (!phase.has_score_per_run()) continue;
     text +=

@@ -119,7 +119,9 @@ std::string regression_clause(const RunSetup& setup) {
 }
 
 std::string despiking_clause(const RunSetup& setup) {
-  return setup.settings.preprocess.despike && (uses_classifier(setup) || setup.kind().basis == Basis::kScript) ? "the decoder's voxels were despiked"
+  return setup.settings.preprocess.despike &&
+                 (uses_classifier(setup) || setup.kind().basis == Basis::kScript)
+             ? "the decoder's voxels were despiked"
              : "";
 }
 
@@ -150,7 +152,12 @@ std::string classifier_clause(const RunSetup& setup) {
       "a {} support vector machine {}, using {} voxels{}{} and labels lagged by "
       "{:g} s",
       trained.weights.is_rbf() ? "radial basis function" : "linear",
-      trained.training.regression ? fmt::format("estimated {} from {} by regression", setup.settings.labels.target, setup.settings.features.samples) : fmt::format("classified {} as {}", setup.settings.features.samples, in_prose(setup.model->classes, "or")), trained.voxels.size(),
+      trained.training.regression
+          ? fmt::format("estimated {} from {} by regression", setup.settings.labels.target,
+                        setup.settings.features.samples)
+          : fmt::format("classified {} as {}", setup.settings.features.samples,
+                        in_prose(setup.model->classes, "or")),
+      trained.voxels.size(),
       components > 0 ? fmt::format(" in {} principal components", components) : "",
       setup.settings.features.whiten ? ", noise whitening" : "", lag_s(setup.settings));
 }
@@ -158,8 +165,10 @@ std::string classifier_clause(const RunSetup& setup) {
 std::string accuracy_clause(const RunSetup& setup) {
   if (!uses_classifier(setup)) return "";
   if (const auto& regression = trained_for(*setup.model, baseline_of(setup))->training.regression)
-    return fmt::format("in nested cross-validation its estimates had a correlation of {:.2f} and a root mean square error of {:.3g}",
-                       regression->correlation, regression->error);
+    return fmt::format(
+        "in nested cross-validation its estimates had a correlation of {:.2f} and a root mean "
+        "square error of {:.3g}",
+        regression->correlation, regression->error);
   return fmt::format("the classifier's nested cross-validated accuracy was {:.2f} (chance {:.3g})",
                      trained_for(*setup.model, baseline_of(setup))->training.accuracy(),
                      1.0 / static_cast<double>(setup.model->classes.size()));
@@ -190,7 +199,8 @@ std::string timing_clause(const RunSetup& setup) {
 
 std::string scale_clause(const RunSetup& setup) {
   const auto [low, high] = feedback_range(setup.settings, setup.model.get());
-  return fmt::format("a signal of {:g} became a feedback of 0, and one of {:g} became 1", low, high);
+  return fmt::format("a signal of {:g} became a feedback of 0, and one of {:g} became 1", low,
+                     high);
 }
 
 std::string reward_clause(const RunSetup& setup) {

@@ -56,8 +56,9 @@ std::optional<double> learning_slope(const pb::SessionReport& report, unsigned p
 
 std::string scorer_of(const RunSetup& start) {
   if (start.kind().basis == Basis::kScript) return "the script's recorded answers";
-  return start.kind().needs_training() ? fmt::format("model {} of day {}", start.run->begin.model(), start.day->day)
-                                       : fmt::format("the settings of day {}", start.day->day);
+  return start.kind().needs_training()
+             ? fmt::format("model {} of day {}", start.run->begin.model(), start.day->day)
+             : fmt::format("the settings of day {}", start.day->day);
 }
 
 void add_phase(const RunSetup& start, pb::SessionReport& report) {

@@ -32,7 +32,8 @@ std::string classes_aimed_at(const RunSetup& setup) {
 std::string regions_aimed_at(const RunSetup& setup, std::span<const RunSetup> earlier) {
   // A day that takes its regions over from the last does not know their files.
   for (const RunSetup& other : earlier) {
-    if (other.is_scored() && other.kind().basis == Basis::kRegions && std::ranges::equal(fed_back_regions(other), fed_back_regions(setup)))
+    if (other.is_scored() && other.kind().basis == Basis::kRegions &&
+        std::ranges::equal(fed_back_regions(other), fed_back_regions(setup)))
       return other.target;
   }
   const std::vector<Path>& files = setup.settings.feedback.regions;
@@ -60,8 +61,10 @@ std::string aim_of(const RunSetup& setup, std::span<const RunSetup> earlier) {
     case Basis::kRegression:
       return setup.settings.labels.target;
     default:
-      return fmt::format("{} in {} (checksum {:08x}){}", script_function(setup.settings), script_path(setup.settings).filename().string(),
-                         crc32_of(setup.run->startup->opening.script()), setup.run->target.empty() ? "" : ", for " + setup.run->target);
+      return fmt::format("{} in {} (checksum {:08x}){}", script_function(setup.settings),
+                         script_path(setup.settings).filename().string(),
+                         crc32_of(setup.run->startup->opening.script()),
+                         setup.run->target.empty() ? "" : ", for " + setup.run->target);
   }
 }
 
@@ -90,7 +93,8 @@ bool RunSetup::is_like(const RunSetup& other) const {
   return is_scored() && other.is_scored() && &kind() == &other.kind() && arm == other.arm &&
          target == other.target && trains_decrease() == other.trains_decrease() &&
          (!kind().has_window || settings.feedback.window_s == other.settings.feedback.window_s) &&
-         std::ranges::equal(fed_back_regions(*this), fed_back_regions(other)) && (kind().basis != Basis::kClassifier || model->classes == other.model->classes);
+         std::ranges::equal(fed_back_regions(*this), fed_back_regions(other)) &&
+         (kind().basis != Basis::kClassifier || model->classes == other.model->classes);
 }
 
 std::vector<RunSetup> setups_of(const std::vector<History>& days) {

@@ -65,8 +65,11 @@ std::string predictions_table(const History& history, const RunHistory& run) {
       cells.push_back(i < p.regions_size() ? number_cell(!p.motion().empty(), p.regions(i))
                                            : "n/a");
     for (const std::string& name : readouts)
-      cells.push_back(p.readouts().contains(name) ? number_cell(true, p.readouts().at(name)) : "n/a");
-    if (has_values) cells.insert(cells.end(), {number_cell(p.has_value(), p.value()), number_cell(p.has_label_value(), p.label_value())});
+      cells.push_back(p.readouts().contains(name) ? number_cell(true, p.readouts().at(name))
+                                                  : "n/a");
+    if (has_values)
+      cells.insert(cells.end(), {number_cell(p.has_value(), p.value()),
+                                 number_cell(p.has_label_value(), p.label_value())});
     return cells;
   });
 }

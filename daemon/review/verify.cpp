@@ -20,7 +20,9 @@ double difference(const pb::Prediction& a, const pb::Prediction& b) {
   for (const auto& [name, p] : a.probabilities())
     largest = std::max(
         largest, b.probabilities().contains(name) ? std::abs(p - b.probabilities().at(name)) : 1);
-  if (a.has_value()) largest = std::max(largest, std::abs(a.value() - b.value()) / std::max(1.0, std::abs(a.value())));
+  if (a.has_value())
+    largest =
+        std::max(largest, std::abs(a.value() - b.value()) / std::max(1.0, std::abs(a.value())));
   for (int i = 0; i < a.motion_size(); ++i)
     largest = std::max(largest, std::abs(a.motion(i) - b.motion(i)));
   return largest;

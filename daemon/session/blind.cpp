@@ -30,10 +30,10 @@ pb::Prediction Blind::for_operator(pb::Prediction prediction) const {
 pb::RunSummary Blind::for_anyone(pb::RunSummary summary) const {
   if (!is_on_) return summary;
   if (run_type_named(summary.run_type()) == RunType::kFeedback) {
- summary.clear_accuracy();
- summary.clear_correlation();
- summary.clear_error();
-}
+    summary.clear_accuracy();
+    summary.clear_correlation();
+    summary.clear_error();
+  }
   summary.clear_mean_feedback();
   return summary;
 }

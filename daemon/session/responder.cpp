@@ -39,7 +39,9 @@ Responder::Responder(const RunHistory& run, std::shared_ptr<const Model> model,
           fixed_target(model_.get(), settings_.trial.control_target).value_or(kNoClass)) {
   if (!model_) return;
   const auto events = begin_.events().empty() ? std::nullopt : std::optional(events_of(begin_));
-  decoder_ = std::make_unique<Decoder>(*model_, settings_, events, DecoderOptions{begin_.follows_markers(), kind_->basis == Basis::kScript});
+  decoder_ = std::make_unique<Decoder>(
+      *model_, settings_, events,
+      DecoderOptions{begin_.follows_markers(), kind_->basis == Basis::kScript});
   is_unfit_ = begin_.withholds_unfit() && kind_->needs_training() &&
               decoder_->trained() != nullptr &&
               (begin_.is_model_outdated() || is_unfit(decoder_->trained()->training));
@@ -49,7 +51,8 @@ void Responder::obey(const pb::ControlRequest& request) {
   const Action action = action_of(request);
   if (action == Action::kStop) is_stopped_ = true;
   if (action == Action::kAccept) is_unfit_ = false;
-  if (action == Action::kTarget) target_ = fixed_target(model_.get(), target_name_ = request.name());
+  if (action == Action::kTarget)
+    target_ = fixed_target(model_.get(), target_name_ = request.name());
   // Format 1 recorded no clock, and numbered triggers by count.
   if (action == Action::kTrigger && format_ == 1) {
     follow_markers();
@@ -109,7 +112,8 @@ pb::Prediction Responder::answer(int index, const PackedVolume& volume,
     if (status == Status::kOk) status = status_of_sound_volume(is_late);
   }
   prediction.set_status(std::string(name_of(status)));
-  prediction.set_detail(scripted.detail.empty() ? std::string(advice_for(status)) : scripted.detail);
+  prediction.set_detail(scripted.detail.empty() ? std::string(advice_for(status))
+                                                : scripted.detail);
   return prediction;
 }
 
@@ -159,35 +163,39 @@ std::size_t Responder::block_at(int index) const {
 }
 
 // Every arm's signal is worked out in every arm, so that the time taken gives nothing away.
-std::array<std::optional<double>, pb::Arm_ARRAYSIZE> Responder::measure(int index, const ScriptAnswer& scripted) {
+std::array<std::optional<double>, pb::Arm_ARRAYSIZE> Responder::measure(
+    int index, const ScriptAnswer& scripted) {
   const int target = target_at(index);
   const bool needs_target = kind_->basis == Basis::kClassifier;
   if (needs_target && target == kNoClass) return {};
   std::span<const double> regions;
-  if (const auto* readout = decoder_->find<RegionReadout>()) regions = {readout->values().data(), readout->names().size()};
+  if (const auto* readout = decoder_->find<RegionReadout>())
+    regions = {readout->values().data(), readout->names().size()};
   const auto control_regions = regions.subspan(model_->reference.regions.size());
   std::array<std::optional<double>, pb::Arm_ARRAYSIZE> signals;
   signals[pb::REAL] = own_({*decoder_, target, regions, scripted.signal});
-  if (needs_target ? control_target_ != kNoClass : kind_->region_count > 0 && control_regions.size() >= kind_->region_count)
+  if (needs_target ? control_target_ != kNoClass
+                   : kind_->region_count > 0 && control_regions.size() >= kind_->region_count)
     signals[pb::CONTROL] = control_({*decoder_, control_target_, control_regions, std::nullopt});
   if (const int count = begin_.donor_signal_size(); count > 0 && signals[pb::REAL])
     signals[pb::YOKED] = begin_.donor_signal(index % count);
   return signals;
 }
 
-void Responder::feed_back(bool is_sound, bool is_late, const ScriptAnswer& scripted, pb::Prediction& prediction) {
+void Responder::feed_back(bool is_sound, bool is_late, const ScriptAnswer& scripted,
+                          pb::Prediction& prediction) {
   const auto index = static_cast<int>(prediction.volume());
   const int target = kind_->basis == Basis::kClassifier ? target_at(index) : kNoClass;
   const auto signals = is_sound ? measure(index, scripted) : decltype(measure(0, {})){};
   if (const auto own = signals[pb::REAL]) prediction.set_signal(*own);
-  if (scripted.signal) (*prediction.mutable_readouts())["python." + script_function(settings_)] = *scripted.signal;
+  if (scripted.signal)
+    (*prediction.mutable_readouts())["python." + script_function(settings_)] = *scripted.signal;
   if (type_ != RunType::kFeedback || is_unfit_) return;
   const std::size_t block = block_at(index);
   // In format 1, a late volume used up its block's score.
   const bool can_be_shown = is_sound && (!is_late || format_ == 1);
-  shaper_.push(
-      {signals.at(arm_), target, can_be_shown, block != 0, block_at(index + 1) != block},
-      prediction);
+  shaper_.push({signals.at(arm_), target, can_be_shown, block != 0, block_at(index + 1) != block},
+               prediction);
   if (is_late) clear_feedback(prediction);
 }
 
@@ -200,9 +208,12 @@ Responder::Circumstances Responder::circumstances_of(const pb::Prediction& recor
   if (recorded.has_clock()) circumstances.clock = recorded.clock();
   if (status == Status::kStale) circumstances.deadline_ms = -1;
   circumstances.ask_script = [this, status, &recorded](const pb::Prediction& now) -> ScriptAnswer {
-    if (on_replayed_frame && status != Status::kStopped) on_replayed_frame(now, status != Status::kScriptLate);
-    if (status == Status::kScriptError || status == Status::kScriptLate) return {status, std::nullopt, recorded.detail()};
-    return {Status::kOk, recorded.has_signal() ? std::optional(recorded.signal()) : std::nullopt, ""};
+    if (on_replayed_frame && status != Status::kStopped)
+      on_replayed_frame(now, status != Status::kScriptLate);
+    if (status == Status::kScriptError || status == Status::kScriptLate)
+      return {status, std::nullopt, recorded.detail()};
+    return {Status::kOk, recorded.has_signal() ? std::optional(recorded.signal()) : std::nullopt,
+            ""};
   };
   return circumstances;
 }

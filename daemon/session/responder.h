@@ -57,8 +57,10 @@ class Responder {
   Status decode(int index, const PackedVolume& volume, Stopwatch& stopwatch);
   [[nodiscard]] Circumstances circumstances_of(const pb::Prediction& recorded) const;
   [[nodiscard]] int target_at(int index) const;
-  std::array<std::optional<double>, pb::Arm_ARRAYSIZE> measure(int index, const ScriptAnswer& scripted);
-  void feed_back(bool is_sound, bool is_late, const ScriptAnswer& scripted, pb::Prediction& prediction);
+  std::array<std::optional<double>, pb::Arm_ARRAYSIZE> measure(int index,
+                                                               const ScriptAnswer& scripted);
+  void feed_back(bool is_sound, bool is_late, const ScriptAnswer& scripted,
+                 pb::Prediction& prediction);
   [[nodiscard]] std::size_t block_at(int index) const;
   [[nodiscard]] bool can_feed_back() const;
   [[nodiscard]] Status status_of_sound_volume(bool is_late) const;

@@ -37,7 +37,8 @@ constexpr std::array kNoticeNames{"stalled",
                                   "no_markers",
                                   "disk_full",
                                   "recording",
-                                  "damaged", "script",
+                                  "damaged",
+                                  "script",
                                   ""};
 static_assert(kActionNames.size() == 1 + static_cast<std::size_t>(Action::kUnknown));
 static_assert(kNoticeNames.size() == 1 + static_cast<std::size_t>(NoticeKind::kUnknown));
@@ -85,7 +86,8 @@ pb::Arm arm_named(const std::string& name) {
 }
 
 std::string describe_score(const pb::ModelNews& news) {
-  return news.has_correlation() ? fmt::format("correlation {:.3f}", news.correlation()) : fmt::format("accuracy {:.3f}", news.accuracy());
+  return news.has_correlation() ? fmt::format("correlation {:.3f}", news.correlation())
+                                : fmt::format("accuracy {:.3f}", news.accuracy());
 }
 
 pb::ControlRequest request_to(Action action) {

@@ -90,7 +90,9 @@ inline bool is_command(Action action) {
 }
 
 // Whether it is more than a reference.
-inline bool is_trained(const pb::ModelNews& news) { return news.has_accuracy() || news.has_correlation(); }
+inline bool is_trained(const pb::ModelNews& news) {
+  return news.has_accuracy() || news.has_correlation();
+}
 // As "accuracy 0.51".
 std::string describe_score(const pb::ModelNews& news);
 

@@ -27,8 +27,12 @@ void add_run(const PreparedRuns& prepared, int r, std::vector<CleanedVolume> cle
   for (int i = settings.run.discard_volumes; i < std::ssize(cleaned); ++i) {
     const Measurement& measured = prepared.runs[r][i];
     const Label label = schedule.at(i);
-    SampleInfo info{label.class_index, r, i * prepared.model.tr_s, !is_sound(measured, settings),
-                    label.trial, label.value.value_or(0)};
+    SampleInfo info{label.class_index,
+                    r,
+                    i * prepared.model.tr_s,
+                    !is_sound(measured, settings),
+                    label.trial,
+                    label.value.value_or(0)};
     if (label.class_index == kNoClass) {
       if (cleaned[i].features.size() > 0 && !info.is_flagged && owner)
         set.samples.background.push_back({*owner, label.condition, std::move(cleaned[i].features)});
@@ -74,7 +78,8 @@ RunCleaner causal_cleaner(const PreparedRuns& prepared, BaselineKind baseline) {
   return [&prepared, baseline](int r) {
     const Model& model = prepared.model;
     const MeasuredRun& run = prepared.runs[r];
-    Cleaner cleaner({model.settings, baseline}, model.reference, model.tr_s, std::ssize(model.mask));
+    Cleaner cleaner({model.settings, baseline}, model.reference, model.tr_s,
+                    std::ssize(model.mask));
     std::vector<CleanedVolume> cleaned(run.size());
     for (int i = 0; i < std::ssize(run); ++i) {
       if (has_prediction(cleaner.push(run[i], run[i].values, i, &prepared.schedules[r])))
@@ -104,9 +109,11 @@ CollectedSamples collect_samples(const PreparedRuns& prepared, const RunCleaner&
   const Eigen::ArrayXi sizes = class_sizes(samples.classes_of(sound), samples.class_count);
   refuse_flagged_class(sizes, prepared);
   require_every_class(sizes, prepared.model, prepared.events);
-  if (const Eigen::ArrayXd values = samples.values_of(sound); samples.is_for_regression() && (values == values[0]).all())
-    throw InputError("{}: every usable volume has the {} {:g}. Give a column whose values vary.", events_sources(prepared.events),
-                     prepared.model.settings.labels.target, values[0]);
+  if (const Eigen::ArrayXd values = samples.values_of(sound);
+      samples.is_for_regression() && (values == values[0]).all())
+    throw InputError("{}: every usable volume has the {} {:g}. Give a column whose values vary.",
+                     events_sources(prepared.events), prepared.model.settings.labels.target,
+                     values[0]);
   return set;
 }
 

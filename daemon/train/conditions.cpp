@@ -48,9 +48,11 @@ Conditions::Conditions(const Samples& samples, const Subset& train, bool has_bac
 void Conditions::fit_line(const Eigen::ArrayXd& values) {
   values_ = (values - values.mean()).matrix().normalized().cast<float>();
   slopes_.setZero(mean_.size());
-  for (Eigen::Index i = 0; i < values_.size(); ++i) slopes_ += values_[i] * (*groups_.front()[i] - mean_);
+  for (Eigen::Index i = 0; i < values_.size(); ++i)
+    slopes_ += values_[i] * (*groups_.front()[i] - mean_);
   signal_variance_ = slopes_.square() / static_cast<float>(values_.size());
-  noise_variance_ = (noise_variance_ - (slopes_.square() / static_cast<float>(volume_count_))).max(0);
+  noise_variance_ =
+      (noise_variance_ - (slopes_.square() / static_cast<float>(volume_count_))).max(0);
 }
 
 Eigen::MatrixXf Conditions::residuals(const std::vector<int>& selected) const {
@@ -62,7 +64,8 @@ Eigen::MatrixXf Conditions::residuals(const std::vector<int>& selected) const {
     const Eigen::Index first = end;
     for (Eigen::Index i = 0; i < std::ssize(group); i += stride) {
       residuals.col(end++) = (*group[i])(selected);
-      if (first == 0 && values_.size() > 0) residuals.col(end - 1) -= values_[i] * slopes_(selected).matrix();
+      if (first == 0 && values_.size() > 0)
+        residuals.col(end - 1) -= values_[i] * slopes_(selected).matrix();
     }
     auto columns = residuals.middleCols(first, end - first);
     columns.colwise() -= columns.rowwise().mean().eval();

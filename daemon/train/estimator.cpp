@@ -9,7 +9,8 @@ namespace {
 
 // Weights also serve to cancel noise. Where the signal is shows in each feature's covariance with a
 // score (Haufe et al. 2014), here in per cent for one standard deviation of the score.
-Eigen::MatrixXf activation_patterns(const Samples& samples, const TrainedReadout& trained, const Eigen::MatrixXf& contrasts) {
+Eigen::MatrixXf activation_patterns(const Samples& samples, const TrainedReadout& trained,
+                                    const Eigen::MatrixXf& contrasts) {
   const Subset train = samples.unflagged();
   SvmFunction svm(trained.weights);
   Eigen::MatrixXf scores(train.size(), contrasts.cols());
@@ -25,7 +26,8 @@ Eigen::MatrixXf activation_patterns(const Samples& samples, const TrainedReadout
 
 }  // namespace
 
-TrainedReadout cross_validate(const Samples& samples, Estimator& estimator, const std::function<void(double)>& on_progress) {
+TrainedReadout cross_validate(const Samples& samples, Estimator& estimator,
+                              const std::function<void(double)>& on_progress) {
   const Folds folds = make_folds(samples, samples.all(), kMaxAccuracyFolds);
   if (folds.list.empty()) {
     throw InputError(
@@ -51,7 +53,8 @@ TrainedReadout cross_validate(const Samples& samples, Estimator& estimator, cons
   return result;
 }
 
-TrainedReadout assemble_readout(const FeatureMap& map, const Eigen::MatrixXf& coefficients, double c, double gamma) {
+TrainedReadout assemble_readout(const FeatureMap& map, const Eigen::MatrixXf& coefficients,
+                                double c, double gamma) {
   const Eigen::MatrixXf& inputs = map.train_inputs;
   std::vector<int> support;
   for (int i = 0; i < inputs.cols(); ++i) {

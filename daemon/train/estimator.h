@@ -29,7 +29,8 @@ class Estimator {
 };
 
 // The samples must outlive these.
-std::unique_ptr<Estimator> classification_estimator(const Samples& samples, const Settings& settings);
+std::unique_ptr<Estimator> classification_estimator(const Samples& samples,
+                                                    const Settings& settings);
 std::unique_ptr<Estimator> regression_estimator(const Samples& samples, const Settings& settings);
 
 inline constexpr int kMaxAccuracyFolds = 12;
@@ -37,9 +38,11 @@ inline constexpr int kMaxAccuracyFolds = 12;
 // Fits on all samples. The record comes from doing the same, search and all, without each held-out
 // run in turn, so that the choice of C and gamma cannot flatter it.
 // `on_progress` gets shares that add up to 1, from any thread.
-TrainedReadout cross_validate(const Samples& samples, Estimator& estimator, const std::function<void(double)>& on_progress);
+TrainedReadout cross_validate(const Samples& samples, Estimator& estimator,
+                              const std::function<void(double)>& on_progress);
 
 // From LIBSVM's coefficients for the map's training inputs, with a column for each decision.
-TrainedReadout assemble_readout(const FeatureMap& map, const Eigen::MatrixXf& coefficients, double c, double gamma);
+TrainedReadout assemble_readout(const FeatureMap& map, const Eigen::MatrixXf& coefficients,
+                                double c, double gamma);
 
 }  // namespace boldloop

@@ -19,9 +19,13 @@ class ClassificationEstimator final : public Estimator {
   [[nodiscard]] TrainedReadout fit(const Subset& train) const override {
     return fit_classifier(*samples_, train, search_grid(*samples_, train, settings_));
   }
-  void test(const TrainedReadout& trained, const Subset& test) override { held_out_.decode(trained, test); }
+  void test(const TrainedReadout& trained, const Subset& test) override {
+    held_out_.decode(trained, test);
+  }
   void summarise(TrainingRecord& record) const override { held_out_.summarise(record); }
-  [[nodiscard]] Eigen::MatrixXf contrasts() const override { return class_contrasts(samples_->class_count); }
+  [[nodiscard]] Eigen::MatrixXf contrasts() const override {
+    return class_contrasts(samples_->class_count);
+  }
 
  private:
   const Samples* samples_;
@@ -31,12 +35,13 @@ class ClassificationEstimator final : public Estimator {
 
 }  // namespace
 
-std::unique_ptr<Estimator> classification_estimator(const Samples& samples, const Settings& settings) {
+std::unique_ptr<Estimator> classification_estimator(const Samples& samples,
+                                                    const Settings& settings) {
   return std::make_unique<ClassificationEstimator>(samples, settings);
 }
 
 TrainedReadout fit_classifier(const Samples& samples, const Subset& train,
-                                 const SvmChoice& choice) {
+                              const SvmChoice& choice) {
   const FeatureMap map = fit_feature_map(samples, train, choice.settings);
   const Eigen::MatrixXf gram = gram_matrix(map.train_inputs);
   SvmProblem problem(kernel_matrix(gram, gram.diagonal(), gram.diagonal(), choice.gamma),

@@ -64,8 +64,8 @@ std::vector<Fold> split(const Samples& samples, const Subset& subset,
 }  // namespace
 
 bool begins_block(const SampleInfo* previous, const SampleInfo& info) {
-  return previous == nullptr || previous->class_index != info.class_index || previous->value != info.value ||
-         !are_neighbours(*previous, info);
+  return previous == nullptr || previous->class_index != info.class_index ||
+         previous->value != info.value || !are_neighbours(*previous, info);
 }
 
 Folds make_folds(const Samples& samples, const Subset& subset, int max_folds) {

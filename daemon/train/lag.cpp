@@ -38,7 +38,8 @@ struct FittedRun {
     for (int row = 0; row < design.rows(); ++row) {
       const Label label = schedule.at(volumes[row]);
       design(row, 0) = label.is_rest ? 0 : 1;
-      if (class_count > 0 && label.class_index != kNoClass) design(row, 1 + label.class_index) = static_cast<float>(label.value.value_or(1));
+      if (class_count > 0 && label.class_index != kNoClass)
+        design(row, 1 + label.class_index) = static_cast<float>(label.value.value_or(1));
     }
     return design - (drifts * (drifts.transpose() * design));
   }
@@ -82,7 +83,8 @@ double estimate_lag_s(const Model& model, std::span<const MeasuredRun> runs,
           fitted[r].blocks({events[r],
                             model.classes,
                             model.tr_s,
-                            {lag * kLagStepSeconds, model.settings.labels.shortest_rest_s, false, is_regression(model.settings)}},
+                            {lag * kLagStepSeconds, model.settings.labels.shortest_rest_s, false,
+                             is_regression(model.settings)}},
                            class_count);
     }
     // Squaring the explained variance leaves the say to the voxels that respond.

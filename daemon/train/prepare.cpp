@@ -23,8 +23,11 @@ constexpr double kMaxFeatureValues = 1e9;
 // Regression labels its volumes as one class, which has the target's name.
 std::vector<std::string> regression_class(const TrainingData& data, const std::string& target) {
   for (const Events& events : data.events) {
-    if (!events.list.empty() && std::ranges::none_of(events.list, [](const Event& each) { return each.value.has_value(); }))
-      throw InputError("{}: has no column \"{}\" with numbers. Add one, or correct --target or labels.target.", events.source, target);
+    if (!events.list.empty() &&
+        std::ranges::none_of(events.list, [](const Event& each) { return each.value.has_value(); }))
+      throw InputError(
+          "{}: has no column \"{}\" with numbers. Add one, or correct --target or labels.target.",
+          events.source, target);
   }
   return {target};
 }
@@ -170,7 +173,9 @@ void require_every_class(const Eigen::ArrayXi& sizes, const Model& model,
 
 void check_training(const TrainingData& data, const Settings& settings) {
   if (is_regression(settings) && (selects_by_glm(settings) || !data.classes.empty()))
-    throw InputError("regression has no classes, and selects by select.scheme = top or none. Leave out any list of classes, and other schemes.");
+    throw InputError(
+        "regression has no classes, and selects by select.scheme = top or none. Leave out any list "
+        "of classes, and other schemes.");
   if (settings.svm.kernel == "linear" && !settings.svm.gamma.empty()) {
     throw InputError(
         "svm.gamma has no meaning for the linear kernel. Leave it out, or set svm.kernel.");
@@ -190,7 +195,8 @@ void check_planned_training(const PlannedTraining& planned, const Settings& sett
   model.settings = settings;
   model.tr_s = planned.runs.front().tr_s;
   model.mask = std::move(mask);
-  if (planned.has_all_events || !data.classes.empty()) model.classes = choose_classes(data, settings);
+  if (planned.has_all_events || !data.classes.empty())
+    model.classes = choose_classes(data, settings);
   if (planned.has_all_events && model.tr_s > 0) {
     check_labels(planned.runs, schedules_for(model, data), model, data);
     return;
@@ -240,7 +246,8 @@ void PreparedRuns::measure(const TrainingData& data, const Measuring& measuring)
   check_labels(infos, schedules, model, data);
   runs = measuring(readers);
   if (!model.settings.labels.lag_s) {
-    model.settings.labels.lag_s = estimate_lag_s(model, runs, events, can_follow_rest() && !is_regression(model.settings));
+    model.settings.labels.lag_s =
+        estimate_lag_s(model, runs, events, can_follow_rest() && !is_regression(model.settings));
     spdlog::info("estimated labels.lag_s = {:g}", lag_s(model.settings));
     schedules = schedules_for(model, data);
   }

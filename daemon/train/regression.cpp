@@ -25,28 +25,34 @@ class RegressionEstimator final : public Estimator {
   [[nodiscard]] TrainedReadout fit(const Subset& train) const override {
     const std::vector<Fold> folds = make_folds(*samples_, train, kMaxSearchFolds).list;
     std::vector<RegressionChoice> choices;
-    for (const Settings& each : kernels_to_try(*samples_, train, settings_)) choices.push_back(search(train, folds, each));
-    const RegressionChoice& choice = *std::ranges::min_element(choices, {}, &RegressionChoice::squared_error);
+    for (const Settings& each : kernels_to_try(*samples_, train, settings_))
+      choices.push_back(search(train, folds, each));
+    const RegressionChoice& choice =
+        *std::ranges::min_element(choices, {}, &RegressionChoice::squared_error);
 
     const FeatureMap map = fit_feature_map(*samples_, train, choice.settings);
     const Eigen::MatrixXf gram = gram_matrix(map.train_inputs);
     const Eigen::ArrayXd values = samples_->values_of(train);
-    const SvmSolution solution = SvrProblem(kernel_matrix(gram, gram.diagonal(), gram.diagonal(), choice.gamma), values)
-                                     .solve(choice.c, epsilon_for(train));
+    const SvmSolution solution =
+        SvrProblem(kernel_matrix(gram, gram.diagonal(), gram.diagonal(), choice.gamma), values)
+            .solve(choice.c, epsilon_for(train));
     TrainedReadout trained = assemble_readout(map, solution.coefficients, choice.c, choice.gamma);
     trained.weights.bias = solution.bias;
-    trained.training.regression = {.epsilon = epsilon_for(train), .lowest = values.minCoeff(), .highest = values.maxCoeff()};
+    trained.training.regression = {
+        .epsilon = epsilon_for(train), .lowest = values.minCoeff(), .highest = values.maxCoeff()};
     return trained;
   }
 
   void test(const TrainedReadout& trained, const Subset& test) override {
     SvmFunction svm(trained.weights);
-    for (const int sample : test) answers_[sample] = svm.decide(samples_->features[sample](trained.voxels))[0];
+    for (const int sample : test)
+      answers_[sample] = svm.decide(samples_->features[sample](trained.voxels))[0];
   }
 
   void summarise(TrainingRecord& record) const override {
     PairedSums sums;
-    for (const int sample : samples_->all()) sums.add(samples_->info[sample].value, answers_[sample]);
+    for (const int sample : samples_->all())
+      sums.add(samples_->info[sample].value, answers_[sample]);
     RegressionRecord regression = record.regression.value_or(RegressionRecord{});
     regression.correlation = sums.correlation();
     regression.error = sums.root_mean_square_difference();
@@ -59,7 +65,9 @@ class RegressionEstimator final : public Estimator {
   [[nodiscard]] Eigen::MatrixXf contrasts() const override { return Eigen::MatrixXf::Ones(1, 1); }
 
  private:
-  static double deviation_of(const Eigen::ArrayXd& values) { return std::sqrt((values - values.mean()).square().mean()); }
+  static double deviation_of(const Eigen::ArrayXd& values) {
+    return std::sqrt((values - values.mean()).square().mean());
+  }
 
   // The defaults follow the values' spread, so that their unit does not matter.
   [[nodiscard]] double unit_for(const Subset& train) const {
@@ -71,7 +79,8 @@ class RegressionEstimator final : public Estimator {
     return settings_.svm.epsilon.value_or(kUsualShare * unit_for(train));
   }
 
-  [[nodiscard]] RegressionChoice search(const Subset& train, const std::vector<Fold>& folds, const Settings& settings) const {
+  [[nodiscard]] RegressionChoice search(const Subset& train, const std::vector<Fold>& folds,
+                                        const Settings& settings) const {
     std::vector<GridLine> grid = make_grid(*samples_, train, settings);
     const auto c_count = std::ssize(grid.front().cs);
     for (GridLine& line : grid) {
@@ -84,12 +93,16 @@ class RegressionEstimator final : public Estimator {
       const FoldProducts products(*samples_, folds[f], settings);
       const Eigen::ArrayXd truths = samples_->values_of(folds[f].test);
       for (Eigen::Index g = 0; g < std::ssize(grid); ++g) {
-        SvrProblem problem(products.train_kernel(grid[g].gamma), samples_->values_of(folds[f].train));
+        SvrProblem problem(products.train_kernel(grid[g].gamma),
+                           samples_->values_of(folds[f].train));
         const Eigen::MatrixXf kernel = products.test_kernel(grid[g].gamma);
         SvmSolution solution;
         for (Eigen::Index i = 0; i < c_count; ++i) {
           if (solution.is_bounded) solution = problem.solve(grid[g].cs[i], epsilon_for(train));
-          errors[f](i, g) = (solution.decide(kernel).row(0).transpose().cast<double>().array() - truths).square().sum();
+          errors[f](i, g) =
+              (solution.decide(kernel).row(0).transpose().cast<double>().array() - truths)
+                  .square()
+                  .sum();
         }
       }
     });

@@ -25,7 +25,8 @@ std::vector<int> Samples::classes_of(const Subset& subset) const {
 }
 
 Eigen::ArrayXd Samples::values_of(const Subset& subset) const {
-  return Eigen::ArrayXd::NullaryExpr(std::ssize(subset), [&](Eigen::Index i) { return info[subset[i]].value; });
+  return Eigen::ArrayXd::NullaryExpr(std::ssize(subset),
+                                     [&](Eigen::Index i) { return info[subset[i]].value; });
 }
 
 std::vector<int> highest(const Eigen::ArrayXf& scores, Eigen::Index count) {

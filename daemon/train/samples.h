@@ -17,7 +17,7 @@ struct SampleInfo {
   double time_s;
   bool is_flagged = false;  // Tested like any other, but never trained on.
   int trial = -1;           // As in Label.
-  double value = 0;  // For regression, whose samples are all of one class.
+  double value = 0;         // For regression, whose samples are all of one class.
 };
 
 // A sound volume with no label, such as rest. It shows the noise.

@@ -110,7 +110,7 @@ Scored search_kernel(const Samples& samples, const Subset& subset, const std::ve
 
 // A standardised sample's squared length is about the number of features, which sets the units.
 std::vector<GridLine> make_grid(const Samples& samples, const Subset& subset,
-                                  const Settings& settings) {
+                                const Settings& settings) {
   const double unit = 1.0 / static_cast<double>(selected_count(samples, subset, settings));
   const auto& svm = settings.svm;
   std::vector<GridLine> grid;
@@ -132,7 +132,8 @@ SvmChoice middle_of_grid(const Samples& samples, const Subset& subset, Settings 
           Eigen::VectorXf::Zero(pair_count(samples.class_count))};
 }
 
-std::vector<Settings> kernels_to_try(const Samples& samples, const Subset& subset, const Settings& settings) {
+std::vector<Settings> kernels_to_try(const Samples& samples, const Subset& subset,
+                                     const Settings& settings) {
   if (settings.svm.kernel != "auto") return {settings};
   // The two winners of Song et al. 2011.
   Settings many = settings, few = settings;
@@ -147,7 +148,8 @@ std::vector<Settings> kernels_to_try(const Samples& samples, const Subset& subse
 SvmChoice search_grid(const Samples& samples, const Subset& subset, const Settings& settings) {
   const std::vector<Fold> folds = make_folds(samples, subset, kMaxSearchFolds).list;
   std::vector<Scored> scores;
-  for (const Settings& each : kernels_to_try(samples, subset, settings)) scores.push_back(search_kernel(samples, subset, folds, each));
+  for (const Settings& each : kernels_to_try(samples, subset, settings))
+    scores.push_back(search_kernel(samples, subset, folds, each));
   return std::ranges::min_element(scores, {}, &Scored::loss)->choice;
 }
 

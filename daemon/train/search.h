@@ -23,10 +23,12 @@ struct GridLine {
 };
 
 // The settings have one kernel.
-std::vector<GridLine> make_grid(const Samples& samples, const Subset& subset, const Settings& settings);
+std::vector<GridLine> make_grid(const Samples& samples, const Subset& subset,
+                                const Settings& settings);
 
 // With one kernel each. The first is to be preferred.
-std::vector<Settings> kernels_to_try(const Samples& samples, const Subset& subset, const Settings& settings);
+std::vector<Settings> kernels_to_try(const Samples& samples, const Subset& subset,
+                                     const Settings& settings);
 
 // Searches the grid for the best calibrated probabilities on held-out samples of `subset`, with
 // the feature map fitted anew in each fold. Offline it searches for the most votes, as the papers

@@ -133,11 +133,16 @@ SvrProblem::SvrProblem(const Eigen::MatrixXf& kernel, const Eigen::ArrayXd& valu
 SvmSolution SvrProblem::solve(double c, double epsilon) {
   svm_parameter parameters = parameters_for(EPSILON_SVR, c / unit_);
   parameters.p = epsilon / unit_;
-  const auto model = train_libsvm({static_cast<int>(targets_.size()), targets_.data(), rows_.data()}, parameters);
-  SvmSolution solution{Eigen::MatrixXf::Zero(targets_.size(), 1),
-                       Eigen::VectorXf::Constant(1, static_cast<float>(mean_ - (unit_ * model->rho[0]))), {}, false};
+  const auto model =
+      train_libsvm({static_cast<int>(targets_.size()), targets_.data(), rows_.data()}, parameters);
+  SvmSolution solution{
+      Eigen::MatrixXf::Zero(targets_.size(), 1),
+      Eigen::VectorXf::Constant(1, static_cast<float>(mean_ - (unit_ * model->rho[0]))),
+      {},
+      false};
   for (int v = 0; v < model->l; ++v) {
-    solution.coefficients(model->sv_indices[v] - 1, 0) = static_cast<float>(unit_ * model->sv_coef[0][v]);
+    solution.coefficients(model->sv_indices[v] - 1, 0) =
+        static_cast<float>(unit_ * model->sv_coef[0][v]);
     solution.is_bounded |= std::abs(model->sv_coef[0][v]) >= parameters.C;
   }
   return solution;

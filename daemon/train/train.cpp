@@ -23,18 +23,23 @@ std::vector<BaselineKind> choose_baselines(const PreparedRuns& prepared) {
 
 Eigen::MatrixXf t_maps_of(const Samples& samples, const Settings& settings) {
   const Selection selection = samples.activations->select(samples, samples.unflagged(), settings);
-  spdlog::log(selection.passed_count < std::ssize(selection.voxels) ? spdlog::level::warn : spdlog::level::info,
-              "{} voxels pass t > {:.2f}, and {} are used", selection.passed_count, selection.threshold, selection.voxels.size());
+  spdlog::log(selection.passed_count < std::ssize(selection.voxels) ? spdlog::level::warn
+                                                                    : spdlog::level::info,
+              "{} voxels pass t > {:.2f}, and {} are used", selection.passed_count,
+              selection.threshold, selection.voxels.size());
   return selection.t_values.transpose();
 }
 
 TrainedReadout train_on(const PreparedRuns& prepared, BaselineKind baseline,
-                           const std::function<void(double)>& on_progress) {
+                        const std::function<void(double)>& on_progress) {
   const Model& model = prepared.model;
   const CollectedSamples set = collect_samples(prepared, causal_cleaner(prepared, baseline));
   const Samples& samples = set.samples;
-  const auto estimator = (is_regression(model.settings) ? regression_estimator : classification_estimator)(samples, model.settings);
-  TrainedReadout trained = about(events_sources(prepared.events), [&] { return cross_validate(samples, *estimator, on_progress); });
+  const auto estimator =
+      (is_regression(model.settings) ? regression_estimator : classification_estimator)(
+          samples, model.settings);
+  TrainedReadout trained = about(events_sources(prepared.events),
+                                 [&] { return cross_validate(samples, *estimator, on_progress); });
   if (selects_by_glm(model.settings)) trained.t_maps = t_maps_of(samples, model.settings);
   trained.baseline = baseline;
   for (int& voxel : trained.voxels) voxel = model.mask[voxel];

@@ -58,7 +58,11 @@ struct VolumeView {
   VolumeView(Grid its_grid, VoxelType its_type, std::string_view its_bytes)
       : grid(std::move(its_grid)), type(its_type), bytes(its_bytes) {}
   VolumeView(const PackedVolume& volume)
-      : grid(volume.grid), type(volume.type), slope(volume.slope), intercept(volume.intercept), bytes(volume.bytes) {}
+      : grid(volume.grid),
+        type(volume.type),
+        slope(volume.slope),
+        intercept(volume.intercept),
+        bytes(volume.bytes) {}
 
   [[nodiscard]] bool is_missing() const { return bytes.empty(); }
 

@@ -60,7 +60,8 @@ TEST(Decoder, AllocatesNothingForAVolume) {
                                                       {"preprocess.slice_timing", "true"},
                                                       {"run.slice_times_s", slice_times()}}));
   Model with_regions = small_model();
-  with_regions.reference.regions = {small_model().readouts[0].voxels, small_model().readouts[1].voxels};
+  with_regions.reference.regions = {small_model().readouts[0].voxels,
+                                    small_model().readouts[1].voxels};
   for (const Model* model : {&small_model(), &rbf, &of_trials, &std::as_const(with_regions)}) {
     const std::size_t at_start = allocation_count();
     Decoder decoder(*model, model->settings, small_simulation().events(3), {.wants_voxels = true});

@@ -3,8 +3,8 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "cli/shared/inputs.h"
+#include "library/inputs.h"
+#include "library/training.h"
 
 namespace boldloop {
 namespace {
@@ -120,30 +120,18 @@ void TrainingInputs::add_options(const Command& command) {
 }
 
 TrainingData TrainingInputs::read(const Settings& settings) const {
-  TrainingData data;
   const std::vector<RunFiles> runs = runs_of(*this, settings);
-  const bool shares_events = events.size() == 1;
-  Settings for_events = settings;
+  const auto if_given = [](const Path& path) {
+    return path.empty() ? std::nullopt : std::optional<ImageSource>(path);
+  };
+  TrainingSources sources{
+      {}, {}, if_given(mask), if_given(roi), if_given(anat_of(*this, runs, settings)), {}, classes};
   for (const RunFiles& run : runs) {
-    // Opened now for its TR, and handed on so that a folder is not read twice.
-    auto opened = std::make_shared<std::unique_ptr<RunReader>>(open_run(run.bold, settings));
-    const RunInfo& info = (*opened)->info;
-    RunPlace place{info.volume_count};
-    if (shares_events)
-      place = {info.volume_count, static_cast<int>(data.runs.size()),
-               static_cast<int>(runs.size())};
-    data.events.push_back(read_events(run.events, info.tr_s, for_events, place));
-    follow_own_starts(data.events.back(), for_events);
-    data.runs.emplace_back([opened, path = run.bold, settings] {
-      return *opened ? std::move(*opened) : open_run(path, settings);
-    });
+    sources.runs.emplace_back(Path(run.bold));
+    if (events.size() != 1 || sources.events.empty()) sources.events.push_back({run.events});
   }
-  if (!mask.empty()) data.mask = read_mask(mask);
-  if (!roi.empty()) data.roi = read_mask(roi);
-  if (const Path scan = anat_of(*this, runs, settings); !scan.empty()) data.anat = read_mask(scan);
-  for (const std::string& tissue : tissues) data.tissues.push_back(read_mask(tissue));
-  for (const std::string& name : classes) data.classes.push_back(trim(name));
-  return data;
+  for (const Path tissue : tissues) sources.tissues.emplace_back(tissue);
+  return sources.read(settings);
 }
 
 }  // namespace boldloop

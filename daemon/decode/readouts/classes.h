@@ -10,7 +10,9 @@ namespace boldloop {
 // Each class's probability.
 class ClassReadout final : public Readout {
  public:
-  static bool applies(const ReadoutContext& context) { return context.trained != nullptr && !context.trained->training.regression; }
+  static bool applies(const ReadoutContext& context) {
+    return context.trained != nullptr && !context.trained->training.regression;
+  }
 
   explicit ClassReadout(const ReadoutContext& context)
       : Readout(trained_channel(context), names_of(context.model.classes)),
@@ -20,18 +22,25 @@ class ClassReadout final : public Readout {
 
   [[nodiscard]] const Classifier& classifier() const { return classifier_; }
 
-  // The log odds against rest where that is a class, and otherwise over those that rest itself earns.
+  // The log odds against rest where that is a class, and otherwise over those that rest itself
+  // earns.
   [[nodiscard]] double evidence(int class_index) const {
     const Eigen::ArrayXd& p = values();
     const auto log_of = [](double probability) { return std::log(std::max(probability, 1e-9)); };
     if (rest_ != kNoClass) return log_of(p[class_index]) - log_of(p[rest_]);
-    const auto log_odds = [&](double probability) { return log_of(probability) - log_of(1 - probability); };
-    return log_odds(p[class_index]) - log_odds(at_rest_.size() > 0 ? at_rest_[class_index] : 1.0 / static_cast<double>(p.size()));
+    const auto log_odds = [&](double probability) {
+      return log_of(probability) - log_of(1 - probability);
+    };
+    return log_odds(p[class_index]) - log_odds(at_rest_.size() > 0
+                                                   ? at_rest_[class_index]
+                                                   : 1.0 / static_cast<double>(p.size()));
   }
 
  private:
   static std::vector<std::string> names_of(const std::vector<std::string>& classes) {
-    return classes | std::views::transform([](const std::string& name) { return "classifier." + name; }) | std::ranges::to<std::vector>();
+    return classes |
+           std::views::transform([](const std::string& name) { return "classifier." + name; }) |
+           std::ranges::to<std::vector>();
   }
 
   void read(const Eigen::ArrayXf& features, Eigen::ArrayXd& values) override {

@@ -5,14 +5,17 @@
 namespace boldloop {
 
 // The name of a region's value, from 0.
-inline std::string region_value_name(std::size_t index) { return "region." + std::to_string(index + 1); }
+inline std::string region_value_name(std::size_t index) {
+  return "region." + std::to_string(index + 1);
+}
 
 // The per cent change of each region's mean. Those of the control regions follow, and are for the
 // control arm alone: they have no names, so nothing publishes them.
 class RegionReadout final : public Readout {
  public:
   static bool applies(const ReadoutContext& context) {
-    return !context.model.reference.regions.empty() || !context.model.reference.control_regions.empty();
+    return !context.model.reference.regions.empty() ||
+           !context.model.reference.control_regions.empty();
   }
 
   explicit RegionReadout(const ReadoutContext& context)
@@ -34,7 +37,9 @@ class RegionReadout final : public Readout {
     return names;
   }
 
-  void read(const Eigen::ArrayXf& features, Eigen::ArrayXd& values) override { values = 100 * features.cast<double>(); }
+  void read(const Eigen::ArrayXf& features, Eigen::ArrayXd& values) override {
+    values = 100 * features.cast<double>();
+  }
 };
 
 }  // namespace boldloop

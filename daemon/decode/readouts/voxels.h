@@ -15,15 +15,20 @@ class VoxelReadout final : public Readout {
   static bool applies(const ReadoutContext& context) { return context.wants_voxels; }
 
   explicit VoxelReadout(const ReadoutContext& context)
-      : Readout(context.channels.add({shared_masks(context.model), false, {context.settings, context.baseline}}), {}),
+      : Readout(context.channels.add(
+                    {shared_masks(context.model), false, {context.settings, context.baseline}}),
+                {}),
         unit_(is_by_trial(context.settings) ? 1 : 100) {
-    for (const Mask& mask : shared_masks(context.model)) voxels_.resize(voxels_.size() + std::ssize(mask));
+    for (const Mask& mask : shared_masks(context.model))
+      voxels_.resize(voxels_.size() + std::ssize(mask));
   }
 
   [[nodiscard]] const Eigen::ArrayXf& voxels() const { return voxels_; }
 
  private:
-  void read(const Eigen::ArrayXf& features, Eigen::ArrayXd& /*values*/) override { voxels_ = unit_ * features; }
+  void read(const Eigen::ArrayXf& features, Eigen::ArrayXd& /*values*/) override {
+    voxels_ = unit_ * features;
+  }
 
   float unit_;
   Eigen::ArrayXf voxels_;

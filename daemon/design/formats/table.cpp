@@ -57,7 +57,8 @@ double time_in(const std::string& cell, std::string_view column) {
 class RowReader {
  public:
   RowReader(const EventLog& log, const Settings& settings)
-      : log_(&log), settings_(&settings),
+      : log_(&log),
+        settings_(&settings),
         value_(is_regression(settings) ? log.table.column(settings.labels.target) : std::nullopt),
         is_log_(column_key(log.format.onset_column) != "onset"),
         onset_(required_column(log.table, log.format.onset_column, "events.onset_column")),
@@ -66,11 +67,12 @@ class RowReader {
                       : required_column(log.table, log.format.duration_column,
                                         "events.duration_column or events.duration_s")),
         name_(value_ ? log.table.column(log.format.name_column)
- : required_column(log.table, log.format.name_column, "events.name_column")) {}
+                     : required_column(log.table, log.format.name_column, "events.name_column")) {}
 
   void read(const TableRow& row) {
     const auto& cells = row.cells;
-    const std::string &onset = cells[onset_], &duration = cells[duration_], &name = name_ ? cells[*name_] : settings_->labels.target;
+    const std::string &onset = cells[onset_], &duration = cells[duration_],
+                      &name = name_ ? cells[*name_] : settings_->labels.target;
     // In a typed table, an empty time is a slip. A log has them wherever nothing was shown.
     const auto is_untimed = [&](const auto& cell) {
       return cell.empty() ? is_log_ : is_absent(cell);
@@ -140,13 +142,16 @@ class RowReader {
     if (!value_) return std::nullopt;
     const std::string& cell = cells[*value_];
     const auto value = parse_number(cell);
-    if (value || cell.empty() || is_absent(cell) || std::ranges::contains(settings_->labels.rest, fold_case(cell), fold_case))
+    if (value || cell.empty() || is_absent(cell) ||
+        std::ranges::contains(settings_->labels.rest, fold_case(cell), fold_case))
       return value;
-    throw InputError("the {} \"{:.40}\" is not a number. Give one, or n/a for an event that has none.", settings_->labels.target,
-                     is_plain_text(cell) ? cell : "?");
+    throw InputError(
+        "the {} \"{:.40}\" is not a number. Give one, or n/a for an event that has none.",
+        settings_->labels.target, is_plain_text(cell) ? cell : "?");
   }
 
-  void add(const std::string& onset, const std::string& duration, const std::string& name, std::optional<double> value) {
+  void add(const std::string& onset, const std::string& duration, const std::string& name,
+           std::optional<double> value) {
     Event event{time_in(onset, "onset") / log_->units_per_s, log_->format.duration_s,
                 fold_case(name) == "n/a" || name == "NULL" ? "" : name, value};
     if (event.duration_s == 0 && !(!name.empty() && is_start(name)))

@@ -50,18 +50,27 @@ void add_decoders(const Model& model, pb::Page& page) {
 
 void add_regression(const Model& model, pb::Page& page) {
   Figure figure(page, "Accuracy",
-                fmt::format("Cross-validated, in held-out {}, with the search for C inside each fold. The error is the root mean square. "
-                            "Always answering the mean would make an error of the deviation.", model.readouts.front().training.held_out));
-  figure.begin_table("decoders", {{"decoder", "Decoder"}, {"correlation", "Correlation", 3}, {"error", "Error", 3}, {"deviation", "Deviation", 3},
-                                  {"flagged_percent", "Flagged, %", 1}, {"kernel", "Kernel"}, {"voxels", "Voxels", 0},
+                fmt::format("Cross-validated, in held-out {}, with the search for C inside each "
+                            "fold. The error is the root mean square. "
+                            "Always answering the mean would make an error of the deviation.",
+                            model.readouts.front().training.held_out));
+  figure.begin_table("decoders", {{"decoder", "Decoder"},
+                                  {"correlation", "Correlation", 3},
+                                  {"error", "Error", 3},
+                                  {"deviation", "Deviation", 3},
+                                  {"flagged_percent", "Flagged, %", 1},
+                                  {"kernel", "Kernel"},
+                                  {"voxels", "Voxels", 0},
                                   {"support_percent", "Support vectors, %", 0}});
   for (const TrainedReadout& trained : model.readouts) {
     const TrainingRecord& training = trained.training;
     const RegressionRecord regression = training.regression.value_or(RegressionRecord{});
-    figure.add_row({use_of(trained), regression.correlation, regression.error, regression.deviation, 100 * training.flagged_share(),
-                    trained.weights.is_rbf() ? "RBF" : "linear", trained.voxels.size(), 100.0 * training.support_vectors / training.volumes});
+    figure.add_row({use_of(trained), regression.correlation, regression.error, regression.deviation,
+                    100 * training.flagged_share(), trained.weights.is_rbf() ? "RBF" : "linear",
+                    trained.voxels.size(), 100.0 * training.support_vectors / training.volumes});
   }
-  for (const std::string& doubt : doubts(model.readouts.front().training)) *figure->mutable_prose() += "Warning: " + doubt + " ";
+  for (const std::string& doubt : doubts(model.readouts.front().training))
+    *figure->mutable_prose() += "Warning: " + doubt + " ";
 }
 
 void add_confusion(const Model& model, pb::Page& page) {
@@ -120,10 +129,15 @@ pb::Page model_page(const Model& model) {
   pb::Page page;
   const bool regresses = is_regression(model.settings);
   const std::string& target = model.settings.labels.target;
-  page.set_title(regresses ? "A decoder of " + target : fmt::format("A decoder of {} classes", model.classes.size()));
-  page.set_note(fmt::format("It decodes {} {}. Its images have {}, and a TR of {:g} s.", model.settings.features.samples,
-                            regresses ? "by regression" : "as " + in_prose(model.classes, "or"), describe(model.reference.volume.grid), model.tr_s));
-  for (const auto add : regresses ? std::vector{add_regression, add_maps} : std::vector{add_decoders, add_confusion, add_maps}) add(model, page);
+  page.set_title(regresses ? "A decoder of " + target
+                           : fmt::format("A decoder of {} classes", model.classes.size()));
+  page.set_note(fmt::format("It decodes {} {}. Its images have {}, and a TR of {:g} s.",
+                            model.settings.features.samples,
+                            regresses ? "by regression" : "as " + in_prose(model.classes, "or"),
+                            describe(model.reference.volume.grid), model.tr_s));
+  for (const auto add : regresses ? std::vector{add_regression, add_maps}
+                                  : std::vector{add_decoders, add_confusion, add_maps})
+    add(model, page);
   Figure settings(page, "Settings",
                   describe_changes(changes({}, with({}, model_settings(model.settings)))) + ".");
   settings.begin_table("settings", {{"key", "Key"}, {"value", "Value"}},

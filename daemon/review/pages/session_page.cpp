@@ -93,7 +93,8 @@ void add_learning(const pb::SessionReport& report, pb::Page& page) {
 std::optional<double> chance_of(const pb::SessionReport& report) {
   std::set<int> counts;
   for (const pb::DayModel& model : report.models()) counts.insert(model.news().classes_size());
-  return counts.size() == 1 && *counts.begin() > 0 ? std::optional(1.0 / *counts.begin()) : std::nullopt;
+  return counts.size() == 1 && *counts.begin() > 0 ? std::optional(1.0 / *counts.begin())
+                                                   : std::nullopt;
 }
 
 void add_runs(const pb::SessionReport& report, pb::Page& page) {
@@ -104,7 +105,9 @@ void add_runs(const pb::SessionReport& report, pb::Page& page) {
                               {"phase", "Phase", 0},
                               {"volumes", "Volumes", 0},
                               {"withheld_percent", "Withheld, %", 1},
-                              {"accuracy", "Accuracy", 2}, {"correlation", "Correlation", 2}, {"error", "Error", 2},
+                              {"accuracy", "Accuracy", 2},
+                              {"correlation", "Correlation", 2},
+                              {"error", "Error", 2},
                               {"score", "Score", 2},
                               {"feedback", "Feedback", 2},
                               {"rewarded_percent", "Rewarded, %", 0},
@@ -117,8 +120,10 @@ void add_runs(const pb::SessionReport& report, pb::Page& page) {
         run,
         {run_name(report, run), summary.run_type(), summary.outcome(),
          known_if(report.phases_size() > 1 && run.phase() > 0, run.phase()), summary.volumes(),
-         100 * whole.withheld_share(), known_if(summary.has_accuracy(), summary.accuracy()), known_if(summary.has_correlation(), summary.correlation()), known_if(summary.has_error(), summary.error()),
-         known_if(run.has_score(), run.score()), known_if(whole.has_feedback(), whole.feedback()),
+         100 * whole.withheld_share(), known_if(summary.has_accuracy(), summary.accuracy()),
+         known_if(summary.has_correlation(), summary.correlation()),
+         known_if(summary.has_error(), summary.error()), known_if(run.has_score(), run.score()),
+         known_if(whole.has_feedback(), whole.feedback()),
          known_if(whole.has_reward_share(), 100 * whole.reward_share()),
          known_if(summary.latency_ms().median() > 0, summary.latency_ms().median()),
          known_if(summary.has_acquisition_to_display_ms(),
@@ -139,8 +144,11 @@ void add_runs(const pb::SessionReport& report, pb::Page& page) {
         "sent. ";
   if (!figure->muted().empty())
     note += "Runs that do not count are grey on this page, and are in no average or slope.";
-  if (std::ranges::any_of(report.runs(), [](const auto& run) { return run.summary().has_correlation(); }))
-    note += " The correlation and the root mean square error are of the estimates against the events' values.";
+  if (std::ranges::any_of(report.runs(),
+                          [](const auto& run) { return run.summary().has_correlation(); }))
+    note +=
+        " The correlation and the root mean square error are of the estimates against the events' "
+        "values.";
   figure->set_note(trim(note));
   figure.add_chart({"bars", "run", "correlation"});
   figure.add_chart({.kind = "bars", .x = "run", .y = "accuracy", .level = chance_of(report)});
@@ -191,7 +199,10 @@ void add_models(const pb::SessionReport& report, pb::Page& page) {
                                 {"model", "Model", 0},
                                 {"origin", "Origin"},
                                 {"classes", "Classes"},
-                                {"accuracy", "Cross-validated accuracy", 2}, {"target", "Target"}, {"correlation", "Cross-validated correlation", 2}, {"error", "Error", 2},
+                                {"accuracy", "Cross-validated accuracy", 2},
+                                {"target", "Target"},
+                                {"correlation", "Cross-validated correlation", 2},
+                                {"error", "Error", 2},
                                 {"warnings", "Warnings"}});
   for (const pb::DayModel& model : report.models()) {
     const pb::ModelNews& news = model.news();
@@ -199,7 +210,10 @@ void add_models(const pb::SessionReport& report, pb::Page& page) {
                     news.runs().empty()
                         ? news.origin()
                         : fmt::format("trained on runs {}", fmt::join(news.runs(), ", ")),
-                    fmt::to_string(fmt::join(news.classes(), ", ")), known_if(news.has_accuracy(), news.accuracy()), news.target(), known_if(news.has_correlation(), news.correlation()), known_if(news.has_error(), news.error()),
+                    fmt::to_string(fmt::join(news.classes(), ", ")),
+                    known_if(news.has_accuracy(), news.accuracy()), news.target(),
+                    known_if(news.has_correlation(), news.correlation()),
+                    known_if(news.has_error(), news.error()),
                     fmt::to_string(fmt::join(news.warnings(), " "))});
   }
 }

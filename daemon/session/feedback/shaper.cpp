@@ -4,14 +4,14 @@
 
 namespace boldloop {
 
-Shaper::Shaper(const Settings& settings, const Model* model, double tr_s, double threshold, unsigned format)
+Shaper::Shaper(const Settings& settings, const Model* model, double tr_s, double threshold,
+               unsigned format)
     : settings_(settings.feedback),
       tr_s_(tr_s),
       threshold_(threshold),
       weight_(settings_.smoothing_s > 0 ? -std::expm1(-tr_s / settings_.smoothing_s) : 1),
-      window_lag_s_(feedback_kind(settings).has_window
-                        ? std::max(0.0, settings_.window_s - tr_s) / 2
-                        : 0),
+      window_lag_s_(
+          feedback_kind(settings).has_window ? std::max(0.0, settings_.window_s - tr_s) / 2 : 0),
       range_(feedback_range(settings, model)),
       counts_only_shown_(format > 1 && settings_.timing == "intermittent") {}
 

@@ -18,7 +18,8 @@ class Shaper {
   };
 
   // `format` is that of the run's journal. The model may be null.
-  Shaper(const Settings& settings, const Model* model, double tr_s, double threshold, unsigned format);
+  Shaper(const Settings& settings, const Model* model, double tr_s, double threshold,
+         unsigned format);
 
   // For each volume in turn. It fills in the feedback, if there is any.
   void push(const Moment& moment, pb::Prediction& prediction);

@@ -237,7 +237,9 @@ void LiveRun::answer(Arrival& arrival) {
       is_behind ? -1 : 1000 * run().begin.tr_s(),
       [this, &stopwatch](const pb::Prediction& prediction) {
         // The run may have begun under a config that had one.
-        if (script_ == nullptr) return ScriptAnswer{Status::kScriptLate, std::nullopt, "the config no longer names a script."};
+        if (script_ == nullptr)
+          return ScriptAnswer{Status::kScriptLate, std::nullopt,
+                              "the config no longer names a script."};
         return script_->ask(*responder_->decoder(), prediction, stopwatch.total_ms());
       }};
   stopwatch.lap(Step::kReceive);

@@ -131,7 +131,8 @@ void ModelStore::take_trained(Model model, const TrainingSet& set, double second
   news.set_training_s(seconds);
   for (const unsigned number : std::views::keys(set)) news.add_runs(number);
   add(std::move(model), record, set);
-  spdlog::info("model {} is ready, from runs {} in {:.1f} s: cross-validated {}", history().last_model, fmt::join(news.runs(), ", "), seconds,
+  spdlog::info("model {} is ready, from runs {} in {:.1f} s: cross-validated {}",
+               history().last_model, fmt::join(news.runs(), ", "), seconds,
                describe_score(history().model_record(history().last_model).news()));
 }
 

@@ -21,8 +21,7 @@ Outlook look_ahead(const Study& study, const History& history, const Model* mode
   }
   const FeedbackKind& kind = feedback_kind(settings);
   const bool needs_classifier = kind.needs_training();
-  const TrainedReadout* classifier =
-      model != nullptr ? trained_for(*model, baseline) : nullptr;
+  const TrainedReadout* classifier = model != nullptr ? trained_for(*model, baseline) : nullptr;
   if (model != nullptr)
     outlook.baseline = name_of(classifier != nullptr ? classifier->baseline : baseline);
   const bool had_no_choice = needs_classifier && run.type != RunType::kTraining &&
@@ -30,8 +29,8 @@ Outlook look_ahead(const Study& study, const History& history, const Model* mode
   outlook.lacks_rest = outlook.events && baseline == BaselineKind::kRunning && !had_no_choice;
   if (run.type != RunType::kFeedback || !needs_classifier) return outlook;
 
-  const bool only_decodes =
-      kind.basis == Basis::kClassifier && run.place == 0 && run.target.empty() && !outlook.events && !run.follows_markers;
+  const bool only_decodes = kind.basis == Basis::kClassifier && run.place == 0 &&
+                            run.target.empty() && !outlook.events && !run.follows_markers;
   if (only_decodes && classifier != nullptr) return outlook;
   const bool is_accepted = history.is_accepted(history.next_model());
   outlook.obstacle = lack_of_classifier(classifier, is_accepted);
@@ -41,7 +40,9 @@ Outlook look_ahead(const Study& study, const History& history, const Model* mode
         "the model was trained on run {}, which is excluded. Scan or include enough training runs "
         "for a new one; boldloop ctl accept uses this one all the same.",
         disowned);
-  if (!outlook.obstacle.empty() || kind.basis != Basis::kClassifier || !run.target.empty() || run.follows_markers) return outlook;
+  if (!outlook.obstacle.empty() || kind.basis != Basis::kClassifier || !run.target.empty() ||
+      run.follows_markers)
+    return outlook;
   if (outlook.events) {
     outlook.obstacle = lack_of_target(*outlook.events, model->classes);
   } else {

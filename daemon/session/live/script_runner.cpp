@@ -10,9 +10,13 @@ namespace boldloop {
 namespace {
 
 // Decodes a run again, for the volumes that a script would have been given.
-void replay_to_script(const History& history, RunHistory run, bool has_ended, const ScriptKeeper::Tell& tell) {
+void replay_to_script(const History& history, RunHistory run, bool has_ended,
+                      const ScriptKeeper::Tell& tell) {
   const unsigned number = run.begin.model();
-  const auto model = history.model(number <= history.last_void_model && has_ended && history.next_model() > 0 ? history.next_model() : number);
+  const auto model =
+      history.model(number <= history.last_void_model && has_ended && history.next_model() > 0
+                        ? history.next_model()
+                        : number);
   if (!model || !tell(run.number, begin_message(run, *model, true))) return;
   // As they have since been corrected, or as its markers gave them.
   if (const auto events = run.events(); events && (has_ended || run.is_forgotten)) {
@@ -20,7 +24,8 @@ void replay_to_script(const History& history, RunHistory run, bool has_ended, co
     run.begin.set_follows_markers(false);
     for (const Event& event : events->list) to_proto(event, *run.begin.add_events());
   }
-  Assignments user = number <= history.last_void_model && has_ended ? history.startup->user : run.startup->user;
+  Assignments user =
+      number <= history.last_void_model && has_ended ? history.startup->user : run.startup->user;
   user.erase("feedback.kind");
   user["feedback.python"] = history.startup->user.at("feedback.python");
   Responder responder(run, model, user, pb::REAL);
@@ -38,8 +43,12 @@ void replay_to_script(const History& history, RunHistory run, bool has_ended, co
 
 }  // namespace
 
-ScriptRunner::ScriptRunner(const Study& study, const ScriptFile& file, Recorder& recorder, Publisher& publisher, ModelStore& models, Post post)
-    : recorder_(&recorder), publisher_(&publisher), models_(&models), file_(&file),
+ScriptRunner::ScriptRunner(const Study& study, const ScriptFile& file, Recorder& recorder,
+                           Publisher& publisher, ModelStore& models, Post post)
+    : recorder_(&recorder),
+      publisher_(&publisher),
+      models_(&models),
+      file_(&file),
       keeper_(file, [this, post = std::move(post)](const std::string& trouble, bool is_lost) {
         post([this, trouble, is_lost] {
           report(trouble);
@@ -64,9 +73,11 @@ std::vector<ScriptRunner::ToldRun> ScriptRunner::due_runs() const {
 void ScriptRunner::restart() {
   told_ = due_runs();
   History copy = history();
-  for (const ToldRun& told : told_) copy.runs[told.number - 1].entries = recorder_->entries_of(*history().run(told.number));
+  for (const ToldRun& told : told_)
+    copy.runs[told.number - 1].entries = recorder_->entries_of(*history().run(told.number));
   keeper_.restart([copy = std::move(copy), runs = told_](const ScriptKeeper::Tell& tell) {
-    for (const ToldRun& told : runs) replay_to_script(copy, *copy.run(told.number), told.has_ended, tell);
+    for (const ToldRun& told : runs)
+      replay_to_script(copy, *copy.run(told.number), told.has_ended, tell);
   });
 }
 
@@ -75,7 +86,8 @@ void ScriptRunner::review() {
   if (std::exchange(reviewed_, now) == now) return;
   const std::vector<ToldRun> due = due_runs();
   if (due == told_) return;
-  const bool is_same_run = !due.empty() && !told_.empty() && due.back().number == told_.back().number && !told_.back().has_ended;
+  const bool is_same_run = !due.empty() && !told_.empty() &&
+                           due.back().number == told_.back().number && !told_.back().has_ended;
   const auto earlier = std::span(told_).first(told_.size() - (is_same_run ? 1 : 0));
   if (due.empty() || !std::ranges::equal(earlier, std::span(due).first(due.size() - 1))) {
     restart();
@@ -97,25 +109,32 @@ void ScriptRunner::report(const std::string& trouble) {
   if (reported_.insert(trouble).second) publisher_->notify(NoticeKind::kScript, trouble);
 }
 
-ScriptAnswer ScriptRunner::ask(const Decoder& decoder, const pb::Prediction& prediction, double elapsed_ms) {
-  // The rest of the TR is for publishing. A volume that is late already keeps the script's state whole.
+ScriptAnswer ScriptRunner::ask(const Decoder& decoder, const pb::Prediction& prediction,
+                               double elapsed_ms) {
+  // The rest of the TR is for publishing. A volume that is late already keeps the script's state
+  // whole.
   constexpr double kShareOfTr = 0.8;
   constexpr std::size_t kMostErrorsInRun = 10;
   review();
   const RunHistory& run = *history().run();
   const double whole_s = kShareOfTr * run.begin.tr_s(), left_s = whole_s - (elapsed_ms / 1000);
-  ScriptAnswer answer = keeper_.ask(run.number, volume_message(decoder, prediction),
-                                    from_s(elapsed_ms < 1000 * run.begin.tr_s() ? std::max(left_s, 0.1 * whole_s) : whole_s), run.begin.tr_s());
+  ScriptAnswer answer = keeper_.ask(
+      run.number, volume_message(decoder, prediction),
+      from_s(elapsed_ms < 1000 * run.begin.tr_s() ? std::max(left_s, 0.1 * whole_s) : whole_s),
+      run.begin.tr_s());
   if (answer.status != Status::kScriptError) return answer;
   const std::string traceback = std::exchange(answer.detail, gist_of(answer.detail));
   // It may well need what the training runs are yet to give, and they show nothing.
   const bool is_training = run.type() == RunType::kTraining;
   if (reported_.size() < kMostErrorsInRun && reported_.insert(traceback).second) {
-    const std::string where = fmt::format("at volume {} of run {}, {} raised an error", prediction.volume(), run.number, file_->path.filename().string());
+    const std::string where =
+        fmt::format("at volume {} of run {}, {} raised an error", prediction.volume(), run.number,
+                    file_->path.filename().string());
     if (is_training) {
       spdlog::info("{}, which does no harm in a training run: {}", where, answer.detail);
     } else {
-      publisher_->notify(NoticeKind::kScript, fmt::format("{}, so it gives no feedback:\n{}", where, traceback));
+      publisher_->notify(NoticeKind::kScript,
+                         fmt::format("{}, so it gives no feedback:\n{}", where, traceback));
     }
   }
   return is_training ? ScriptAnswer{} : answer;

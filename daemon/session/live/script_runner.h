@@ -10,7 +10,8 @@ namespace boldloop {
 class ScriptRunner {
  public:
   // Tries the script, and brings it up to date. Refuses one that does not work.
-  ScriptRunner(const Study& study, const ScriptFile& file, Recorder& recorder, Publisher& publisher, ModelStore& models, Post post);
+  ScriptRunner(const Study& study, const ScriptFile& file, Recorder& recorder, Publisher& publisher,
+               ModelStore& models, Post post);
 
   // After any change in the history.
   void review();

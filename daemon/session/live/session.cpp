@@ -39,11 +39,13 @@ Session::Session(Study study, Surroundings surroundings)
       }) {
   if (study_.first_model) {
     const Outlook first = outlook();
-    Decoder(*study_.first_model, study_.settings, first.events, {.awaits_events = first.run.follows_markers})
+    Decoder(*study_.first_model, study_.settings, first.events,
+            {.awaits_events = first.run.follows_markers})
         .introduce(first.events);
   }
   if (study_.script)
-    script_ = std::make_unique<ScriptRunner>(study_, *study_.script, recorder_, publisher_, models_, surroundings_.post);
+    script_ = std::make_unique<ScriptRunner>(study_, *study_.script, recorder_, publisher_, models_,
+                                             surroundings_.post);
   outlook_ = outlook();
   const RunHistory* last = history().run();
   if (last == nullptr) return;
@@ -54,7 +56,8 @@ Session::Session(Study study, Surroundings surroundings)
         "this session's plan is finished. For another participant or day, choose a new "
         "session.folder.");
   // Even one that has ended, so that volumes which come again are known for its own.
-  live_ = std::make_unique<LiveRun>(study_, surroundings_, recorder_, publisher_, models_, script_.get());
+  live_ = std::make_unique<LiveRun>(study_, surroundings_, recorder_, publisher_, models_,
+                                    script_.get());
 }
 
 Recorder& Session::record_opening() {
@@ -267,7 +270,8 @@ void Session::begin_run(const Arrival& arrival) {
   for (const Event& event : ahead.events.value_or(Events{}).list)
     to_proto(event, *begin.add_events());
   recorder_.record(std::move(record));
-  live_ = std::make_unique<LiveRun>(study_, surroundings_, recorder_, publisher_, models_, script_.get());
+  live_ = std::make_unique<LiveRun>(study_, surroundings_, recorder_, publisher_, models_,
+                                    script_.get());
   spdlog::info("run {} began (\"{}\"){}", number, arrival.run_id,
                run.place == 0 ? ""
                               : fmt::format(" as planned run {} of {}, {}", run.place,

@@ -16,7 +16,8 @@ bool owes_feedback(const RunHistory& run) {
   const pb::RunBegin& begin = run.begin;
   return run.type() == RunType::kFeedback &&
          (begin.planned_run() > 0 || !begin.target().empty() || !begin.events().empty() ||
-          begin.follows_markers() || run.tally.has_signal() || feedback_kind(run.settings()).basis != Basis::kClassifier);
+          begin.follows_markers() || run.tally.has_signal() ||
+          feedback_kind(run.settings()).basis != Basis::kClassifier);
 }
 
 double cue_lead_s(const RunHistory& run) {

@@ -16,7 +16,8 @@ Startup::Startup(pb::Opening recorded)
 Events events_of(const EventMessages& messages, std::string source) {
   Events events{std::move(source), {}};
   for (const pb::Event& event : messages)
-    events.list.push_back({event.onset_s(), event.duration_s(), event.name(), event.has_value() ? std::optional(event.value()) : std::nullopt});
+    events.list.push_back({event.onset_s(), event.duration_s(), event.name(),
+                           event.has_value() ? std::optional(event.value()) : std::nullopt});
   return events;
 }
 

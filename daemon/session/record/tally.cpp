@@ -28,7 +28,8 @@ void RunTally::add(const pb::Prediction& prediction) {
   signal_count_ += prediction.has_signal() ? 1 : 0;
   feedback_sum_ += prediction.feedback();
   if (total_ms > deadline_ms_) counts_.set_deadlines_missed(counts_.deadlines_missed() + 1);
-  if (prediction.has_value() && prediction.has_label_value()) estimates_.add(prediction.label_value(), prediction.value());
+  if (prediction.has_value() && prediction.has_label_value())
+    estimates_.add(prediction.label_value(), prediction.value());
   if (prediction.label().empty() || status_of(prediction) == Status::kDiscarded ||
       status_of(prediction) == Status::kStopped)
     return;
@@ -66,7 +67,9 @@ std::string describe(const pb::RunSummary& summary) {
       summary.has_accuracy()
           ? fmt::format("; accuracy {:.3f} in {} labelled", summary.accuracy(), summary.labelled())
           : "";
-  if (summary.has_correlation()) accuracy = fmt::format("; correlation {:.3f}, error {:.3g}", summary.correlation(), summary.error());
+  if (summary.has_correlation())
+    accuracy =
+        fmt::format("; correlation {:.3f}, error {:.3g}", summary.correlation(), summary.error());
   const std::string feedback = summary.has_mean_feedback()
                                    ? fmt::format("; mean feedback {:.2f}", summary.mean_feedback())
                                    : "";

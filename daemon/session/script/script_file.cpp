@@ -8,7 +8,8 @@ namespace {
 
 std::size_t colon_in(const std::string& name) {
   const std::size_t colon = name.rfind(':');
-  return colon == std::string::npos || name.find('/', colon) != std::string::npos ? name.size() : colon;
+  return colon == std::string::npos || name.find('/', colon) != std::string::npos ? name.size()
+                                                                                  : colon;
 }
 
 }  // namespace
@@ -23,16 +24,23 @@ std::string script_function(const Settings& settings) {
 }
 
 ScriptFile::ScriptFile(const Settings& settings)
-    : path(absolute(script_path(settings))), function(script_function(settings)), command(settings.feedback.host) {
+    : path(absolute(script_path(settings))),
+      function(script_function(settings)),
+      command(settings.feedback.host) {
   constexpr std::size_t kMaxBytes = 1 << 20;
   if (function.empty())
-    throw InputError(R"(feedback.python names no function. Write "{}:score", with your function's name.)", path.filename().string());
+    throw InputError(
+        R"(feedback.python names no function. Write "{}:score", with your function's name.)",
+        path.filename().string());
   text = about(path.string(), [&] { return read_text(path); });
   if (text.size() > kMaxBytes)
-    throw InputError("{}: is larger than the limit of 1 MiB. Keep data and models in files of their own.", path.string());
+    throw InputError(
+        "{}: is larger than the limit of 1 MiB. Keep data and models in files of their own.",
+        path.string());
   if (!command.empty()) return;
   const Path interpreter = settings.feedback.interpreter;
-  command = {interpreter.has_parent_path() ? absolute(interpreter) : interpreter, "-u", "-c", std::string(embedded_boldloop_host_py())};
+  command = {interpreter.has_parent_path() ? absolute(interpreter) : interpreter, "-u", "-c",
+             std::string(embedded_boldloop_host_py())};
 }
 
 }  // namespace boldloop

@@ -17,7 +17,9 @@ constexpr seconds kShortestHang(2), kPauseBetweenStarts(2);
 }  // namespace
 
 ScriptKeeper::ScriptKeeper(const ScriptFile& file, OnTrouble on_trouble)
-    : file_(&file), on_trouble_(std::move(on_trouble)), thread_([this](const std::stop_token& stop) { work(stop); }) {}
+    : file_(&file),
+      on_trouble_(std::move(on_trouble)),
+      thread_([this](const std::stop_token& stop) { work(stop); }) {}
 
 void ScriptKeeper::work(const std::stop_token& stop) {
   const std::stop_callback give_up(stop, [this] { ++generation_; });
@@ -93,11 +95,13 @@ void ScriptKeeper::see_through(Step step, Clock::duration patience) {
     } else if (reply) {
       // A volume's error has been told already, or comes too late to matter.
       if (!reply->error().empty() && step.volume < 0)
-        on_trouble_(fmt::format("{} raised an error:\n{}", subject_of(step), reply->error()), false);
+        on_trouble_(fmt::format("{} raised an error:\n{}", subject_of(step), reply->error()),
+                    false);
     } else if (reply.error() == ScriptProcess::Trouble::kEnded) {
       lose(step, process_->ending());
     } else if (const auto now = Clock::now();
-               now - start > patience || std::max(start, wanted_since_.load()) < now - kLongestWorkInRun) {
+               now - start > patience ||
+               std::max(start, wanted_since_.load()) < now - kLongestWorkInRun) {
       lose(step, fmt::format("gave no answer for {:.0f} s", to_ms(now - start) / 1000));
     } else {
       continue;
@@ -108,8 +112,9 @@ void ScriptKeeper::see_through(Step step, Clock::duration patience) {
 
 void ScriptKeeper::lose(Step step, const std::string& how) {
   poisoned_.insert(step);
-  const std::string trouble = fmt::format("{} {}. It is started again, and given the session so far{}.", subject_of(step), how,
-                                          step.volume == Step::kStart ? "" : ", without that call");
+  const std::string trouble =
+      fmt::format("{} {}. It is started again, and given the session so far{}.", subject_of(step),
+                  how, step.volume == Step::kStart ? "" : ", without that call");
   process_.reset();
   on_trouble_(trouble, true);
 }
@@ -117,21 +122,26 @@ void ScriptKeeper::lose(Step step, const std::string& how) {
 std::string ScriptKeeper::subject_of(Step step) const {
   const std::string name = file_->path.filename();
   if (step.volume == Step::kStart) return fmt::format("as it was loaded, {}", name);
-  if (step.volume >= 0) return fmt::format("at volume {} of run {}, {}", step.volume, step.run, name);
-  return fmt::format("at the {} of run {}, {}", step.volume == Step::kBegin ? "beginning" : "end", step.run, name);
+  if (step.volume >= 0)
+    return fmt::format("at volume {} of run {}, {}", step.volume, step.run, name);
+  return fmt::format("at the {} of run {}, {}", step.volume == Step::kBegin ? "beginning" : "end",
+                     step.run, name);
 }
 
-ScriptAnswer ScriptKeeper::ask(int run, ScriptMessage message, Clock::duration patience, double tr_s) {
+ScriptAnswer ScriptKeeper::ask(int run, ScriptMessage message, Clock::duration patience,
+                               double tr_s) {
   const auto deadline = Clock::now() + patience;
   std::unique_lock lock(mutex_);
   // Once it has been busy for a volume's time, waiting would only hold up the daemon's other work.
-  const bool is_idle = changed_.wait_until(lock, std::min(deadline, busy_since_ + patience), [this] { return jobs_.empty(); });
+  const bool is_idle = changed_.wait_until(lock, std::min(deadline, busy_since_ + patience),
+                                           [this] { return jobs_.empty(); });
   lock.unlock();
   if (!is_idle || !process_) {
     wanted_since_ = std::min(wanted_since_.load(), Clock::now());
     withhold_call(message);
     tell(run, std::move(message));
-    return {Status::kScriptLate, std::nullopt, "the script is still busy, or is being started again."};
+    return {Status::kScriptLate, std::nullopt,
+            "the script is still busy, or is being started again."};
   }
   process_->ask(message);
   if (const auto reply = process_->await(deadline)) {
@@ -140,8 +150,11 @@ ScriptAnswer ScriptKeeper::ask(int run, ScriptMessage message, Clock::duration p
   }
   const Step step{run, static_cast<int>(message.request.volume().volume())};
   const std::string ending = process_->ending();
-  add([this, step, tr_s] { see_through(step, std::max<Clock::duration>(kShortestHang, from_s(2 * tr_s))); });
-  return {Status::kScriptLate, std::nullopt, ending.empty() ? "the script gave no answer in time." : "the script " + ending + "."};
+  add([this, step, tr_s] {
+    see_through(step, std::max<Clock::duration>(kShortestHang, from_s(2 * tr_s)));
+  });
+  return {Status::kScriptLate, std::nullopt,
+          ending.empty() ? "the script gave no answer in time." : "the script " + ending + "."};
 }
 
 }  // namespace boldloop

@@ -23,13 +23,15 @@ ScriptMessage begin_message(const RunHistory& run, const Model& model, bool is_r
 
 ScriptMessage volume_message(const Decoder& decoder, const pb::Prediction& prediction) {
   const Eigen::ArrayXf& voxels = decoder.find<VoxelReadout>()->voxels();
-  ScriptMessage message{{}, {reinterpret_cast<const char*>(voxels.data()), voxels.size() * sizeof(float)}};
+  ScriptMessage message{
+      {}, {reinterpret_cast<const char*>(voxels.data()), voxels.size() * sizeof(float)}};
   pb::ScriptVolume& volume = *message.request.mutable_volume();
   volume.set_volume(prediction.volume());
   volume.set_time_s(prediction.time_s());
   volume.set_event(decoder.event_at(static_cast<int>(prediction.volume())));
   volume.set_target(prediction.target());
-  for (int i = 0; i < prediction.regions_size(); ++i) volume.add_regions(decoder.find<RegionReadout>()->values()[i]);
+  for (int i = 0; i < prediction.regions_size(); ++i)
+    volume.add_regions(decoder.find<RegionReadout>()->values()[i]);
   *volume.mutable_probabilities() = prediction.probabilities();
   if (prediction.has_value()) volume.set_value(prediction.value());
   if (prediction.has_label_value()) volume.set_label_value(prediction.label_value());

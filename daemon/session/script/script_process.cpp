@@ -18,13 +18,16 @@ ScriptProcess::ScriptProcess(const ScriptFile& file) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot start " + file.command.front());
-  const auto child = try_to_spawn(file.command, {ends[1], ends[1], STDERR_FILENO}, file.path.parent_path());
+  const auto child =
+      try_to_spawn(file.command, {ends[1], ends[1], STDERR_FILENO}, file.path.parent_path());
   close(ends[1]);
   socket_ = ends[0];
   if (!child) {
     close(socket_);
-    throw InputError("{} cannot be run ({}). Name a Python that has NumPy in feedback.interpreter, or correct feedback.host.",
-                     file.command.front(), child.error().message());
+    throw InputError(
+        "{} cannot be run ({}). Name a Python that has NumPy in feedback.interpreter, or correct "
+        "feedback.host.",
+        file.command.front(), child.error().message());
   }
   child_ = *child;
   ScriptMessage message;
@@ -48,9 +51,12 @@ void ScriptProcess::ask(const ScriptMessage& message) {
 
 // False if the child has closed its end.
 bool ScriptProcess::exchange() {
-  const auto is_fine = [](ssize_t count) { return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR)); };
+  const auto is_fine = [](ssize_t count) {
+    return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+  };
   if (sent_bytes_ < outgoing_.size()) {
-    const ssize_t count = send(socket_, &outgoing_[sent_bytes_], outgoing_.size() - sent_bytes_, MSG_DONTWAIT | MSG_NOSIGNAL);
+    const ssize_t count = send(socket_, &outgoing_[sent_bytes_], outgoing_.size() - sent_bytes_,
+                               MSG_DONTWAIT | MSG_NOSIGNAL);
     sent_bytes_ += std::max<ssize_t>(count, 0);
     return is_fine(count);
   }
@@ -60,13 +66,16 @@ bool ScriptProcess::exchange() {
   return is_fine(count);
 }
 
-std::expected<pb::ScriptReply, ScriptProcess::Trouble> ScriptProcess::await(Clock::time_point deadline) {
+std::expected<pb::ScriptReply, ScriptProcess::Trouble> ScriptProcess::await(
+    Clock::time_point deadline) {
   constexpr std::size_t kMaxReplyBytes = 1 << 16;
   while (child_ != 0 && !incoming_.ends_with('\n')) {
     if (incoming_.size() > kMaxReplyBytes) return end("gave a reply of over 64 KiB");
-    pollfd watched{socket_, static_cast<short>(sent_bytes_ < outgoing_.size() ? POLLOUT : POLLIN), 0};
+    pollfd watched{socket_, static_cast<short>(sent_bytes_ < outgoing_.size() ? POLLOUT : POLLIN),
+                   0};
     const double left_ms = std::ceil(to_ms(deadline - Clock::now()));
-    if (poll(&watched, 1, static_cast<int>(std::max(left_ms, 0.0))) == 0) return std::unexpected(Trouble::kNotYet);
+    if (poll(&watched, 1, static_cast<int>(std::max(left_ms, 0.0))) == 0)
+      return std::unexpected(Trouble::kNotYet);
     if (!exchange()) return end();
   }
   if (child_ == 0) return end();
@@ -86,8 +95,9 @@ std::unexpected<ScriptProcess::Trouble> ScriptProcess::end(std::string how) {
     int status = 0;
     waitpid(std::exchange(child_, 0), &status, 0);
     if (how.empty())
-      how = WIFEXITED(status) ? fmt::format("ended with status {}", WEXITSTATUS(status))
-                              : fmt::format("crashed with signal {}", sigabbrev_np(WTERMSIG(status)));
+      how = WIFEXITED(status)
+                ? fmt::format("ended with status {}", WEXITSTATUS(status))
+                : fmt::format("crashed with signal {}", sigabbrev_np(WTERMSIG(status)));
     ending_ = std::move(how);
   }
   return std::unexpected(Trouble::kEnded);

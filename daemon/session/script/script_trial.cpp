@@ -19,9 +19,12 @@ pb::ScriptReply reply_in_trial(ScriptProcess& process, std::string_view work) {
   const auto reply = process.await(Clock::now() + kPatience);
   if (reply) return *reply;
   if (reply.error() == ScriptProcess::Trouble::kNotYet)
-    throw InputError("took over {} s {}. Check that it does not wait for anything.", kPatience.count(), work);
-  throw InputError("{} {}. Any last words of it are above. Check that feedback.interpreter has NumPy and all that it imports.",
-                   process.ending(), work);
+    throw InputError("took over {} s {}. Check that it does not wait for anything.",
+                     kPatience.count(), work);
+  throw InputError(
+      "{} {}. Any last words of it are above. Check that feedback.interpreter has NumPy and all "
+      "that it imports.",
+      process.ending(), work);
 }
 
 ScriptMessage made_up_run(const Study& study, const RunPlan& run) {
@@ -39,7 +42,8 @@ ScriptMessage made_up_run(const Study& study, const RunPlan& run) {
   if (study.first_model) {
     for (const Mask& mask : shared_masks(*study.first_model)) begin.add_voxel_counts(mask.size());
   } else {
-    begin.mutable_voxel_counts()->Resize(std::max(1, static_cast<int>(study.regions.size())), kGuessedVoxels);
+    begin.mutable_voxel_counts()->Resize(std::max(1, static_cast<int>(study.regions.size())),
+                                         kGuessedVoxels);
   }
   return message;
 }
@@ -47,14 +51,21 @@ ScriptMessage made_up_run(const Study& study, const RunPlan& run) {
 ScriptMessage made_up_volume(const Study& study, const RunPlan& run, const pb::ScriptRun& begin) {
   const Model* model = study.first_model ? &*study.first_model : nullptr;
   std::vector<float> voxels(std::reduce(begin.voxel_counts().begin(), begin.voxel_counts().end()));
-  std::ranges::generate(voxels, [random = std::mt19937(1), noise = std::normal_distribution<float>()] mutable { return noise(random); });
-  ScriptMessage message{{}, {reinterpret_cast<const char*>(voxels.data()), voxels.size() * sizeof(float)}};
+  std::ranges::generate(
+      voxels, [random = std::mt19937(1), noise = std::normal_distribution<float>()] mutable {
+        return noise(random);
+      });
+  ScriptMessage message{
+      {}, {reinterpret_cast<const char*>(voxels.data()), voxels.size() * sizeof(float)}};
   pb::ScriptVolume& volume = *message.request.mutable_volume();
   volume.set_event(std::string(run.follows_markers || study.plan.has_file(run) ? kRestName : ""));
   volume.set_target(run.target);
-  volume.mutable_regions()->Resize(static_cast<int>(model != nullptr ? model->reference.regions.size() : study.regions.size()), 0.1);
+  volume.mutable_regions()->Resize(
+      static_cast<int>(model != nullptr ? model->reference.regions.size() : study.regions.size()),
+      0.1);
   const std::vector<std::string> classes = known_classes(study, model);
-  for (const std::string& name : classes) (*volume.mutable_probabilities())[name] = 1.0 / static_cast<double>(classes.size());
+  for (const std::string& name : classes)
+    (*volume.mutable_probabilities())[name] = 1.0 / static_cast<double>(classes.size());
   if (is_regression(study.settings)) volume.set_value(1);
   volume.set_voxel_count(voxels.size());
   volume.set_calls(true);
@@ -67,20 +78,26 @@ void try_in_process(const Study& study, const ScriptFile& file) {
   if (!loaded.error().empty()) throw InputError("cannot be loaded. Mend it:\n{}", loaded.error());
 
   const std::vector<RunPlan> runs = study.plan.runs();
-  const auto scored = std::ranges::find_if(runs, [](const RunPlan& run) { return run.type != RunType::kTraining; });
+  const auto scored =
+      std::ranges::find_if(runs, [](const RunPlan& run) { return run.type != RunType::kTraining; });
   if (scored == runs.end()) return;
   const ScriptMessage begin = made_up_run(study, *scored);
-  for (const ScriptMessage& message : {begin, made_up_volume(study, *scored, begin.request.begin())}) {
+  for (const ScriptMessage& message :
+       {begin, made_up_volume(study, *scored, begin.request.begin())}) {
     process.ask(message);
     const std::string error = reply_in_trial(process, "on a made-up volume").error();
     if (error.empty()) continue;
     const bool follows_training = scored != runs.begin();
-    const bool may_lack_model = follows_training && (loaded.learns() || known_classes(study, nullptr).empty());
-    const bool may_be_its_size = !study.first_model && (error.contains("\nValueError") || error.contains("\nIndexError"));
+    const bool may_lack_model =
+        follows_training && (loaded.learns() || known_classes(study, nullptr).empty());
+    const bool may_be_its_size =
+        !study.first_model && (error.contains("\nValueError") || error.contains("\nIndexError"));
     if (!may_lack_model && !may_be_its_size)
       throw InputError("failed when it was tried on a made-up volume. Mend it:\n{}", error);
-    spdlog::warn("{}: failed on a made-up volume, which may be only because {}: {}", file.path.string(),
-                 may_lack_model ? "it has had no training run yet" : "the number of voxels is not known yet", gist_of(error));
+    spdlog::warn(
+        "{}: failed on a made-up volume, which may be only because {}: {}", file.path.string(),
+        may_lack_model ? "it has had no training run yet" : "the number of voxels is not known yet",
+        gist_of(error));
     return;
   }
 }
@@ -88,7 +105,8 @@ void try_in_process(const Study& study, const ScriptFile& file) {
 }  // namespace
 
 void try_script(const Study& study) {
-  if (study.script) about(study.script->path.string(), [&] { try_in_process(study, *study.script); });
+  if (study.script)
+    about(study.script->path.string(), [&] { try_in_process(study, *study.script); });
 }
 
 }  // namespace boldloop

@@ -66,7 +66,9 @@ void ArmAssignment::read_donor(const Settings& settings, pb::Opening& opening) {
   const Path folder =
       opening.donors(std::min<int>(static_cast<int>(opening.day()), opening.donors_size()) - 1);
   const History donor = about("trial.donor", [&] { return History::read(folder); });
-  const auto kind = feedback_kind(settings_under(donor.model(donor.next_model()).get(), donor.startup->user)).name;
+  const auto kind =
+      feedback_kind(settings_under(donor.model(donor.next_model()).get(), donor.startup->user))
+          .name;
   if (kind != feedback_kind(settings).name) {
     throw InputError("{}: its feedback.kind was {}, not {}. Give a donor from the same study.",
                      folder.string(), kind, feedback_kind(settings).name);

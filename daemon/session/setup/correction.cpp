@@ -26,8 +26,8 @@ Change change_of(std::string_view key) {
   if (is_under({"run.", "labels.", "artifact.", "atlas.mask", "atlas.regions", "session.classes",
                 "session.unsaved_triggers"}))
     return Change::kModels;
-  if (is_under(
-          {"feedback.target", "feedback.regions", "feedback.display", "feedback.accept_unfit", "feedback.python", "feedback.interpreter", "feedback.host"}))
+  if (is_under({"feedback.target", "feedback.regions", "feedback.display", "feedback.accept_unfit",
+                "feedback.python", "feedback.interpreter", "feedback.host"}))
     return Change::kFree;
   if (is_under({"feedback.", "trial.arm", "trial.control_target"})) return Change::kFeedback;
   Settings scratch;
@@ -174,7 +174,8 @@ std::optional<pb::Correction> find_correction(const History& history, const Stud
   if (was.script().empty() != is.script().empty() && !history.runs.empty())
     check_allowed(history, Change::kFeedback, was.script().empty() ? "no script" : "a script");
   // A fault in it must be open to mending, even after feedback.
-  if (was.script() != is.script() || script_function(history.startup->settings) != script_function(study.settings))
+  if (was.script() != is.script() ||
+      script_function(history.startup->settings) != script_function(study.settings))
     correction.add_changes("the script");
   correct_schedules(history, study, correction);
   if (changed.contains("session.runs")) correction.add_changes("the plan");

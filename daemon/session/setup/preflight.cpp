@@ -43,9 +43,13 @@ void check_masks(const Study& study) {
 void check_script_keys(const Study& study, const FeedbackKind& kind) {
   const auto& feedback = study.settings.feedback;
   if (kind.basis == Basis::kScript && feedback.python.empty())
-    throw InputError(R"(feedback.kind = python needs a function. Name it as feedback.python = "lab.py:score".)");
-  if (!feedback.python.empty() && study.user.contains("feedback.kind") && fold_case(feedback.kind) != "python")
-    throw InputError("feedback.python would not be used, since feedback.kind is {}. Leave one of them out.", feedback.kind);
+    throw InputError(
+        R"(feedback.kind = python needs a function. Name it as feedback.python = "lab.py:score".)");
+  if (!feedback.python.empty() && study.user.contains("feedback.kind") &&
+      fold_case(feedback.kind) != "python")
+    throw InputError(
+        "feedback.python would not be used, since feedback.kind is {}. Leave one of them out.",
+        feedback.kind);
 }
 
 void check_feedback(const Study& study) {
@@ -87,7 +91,9 @@ void check_feedback(const Study& study) {
         "the yoked arm needs a donor. Set trial.donor, for every participant of a blinded trial.");
   if (!study.arms.must_serve(pb::CONTROL)) return;
   if (kind.basis == Basis::kScript || kind.basis == Basis::kRegression)
-    throw InputError("feedback of the kind {} has no control class or region. Take the yoked arm for a sham.", kind.name);
+    throw InputError(
+        "feedback of the kind {} has no control class or region. Take the yoked arm for a sham.",
+        kind.name);
   require_regions(
       first_model ? first_model->reference.control_regions.size() : study.control_regions.size(),
       "trial.control_regions");
@@ -126,7 +132,8 @@ void check_run(const Study& study, const RunPlan& run, bool has_classifier) {
   if (!has_schedule && settings.feedback.timing == "intermittent")
     throw InputError("run {} has no blocks for intermittent feedback. Give it events or markers.",
                      number);
-  if (feedback_kind(settings).basis != Basis::kClassifier || !run.target.empty() || run.place == 0) return;
+  if (feedback_kind(settings).basis != Basis::kClassifier || !run.target.empty() || run.place == 0)
+    return;
   if (!has_schedule)
     throw InputError("run {} has no class to feed back. Give it a target, events or markers.",
                      number);
@@ -144,7 +151,9 @@ void check_plan(const Study& study) {
   for (const RunPlan& run : study.plan.runs()) {
     has_classifier = has_classifier || run.type == RunType::kTraining;
     if (run.type == RunType::kTraining && run.follows_markers && is_regression(study.settings))
-      throw InputError("run {} follows markers, which have no {} to train on. Give it an events file.", run.place, study.settings.labels.target);
+      throw InputError(
+          "run {} follows markers, which have no {} to train on. Give it an events file.",
+          run.place, study.settings.labels.target);
     if (run.type != RunType::kTraining) check_run(study, run, has_classifier);
   }
   if (!study.first_model) check_targets(study, nullptr);
@@ -204,7 +213,7 @@ std::vector<std::string> known_classes(const Study& study, const Model* model) {
 }
 
 bool wants_classifier(const Study& study) {
-  return feedback_kind(study.settings.feedback.kind).region_count == 0 ||
+  return feedback_kind(study.settings).needs_training() ||
          known_classes(study, nullptr).size() != 1;
 }
 
@@ -268,9 +277,14 @@ void preflight_training(const Study& study, const Model& base) {
 void check_kind_fits(const Settings& settings) {
   const FeedbackKind& kind = feedback_kind(settings);
   if (kind.basis == Basis::kClassifier && is_regression(settings))
-    throw InputError("feedback.kind = {} needs classes, but the model estimates {} by regression. Give the kind value.", kind.name, settings.labels.target);
+    throw InputError(
+        "feedback.kind = {} needs classes, but the model estimates {} by regression. Give the kind "
+        "value.",
+        kind.name, settings.labels.target);
   if (kind.basis == Basis::kRegression && !is_regression(settings))
-    throw InputError("feedback.kind = value needs regression. Set labels.target, or give a model from train --target.");
+    throw InputError(
+        "feedback.kind = value needs regression. Set labels.target, or give a model from train "
+        "--target.");
 }
 
 void check_regions_differ(const Study& study, const Reference& reference) {

@@ -18,7 +18,14 @@ Measure sliding_correlation(const Settings& settings, double tr_s) {
 }  // namespace
 
 FeedbackKind correlation_feedback() {
-  return {.name = "correlation", .meaning = "the correlation of two regions in a sliding window", .unit = "correlation", .basis = Basis::kRegions, .region_count = 2, .range = {-1, 1}, .make = sliding_correlation, .has_window = true};
+  return {.name = "correlation",
+          .meaning = "the correlation of two regions in a sliding window",
+          .unit = "correlation",
+          .basis = Basis::kRegions,
+          .region_count = 2,
+          .range = {-1, 1},
+          .make = sliding_correlation,
+          .has_window = true};
 }
 
 }  // namespace boldloop

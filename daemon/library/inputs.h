@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
-
-#include "decode/decoder.h"
+#include "library/decoding.h"
 #include "train/train.h"
 
 namespace boldloop {
@@ -22,18 +20,7 @@ bool is_scan(const Path& path);
 // Refuses to write anything but an image over a scan.
 void protect_scan(const Path& output);
 
-// A model, the user's settings on top of its own, and the run and its schedule if there are any.
-struct DecodingInputs {
-  DecodingInputs(const std::string& model_path, const std::vector<std::string>& events_paths,
-                 const Assignments& user, const Path& run_path = {});
-
-  // Says which of the model's classifiers it took.
-  [[nodiscard]] Decoder make_decoder() const;
-
-  Model model;
-  Settings settings;
-  std::unique_ptr<RunReader> run;
-  std::optional<Events> events;
-};
+// Their complaints reach the user as errors that name the file.
+void silence_libraries();
 
 }  // namespace boldloop

@@ -1,4 +1,4 @@
-#include "cli/shared/model_report.h"
+#include "library/model_report.h"
 
 #include <fmt/ranges.h>
 
@@ -42,19 +42,26 @@ std::string checks_as_text(const Model& model, const TrainingRecord& training) {
   return text + "\n";
 }
 
-std::string classifier_as_text(const Model& model, const TrainedReadout& trained) {
+std::string score_as_text(const Model& model, const TrainingRecord& training) {
+  if (const auto& regression = training.regression)
+    return fmt::format("correlation {:.3f} and error {:.3g} (always answering the mean: {:.3g})",
+                       regression->correlation, regression->error, regression->deviation);
+  return fmt::format("accuracy {:.3f} (balanced {:.3f}, chance {:.3f})", training.accuracy(),
+                     training.balanced_accuracy(), 1.0 / static_cast<double>(model.classes.size()));
+}
+
+std::string readout_as_text(const Model& model, const TrainedReadout& trained) {
   const TrainingRecord& training = trained.training;
   const std::string_view without = model.readouts.size() > 1 ? "Without" : "With or without";
   std::string text = fmt::format("{} a schedule ({} baseline)\n",
                                  trained.baseline == BaselineKind::kRest ? "With" : without,
                                  name_of(trained.baseline));
-  text += fmt::format(
-      "  Cross-validated accuracy {:.3f} (balanced {:.3f}, chance {:.3f}), {} folds of whole {}\n",
-      training.accuracy(), training.balanced_accuracy(),
-      1.0 / static_cast<double>(model.classes.size()), training.folds, training.held_out);
+  text += fmt::format("  Cross-validated {}, {} folds of whole {}\n",
+                      score_as_text(model, training), training.folds, training.held_out);
   text += trained.weights.is_rbf() ? fmt::format("  RBF SVM, gamma {:.3g}", trained.weights.gamma)
                                    : "  Linear SVM";
   text += fmt::format(", C {:.3g}, {} voxels", training.c, trained.voxels.size());
+  if (training.regression) text += fmt::format(", epsilon {:.3g}", training.regression->epsilon);
   if (training.components > 0) text += fmt::format(" in {} components", training.components);
   text += fmt::format(", {} of {} {} are support vectors\n", training.support_vectors,
                       training.volumes, model.settings.features.samples);
@@ -62,21 +69,29 @@ std::string classifier_as_text(const Model& model, const TrainedReadout& trained
     text += fmt::format("  {} labelled volumes got no prediction, and count as errors\n",
                         training.unanswered.sum());
   }
-  if (model.format_version > 1) text += checks_as_text(model, training);
+  if (model.format_version > 1 && !training.regression) text += checks_as_text(model, training);
   for (const std::string& doubt : doubts(training)) text += fmt::format("  Warning: {}\n", doubt);
-  return text + "\n" + confusion_as_text(model.classes, training);
+  return training.regression ? text : text + "\n" + confusion_as_text(model.classes, training);
 }
 
 void fill_report(const Model& model, const TrainedReadout& trained, pb::DecoderReport& report) {
   const TrainingRecord& training = trained.training;
   report.set_baseline(std::string(name_of(trained.baseline)));
-  report.set_accuracy(training.accuracy());
-  report.set_balanced_accuracy(training.balanced_accuracy());
+  if (const auto& regression = training.regression) {
+    report.set_correlation(regression->correlation);
+    report.set_error(regression->error);
+    report.set_deviation(regression->deviation);
+    report.set_epsilon(regression->epsilon);
+  } else {
+    report.set_accuracy(training.accuracy());
+    report.set_balanced_accuracy(training.balanced_accuracy());
+  }
   for (const auto& counts : training.confusion.rowwise()) {
     auto* row = report.add_confusion();
     for (const int count : counts) row->add_values()->set_number_value(count);
   }
-  report.set_unanswered(training.unanswered.sum());
+  report.set_unanswered(training.regression ? training.regression->unanswered
+                                            : training.unanswered.sum());
   report.set_held_out(training.held_out);
   report.set_folds(training.folds);
   report.set_kernel(trained.weights.is_rbf() ? "rbf" : "linear");
@@ -99,9 +114,10 @@ void fill_report(const Model& model, const TrainedReadout& trained, pb::DecoderR
 
 std::string model_as_text(const Model& model) {
   std::string text = fmt::format(
-      "Classes: {}\nImages: {}, TR {:g} s; {} voxels in the mask\nLabels lag by {:g} s\n",
-      fmt::join(model.classes, ", "), describe(model.reference.volume.grid), model.tr_s,
-      model.mask.size(), lag_s(model.settings));
+      "{}\nImages: {}, TR {:g} s; {} voxels in the mask\nLabels lag by {:g} s\n",
+      is_regression(model.settings) ? "Target: " + model.settings.labels.target
+                                    : fmt::format("Classes: {}", fmt::join(model.classes, ", ")),
+      describe(model.reference.volume.grid), model.tr_s, model.mask.size(), lag_s(model.settings));
   for (const auto& [name, masks] :
        {std::pair("Tissue", &model.reference.tissues),
         std::pair("Region", &model.reference.regions),
@@ -109,7 +125,7 @@ std::string model_as_text(const Model& model) {
     for (const Mask& mask : *masks) text += fmt::format("{}: {} voxels\n", name, mask.size());
   }
   for (const TrainedReadout& trained : model.readouts)
-    text += "\n" + classifier_as_text(model, trained);
+    text += "\n" + readout_as_text(model, trained);
   return text;
 }
 
@@ -128,7 +144,11 @@ std::string model_as_json(const Model& model) {
   report.mutable_settings()->insert(settings.begin(), settings.end());
   for (const TrainedReadout& trained : model.readouts)
     fill_report(model, trained, *report.add_decoders());
-  if (!model.readouts.empty()) {
+  report.set_target(model.settings.labels.target);
+  if (!model.readouts.empty() && is_regression(model.settings)) {
+    report.set_correlation(report.decoders(0).correlation());
+    report.set_error(report.decoders(0).error());
+  } else if (!model.readouts.empty()) {
     report.set_accuracy(report.decoders(0).accuracy());
     *report.mutable_confusion() = report.decoders(0).confusion();
   }
