@@ -66,7 +66,7 @@ Activations::Answer Activations::fit(const Question& question) const {
   // After the classes, a regressor for each other name, and one for all trials that are held out.
   std::map<std::string, Eigen::Index> others;
   Eigen::MatrixXd task = Eigen::MatrixXd::Zero(std::ssize(question.volumes), class_count);
-  for (int i = 0; const auto& [event, own_class] : trials) {
+  for (int i = 0; const auto& [event, own_class, spelling] : trials) {
     Eigen::Index column = question.trial_classes[i++];
     if (column == kNoClass) {
       column =

@@ -6,7 +6,7 @@ namespace boldloop {
 
 // Those that a lab's own code gets: the regions', one region after another, or else the mask's.
 inline std::vector<Mask> shared_masks(const Model& model) {
-  return model.reference.regions.empty() ? std::vector{model.mask} : model.reference.regions;
+  return model.reference.regions.empty() ? std::vector<Mask>{model.mask} : model.reference.regions;
 }
 
 // The cleaned voxels themselves, in per cent, or as t values for trials. None is published.
