@@ -14,7 +14,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 SCHEMAS = {"feedback.proto": "Feedback messages", "control.proto": "Control messages",
-           "volume.proto": "Scanner messages"}
+           "volume.proto": "Scanner messages", "script.proto": "Script messages"}
 # Debian ships it without type information.
 DESCRIPTORS: Any = importlib.import_module("google.protobuf.descriptor_pb2")
 FILE, MESSAGE = DESCRIPTORS.FileDescriptorProto, DESCRIPTORS.DescriptorProto
@@ -25,8 +25,9 @@ INTRODUCTION = """\
 # Reference
 
 Every [setting](#settings), and every field of the [feedback](#feedback-messages),
-[control](#control-messages) and [scanner](#scanner-messages) messages. JSON has the same names.
-It leaves out an `optional` field or a message that is absent, and gives all others."""
+[control](#control-messages), [scanner](#scanner-messages) and [script](#script-messages) messages.
+JSON has the same names. It leaves out an `optional` field or a message that is absent, and gives
+all others."""
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:

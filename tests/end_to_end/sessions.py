@@ -115,5 +115,8 @@ class Lab:
     def ctl(self, *arguments):
         return json.loads(boldloop("ctl", "--config", self.config, "--json", *arguments).stdout)
 
+    def wait_for_script(self):
+        until(lambda: not self.ctl("status")["is_script_busy"], 120)
+
     def outcomes(self):
         return [(run["planned_run"], run["outcome"]) for run in self.ctl("status")["runs"]]

@@ -39,6 +39,8 @@ ELSEWHERE = {
     # The others measure the figures of docs/performance.md, which takes minutes.
     r"tools/run (\w+)": lambda job: f"\n  {job})" in (ROOT / "tools" / "run").read_text(),
     r"/usr/bin/python3 (tools/benchmarks/\S+)": lambda script: (ROOT / script).exists(),
+    # test_python.py installs the wheel.
+    r"pip install build/(\S+)$": lambda wheel: wheel == "boldloop-*.whl",
     # test_install.py makes this package, and unpacks it without root.
     r"sudo apt install \./build/(\S+)$": lambda package: package == "boldloop_*.deb",
 }

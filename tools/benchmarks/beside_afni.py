@@ -30,12 +30,12 @@ def slope_ms(work: Callable[[Path], object], run: Path, discard: int, scratch: P
     return 1000 * (times_s[1] - times_s[0]) / (counts[1] - counts[0])
 
 
-def live_ms(model: Path, run: Path, events: Path,
-            interval_s: float) -> tuple[list[float], list[float]]:
+def live_ms(model: Path, run: Path, events: Path, interval_s: float,
+            *options: str) -> tuple[list[float], list[float]]:
     """Each volume's latency as the daemon reports it, and from this process's send to receive."""
     source = free_url()
     frames = [message.SerializeToString() for message in volume_messages(run, "bench")[:110]]
-    with serving(model, events, source) as (context, display, _):
+    with serving(model, events, source, *options) as (context, display, _):
         scanner = context.socket(zmq.DEALER)
         scanner.connect(tcp(source))
         timed = time_answers(display, interval_s,

@@ -11,13 +11,18 @@ import beside_nilearn
 import beside_pydicom
 import beside_sklearn
 import endurance
+import from_python
 import wide
 from daemon import boldloop
 
 
-def simulated(size: str, interval_s: float, scratch: Path) -> None:
+def simulate(size: str, scratch: Path) -> Path:
     boldloop("simulate", "--runs", "3", "--size", size, "-o", scratch / "simulated")
-    beside_afni.compare(scratch / "simulated", 0, interval_s, scratch)
+    return scratch / "simulated"
+
+
+def simulated(size: str, interval_s: float, scratch: Path) -> None:
+    beside_afni.compare(simulate(size, scratch), 0, interval_s, scratch)
 
 
 def parts(data: Path, interval_s: float) -> dict[str, Callable[[Path], None]]:
@@ -29,6 +34,9 @@ def parts(data: Path, interval_s: float) -> dict[str, Callable[[Path], None]]:
         "large": lambda scratch: simulated("104x104x72", interval_s, scratch),
         "real-mosaic": lambda scratch: beside_afni.compare_mosaics(mosaics, interval_s, scratch),
         "real-folder": lambda scratch: beside_pydicom.compare(mosaics, interval_s, scratch),
+        "real-python": lambda scratch: from_python.measure(data / "decnef", 5, interval_s, scratch),
+        "python": lambda scratch: from_python.measure(simulate("104x104x72", scratch), 0,
+                                                      interval_s, scratch),
         "search": beside_sklearn.compare_searches,
         "permute": beside_sklearn.compare_permutations,
         "real-glm": lambda scratch: beside_nilearn.compare(data / "decnef", scratch),
