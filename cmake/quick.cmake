@@ -25,7 +25,6 @@ if(NOT BOLDLOOP_QUICK)
 endif()
 
 set(CMAKE_CXX_FLAGS_RELEASE "-DEIGEN_NO_DEBUG")
-add_compile_options(-Wno-deprecated-declarations)  # Clang finds one inside GCC 12's own library.
 if(BOLDLOOP_SANITIZER)
   add_compile_options(-gline-tables-only)
 endif()

@@ -21,7 +21,6 @@ class InputError(Error, ValueError):
     """You can put this right. The message names the file or key, the cause and the remedy."""
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p)
 def _log(level: int, text: bytes) -> None:
     logging.getLogger("boldloop").log(10 * level, "%s", text.decode(errors="replace"))
 
@@ -35,7 +34,8 @@ _native.boldloop_call.argtypes = ctypes.c_char_p, ctypes.c_void_p
 _native.boldloop_call.restype = ctypes.c_void_p
 _native.boldloop_reply.argtypes = _native.boldloop_free.argtypes = ctypes.c_void_p,
 _native.boldloop_reply.restype = ctypes.c_char_p
-_native.boldloop_begin(_log)
+_log_callback = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p)(_log)  # It must stay alive.
+_native.boldloop_begin(_log_callback)
 
 
 class Reply:

@@ -14,16 +14,16 @@ namespace {
 // Without a lock, since the function takes Python's own.
 class LogForwarder final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
-  explicit LogForwarder(LogFunction log) : log_(log) {}
+  explicit LogForwarder(LogFunction forward) : forward_(forward) {}
 
  protected:
   void sink_it_(const spdlog::details::log_msg& message) override {
-    log_(message.level, std::string(message.payload.data(), message.payload.size()).c_str());
+    forward_(message.level, std::string(message.payload.data(), message.payload.size()).c_str());
   }
   void flush_() override {}
 
  private:
-  LogFunction log_;
+  LogFunction forward_;
 };
 
 }  // namespace

@@ -228,6 +228,7 @@ def test_regions_are_plotted_in_every_kind_of_run(start, simulated, browser, url
         signal = column(predictions := lab.play(simulated.bold[run]), "signal")
         page.shows("#place", f"planned run {run + 1} of 3 · 78 of 78")
         page.shows("#legend", f"Volume 77 of run {run + 1}. Orange: the region")
+        until(lambda: len(page.evaluate(CHARTS)[0]["series"][0]["values"]) == 78)
         chart = page.evaluate(CHARTS)[0]
         assert (chart["y"], chart["series"][0]["label"]) == ("Change, %", "1: box.nii")
         drawn, known = np.array(chart["series"][0]["values"], float), ~np.isnan(signal)

@@ -29,8 +29,7 @@ def run(*command, **options):
 
 
 def install(wheel, python, folder):
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-index", "--no-deps",
-        "--target", folder, wheel)
+    run(python, "-m", "pip", "install", "--no-index", "--no-deps", "--target", folder, wheel)
     return folder
 
 

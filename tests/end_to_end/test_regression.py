@@ -58,7 +58,7 @@ def test_the_estimates_are_svm_trains(rated, tmp_path, kernel):
         subprocess.run(list(map(str, command)), cwd=tmp_path, check=True, capture_output=True)
     ours = numbers([row for row in rows if row["status"] == "ok"], "value")
     assert abs(ours - np.loadtxt(tmp_path / "estimates")).max() < 0.01
-    assert figures(numbers(rows, "value"), numbers(rows, "label_value"))[0] > 0.7
+    assert figures(numbers(rows, "value"), numbers(rows, "label"))[0] > 0.7
 
 
 def test_the_figures_are_those_of_held_out_runs(rated, tmp_path):
@@ -72,7 +72,7 @@ def test_the_figures_are_those_of_held_out_runs(rated, tmp_path):
         rows += [row for row in decode(tmp_path / "model", rated.bold[left], rated.events[left])
                  if row["status"] == "ok"]
     assert (report["correlation"], report["error"]) == pytest.approx(
-        figures(numbers(rows, "value"), numbers(rows, "label_value")), abs=0.03)
+        figures(numbers(rows, "value"), numbers(rows, "label")), abs=0.03)
     assert "accuracy" not in report
 
 
@@ -82,9 +82,10 @@ def test_values_that_mean_nothing_are_warned_of(simulated, tmp_path):
         table = pd.read_csv(events, sep="\t")
         table.assign(noise=random.normal(size=len(table))).to_csv(tmp_path / events.name,
                                                                   index=False)
-    report = train("--bold", *simulated.bold, "--events", *sorted(tmp_path.glob("*.tsv")),
-                   "--target", "noise", "-o", tmp_path / "model")
-    assert report["correlation"] < 0.4 and "chance" in " ".join(report["warnings"])
+    result = boldloop("train", "--bold", *simulated.bold, "--events",
+                      *sorted(tmp_path.glob("*.tsv")), "--target", "noise", "-o",
+                      tmp_path / "model", "--json")
+    assert json.loads(result.stdout)["correlation"] < 0.4 and "chance" in result.stderr
 
 
 @pytest.mark.parametrize("change, words", [
@@ -112,10 +113,10 @@ def test_a_session_trains_it_feeds_it_back_and_reports_it(start, rated, tmp_path
     assert np.allclose(column(predictions, "feedback")[ok], ((values[ok] - 1) / 6).clip(0, 1))
     summary = lab.wait("summary", run=3)
     assert (summary["correlation"], summary["error"]) == pytest.approx(
-        figures(values[ok], numbers(rows, "label_value")[ok]))
+        figures(values[ok], numbers(rows, "label")[ok]))
     assert "All 627 volumes" in boldloop("verify", lab.folder).stdout
     printed = boldloop("report", lab.folder, "-o", tmp_path / "session.html", "--json").stdout
-    assert "support vector regression" in json.loads(printed)["methods"]
+    assert "estimated rating from volumes by regression" in json.loads(printed)["methods"]
     assert f"{summary['correlation']:.2f}" in rendered(tmp_path / "session.html")
     boldloop("report", tmp_path / "model", "-o", tmp_path / "model.html")
     assert f"{report['correlation']:.2f}" in rendered(tmp_path / "model.html")

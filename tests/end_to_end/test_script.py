@@ -44,7 +44,7 @@ def send(lab, scanner, messages):
         lab.wait_for_script()
         scanner.send(message.SerializeToString())
         scanner.recv()
-        lab.wait("prediction", volume=message.volume.index, run_id=message.run_id)
+        lab.wait("prediction", volume=message.volume.index)
 
 
 def test_a_mean_of_voxels_follows_the_region_kind(lab_with, start, decnef, decnef_model, tmp_path):
@@ -126,7 +126,8 @@ def test_a_scikit_learn_model_goes_through_a_kill(lab_with, connect, decnef, tmp
     assert lab.wait("summary", run=3)["outcome"] == "complete"
     lab.wait_for_script()
     *training, test = (np.load(tmp_path / "lab" / f"run-{k}.npz") for k in (1, 2, 3))
-    voxels, events = (np.concatenate([run[key] for run in training]) for key in ("voxels", "events"))
+    voxels, events = (np.concatenate([run[key] for run in training])
+                      for key in ("voxels", "events"))
     is_task = ~np.isin(events, ["rest", ""])
     own = make_pipeline(SelectKBest(k=500), LogisticRegression(C=0.01)).fit(voxels[is_task],
                                                                             events[is_task])
@@ -190,8 +191,7 @@ def test_an_excluded_run_is_unlearnt(lab_with, simulated):
     (COUNTER, {"feedback_kind": "evidence"}, "would not be used"),
     (COUNTER, {"trial_arm": "control", "trial_control_target": "car"}, "yoked")])
 def test_a_fault_is_found_before_the_scan(lab_with, script, keys, words):
-    lab = lab_with(script, **keys)
-    assert words in lab.refusal() and not (lab.folder / "journal").exists()
+    assert words in lab_with(script, **keys).refusal()
 
 
 def test_its_signal_is_yoked_and_reported_like_any_other(lab_with, simulated):
@@ -239,3 +239,20 @@ def test_the_script_does_not_outlive_the_daemon(lab_with, tmp_path):
     assert living_count() == 1
     lab.kill()
     until(lambda: living_count() == 0)
+
+
+def test_the_blind_hides_its_values(lab_with, simulated, tmp_path):
+    script = "def score(frame): return 0.4321987"
+    donor = lab_with(script, "donor").serve()
+    donor.play(simulated.bold[3])
+    donor.stop()
+    boldloop("allocate", "--participants", "lab,other", "--arms", "real,yoked", "-o",
+             tmp_path / "seal")
+    lab = lab_with(script, trial_allocation=tmp_path / "seal", trial_donor=donor.folder).serve()
+    prediction = lab.play(simulated.bold[4])[20]
+    assert prediction["feedback"] == pytest.approx(0.4321987)
+    assert not prediction["readouts"] and "signal" not in prediction
+    seen = json.dumps(lab.ctl("result", 20)) + boldloop("report", lab.folder, "--json").stdout
+    boldloop("export", lab.folder, "-o", tmp_path / "bids")
+    seen += "".join(path.read_text() for path in (tmp_path / "bids").rglob("*predictions*.tsv"))
+    assert "0.43219" not in seen

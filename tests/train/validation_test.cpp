@@ -1,12 +1,18 @@
 #include "decode/probability.h"
 #include "tests/support.h"
 #include "train/calibration.h"
+#include "train/estimator.h"
 #include "train/fit.h"
 #include "train/folds.h"
 #include "train/whitener.h"
 
 namespace boldloop {
 namespace {
+
+Eigen::MatrixXi held_out_confusion(const Samples& samples, const Settings& settings) {
+  return cross_validate(samples, *classification_estimator(samples, settings), [](double) {})
+      .training.confusion;
+}
 
 // Two classes in blocks of six. Noise carries over between volumes, and nothing follows the class.
 Samples noise_in_blocks(int run_count, int block_count, double gap_s, std::mt19937& random) {
@@ -56,8 +62,7 @@ TEST(CrossValidation, IsAtChanceOnNoise) {
     double accuracy = 0;
     for (int session = 0; session < kSessions; ++session) {
       const Samples samples = noise_in_blocks(run_count, 12 / run_count, 10, random);
-      const Eigen::MatrixXi confusion =
-          train_classifier(samples, settings, [](double) {}).training.confusion;
+      const Eigen::MatrixXi confusion = held_out_confusion(samples, settings);
       accuracy += 1.0 * confusion.trace() / confusion.sum() / kSessions;
     }
     EXPECT_NEAR(accuracy, 0.5, 0.08) << run_count;  // Three standard errors of 240 blocks.
@@ -86,8 +91,7 @@ TEST(CrossValidation, TreatsARareClassAsAnyOther) {
                                   (0.5F * static_cast<float>(class_index)));
   }
   const Eigen::ArrayXXd confusion =
-      train_classifier(samples, with({}, {{"svm.c", "0.01"}}), [](double) {
-      }).training.confusion.cast<double>();
+      held_out_confusion(samples, with({}, {{"svm.c", "0.01"}})).cast<double>();
   // The means are one deviation apart, so the best rate is the normal distribution's at 0.5.
   for (const int c : {0, 1}) EXPECT_NEAR(confusion(c, c) / confusion.row(c).sum(), 0.69, 0.07);
 }
