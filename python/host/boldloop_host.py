@@ -46,17 +46,18 @@ class Frame:
 
     def __init__(self, message: Message, voxels: Any, run: Run) -> None:
         self.run, self.voxels = run, voxels
-        self.volume, self.time_s = message["volume"], message["time_s"]
+        self.volume, self.time_s = message["volume"], float(message["time_s"])
         self.event, self.target = message["event"], message["target"]
         self.regions, self.probabilities = message["regions"], message["probabilities"]
         self.value, self.label_value = message.get("value"), message.get("label_value")
 
 
 def as_signal(answer: Any) -> float:
-    if isinstance(answer, str) or np.size(answer) != 1 or not math.isfinite(
-            value := float(np.asarray(answer).item())):
+    is_single = not isinstance(answer, (int, float, np.floating)) and np.size(answer) == 1
+    value = np.asarray(answer).item() if is_single else answer
+    if not isinstance(value, (int, float, np.floating)) or not math.isfinite(value):
         raise TypeError(f"the function gave {answer!r:.80}. Return one finite number, or None.")
-    return value
+    return float(value)
 
 
 class Host:
@@ -106,17 +107,26 @@ def describe(error: BaseException) -> str:
     return text[-MOST_ERROR_LETTERS:].encode(errors="replace").decode()
 
 
+def warm_caches() -> None:
+    """After a TR's sleep, Python's first steps take several times as long."""
+    json.loads(json.dumps({"signal": as_signal(np.ones(8, "<f4").mean())}).encode())
+
+
 def main() -> None:
     # The daemon decides when this ends, and even a script that hangs must not outlive it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     # What the script prints goes to the daemon's log, and it has nothing to read.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", 0)
+    requests, replies = os.fdopen(os.dup(0), "rb", 1 << 16), os.fdopen(os.dup(1), "wb", 0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     host = Host()
-    for line in requests:
-        message = json.loads(line)
+    while requests.peek(1):
+        if requests.peek(1).isspace():
+            requests.read(1)
+            warm_caches()
+            continue
+        message = json.loads(requests.readline())
         if message["type"] == "volume":
             message["voxels"] = np.empty(message["voxel_count"], "<f4")
             requests.readinto(message["voxels"])

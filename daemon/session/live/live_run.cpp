@@ -242,6 +242,7 @@ void LiveRun::answer(Arrival& arrival) {
                               "the config no longer names a script."};
         return script_->ask(*responder_->decoder(), prediction, stopwatch.total_ms());
       }};
+  if (script_ != nullptr) script_->rouse();
   stopwatch.lap(Step::kReceive);
 
   pb::Record entry;

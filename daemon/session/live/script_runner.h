@@ -15,6 +15,8 @@ class ScriptRunner {
 
   // After any change in the history.
   void review();
+  // When a volume has come.
+  void rouse() const { keeper_.rouse(); }
   // For the volume that the latest run's decoder has just decoded, `elapsed_ms` after it came.
   ScriptAnswer ask(const Decoder& decoder, const pb::Prediction& prediction, double elapsed_ms);
 

@@ -128,6 +128,10 @@ std::string ScriptKeeper::subject_of(Step step) const {
                      step.run, name);
 }
 
+void ScriptKeeper::rouse() const {
+  if (!is_busy() && process_) process_->rouse();
+}
+
 ScriptAnswer ScriptKeeper::ask(int run, ScriptMessage message, Clock::duration patience,
                                double tr_s) {
   const auto deadline = Clock::now() + patience;

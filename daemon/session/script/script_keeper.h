@@ -24,6 +24,7 @@ class ScriptKeeper {
   // Gives up whatever it was doing. A new process is first told all that `replay` tells.
   void restart(std::function<void(const Tell&)> replay);
   void tell(int run, ScriptMessage message);
+  void rouse() const;
   // Within `patience`. Later, a hang is given `tr_s` twice over, and then the process is ended.
   ScriptAnswer ask(int run, ScriptMessage message, Clock::duration patience, double tr_s);
 

@@ -7,10 +7,12 @@
 
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "base/child_process.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "session/script/script_line.h"
 
 namespace boldloop {
 
@@ -43,10 +45,13 @@ ScriptProcess::~ScriptProcess() {
   close(socket_);
 }
 
+void ScriptProcess::rouse() const { send(socket_, " ", 1, MSG_DONTWAIT | MSG_NOSIGNAL); }
+
 void ScriptProcess::ask(const ScriptMessage& message) {
-  outgoing_ = body_to_json(message.request);
+  outgoing_ = line_of(message.request);
   (outgoing_ += '\n') += message.voxels;
   sent_bytes_ = 0;
+  exchange();
 }
 
 // False if the child has closed its end.
@@ -69,13 +74,18 @@ bool ScriptProcess::exchange() {
 std::expected<pb::ScriptReply, ScriptProcess::Trouble> ScriptProcess::await(
     Clock::time_point deadline) {
   constexpr std::size_t kMaxReplyBytes = 1 << 16;
+  // Most answers come sooner than a core that has gone to sleep would wake.
+  const auto wakeful_until = Clock::now() + std::chrono::microseconds(500);
   while (child_ != 0 && !incoming_.ends_with('\n')) {
     if (incoming_.size() > kMaxReplyBytes) return end("gave a reply of over 64 KiB");
     pollfd watched{socket_, static_cast<short>(sent_bytes_ < outgoing_.size() ? POLLOUT : POLLIN),
                    0};
     const double left_ms = std::ceil(to_ms(deadline - Clock::now()));
-    if (poll(&watched, 1, static_cast<int>(std::max(left_ms, 0.0))) == 0)
+    if (Clock::now() < wakeful_until) {
+      std::this_thread::yield();
+    } else if (poll(&watched, 1, static_cast<int>(std::max(left_ms, 0.0))) == 0) {
       return std::unexpected(Trouble::kNotYet);
+    }
     if (!exchange()) return end();
   }
   if (child_ == 0) return end();

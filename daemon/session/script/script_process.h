@@ -26,6 +26,8 @@ class ScriptProcess {
   ScriptProcess& operator=(const ScriptProcess&) = delete;
   ~ScriptProcess();
 
+  // Sends a space, so that the child wakes while the volume that it will be asked about is decoded.
+  void rouse() const;
   void ask(const ScriptMessage& message);
   // After kNotYet, it may be called again.
   std::expected<pb::ScriptReply, Trouble> await(Clock::time_point deadline);
