@@ -85,13 +85,13 @@ void inspect_file(const InspectOptions& options, const Settings& settings) {
   } else if (!is_file || needs_model || may_be_model(path)) {
     inspect_model(options);
   } else {
-    print(to_tsv(read_events({options.file}, settings.run.tr_s, settings)));
+    print(to_tsv(read_events({options.file}, settings.run.tr_s, settings), settings.labels.target));
   }
 }
 
 void run_inspect(const InspectOptions& options, const Settings& settings) {
   if (!options.events.empty()) {
-    print(to_tsv(read_events(options.events, settings.run.tr_s, settings)));
+    print(to_tsv(read_events(options.events, settings.run.tr_s, settings), settings.labels.target));
   } else if (!options.bold.empty()) {
     print(run_as_text(open_stored_run(options.bold, settings)->info));
   } else if (!options.file.empty()) {

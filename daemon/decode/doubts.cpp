@@ -12,7 +12,8 @@ constexpr double kOneSidedFivePerCent = 1.645;
 // Volumes of one block share their luck, so the evidence is counted in blocks.
 bool beats_chance(double balanced_accuracy, const TrainingRecord& training) {
   constexpr double kSmallestMargin = 0.1;
-  const double chance = 1.0 / static_cast<double>(training.confusion.rows());
+  const double chance =
+      training.regression ? 0.5 : 1.0 / static_cast<double>(training.confusion.rows());
   const double error = training.blocks > 0 ? std::sqrt(chance * (1 - chance) / training.blocks) : 0;
   return balanced_accuracy >= chance + std::max(kSmallestMargin, kOneSidedFivePerCent * error);
 }
@@ -51,12 +52,12 @@ std::vector<std::string> doubts(const TrainingRecord& training) {
        {std::tuple("head motion", training.motion_accuracy, "Ask the participant to keep still"),
         std::tuple("the global signal", training.global_accuracy,
                    "Check for breathing or arousal that follows the task")}) {
-    if (training.regression || !beats_chance(accuracy, training)) continue;
-    doubts.push_back(
-        fmt::format("{} alone predicts the labels, at a balanced accuracy of {:.3f}, so the model "
-                    "may reward it. "
-                    "{}, and look at the model's maps.",
-                    signal, accuracy, remedy));
+    if (!beats_chance(accuracy, training)) continue;
+    doubts.push_back(fmt::format(
+        "{} alone predicts {}, at a balanced accuracy of {:.3f}, so the model "
+        "may reward it. "
+        "{}, and look at the model's maps.",
+        signal, training.regression ? "which values are high" : "the labels", accuracy, remedy));
   }
   if (training.flagged_share() > kManyFlagged) {
     doubts.push_back(fmt::format(

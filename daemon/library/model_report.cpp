@@ -30,9 +30,12 @@ std::string confusion_as_text(const std::vector<std::string>& classes,
 
 std::string checks_as_text(const Model& model, const TrainingRecord& training) {
   std::string text = fmt::format(
-      "  {:.1f}% of the labelled volumes are flagged; calibration error {:.3f}\n"
-      "  Balanced accuracy from the global signal alone {:.3f}",
-      100 * training.flagged_share(), training.calibration_error, training.global_accuracy);
+      "  {:.1f}% of the labelled volumes are flagged{}\n"
+      "  Balanced accuracy{} from the global signal alone {:.3f}",
+      100 * training.flagged_share(),
+      training.regression ? ""
+                          : fmt::format("; calibration error {:.3f}", training.calibration_error),
+      training.regression ? " for high against low values" : "", training.global_accuracy);
   if (model.settings.preprocess.motion)
     text += fmt::format(", from motion alone {:.3f}", training.motion_accuracy);
   for (int c = 0; c < training.rest_probabilities.size(); ++c) {
@@ -69,7 +72,7 @@ std::string readout_as_text(const Model& model, const TrainedReadout& trained) {
     text += fmt::format("  {} labelled volumes got no prediction, and count as errors\n",
                         training.unanswered.sum());
   }
-  if (model.format_version > 1 && !training.regression) text += checks_as_text(model, training);
+  if (model.format_version > 1) text += checks_as_text(model, training);
   for (const std::string& doubt : doubts(training)) text += fmt::format("  Warning: {}\n", doubt);
   return training.regression ? text : text + "\n" + confusion_as_text(model.classes, training);
 }

@@ -63,13 +63,13 @@ double plain_balanced_accuracy(const Samples& samples) {
                         .slope = 1,
                         .shift = Eigen::VectorXf::Zero(pair_count(samples.class_count))};
   const Folds folds = make_folds(samples, samples.all(), kMaxAccuracyFolds);
+  if (folds.list.empty()) return 0;
   HeldOut held_out(samples);
   tbb::parallel_for(std::size_t{0}, folds.list.size(), [&](std::size_t i) {
     const Fold& fold = folds.list[i];
     held_out.decode(fit_classifier(samples, fold.train, plain), fold.test);
   });
   TrainingRecord record;
-
   held_out.summarise(record);
   return record.balanced_accuracy();
 }

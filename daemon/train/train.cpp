@@ -30,6 +30,15 @@ Eigen::MatrixXf t_maps_of(const Samples& samples, const Settings& settings) {
   return selection.t_values.transpose();
 }
 
+// A regression's samples become two classes: those above the mean value, and the others.
+Samples as_classes(Samples samples) {
+  if (!samples.is_for_regression()) return samples;
+  const double mean = samples.values_of(samples.all()).mean();
+  samples.class_count = 2;
+  for (SampleInfo& info : samples.info) info.class_index = info.value > mean ? 1 : 0;
+  return samples;
+}
+
 TrainedReadout train_on(const PreparedRuns& prepared, BaselineKind baseline,
                         const std::function<void(double)>& on_progress) {
   const Model& model = prepared.model;
@@ -43,10 +52,9 @@ TrainedReadout train_on(const PreparedRuns& prepared, BaselineKind baseline,
   if (selects_by_glm(model.settings)) trained.t_maps = t_maps_of(samples, model.settings);
   trained.baseline = baseline;
   for (int& voxel : trained.voxels) voxel = model.mask[voxel];
-  if (trained.training.regression) return trained;
   if (model.settings.preprocess.motion)
-    trained.training.motion_accuracy = plain_balanced_accuracy(set.motion);
-  trained.training.global_accuracy = plain_balanced_accuracy(set.global);
+    trained.training.motion_accuracy = plain_balanced_accuracy(as_classes(set.motion));
+  trained.training.global_accuracy = plain_balanced_accuracy(as_classes(set.global));
   return trained;
 }
 

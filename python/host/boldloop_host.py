@@ -1,5 +1,6 @@
 """Runs a lab's script for the daemon, which has this file built in. See proto/script.proto."""
 import ctypes
+import io
 import json
 import linecache
 import math
@@ -117,7 +118,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     # What the script prints goes to the daemon's log, and it has nothing to read.
-    requests, replies = os.fdopen(os.dup(0), "rb", 1 << 16), os.fdopen(os.dup(1), "wb", 0)
+    requests, replies = io.BufferedReader(io.FileIO(os.dup(0)), 1 << 16), io.FileIO(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     host = Host()

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from harness import Session, boldloop, decode, refusal, rendered, settings, train
+from harness import Session, boldloop, decode, read_tsv, refusal, rendered, settings, train
+from peers import ROOT
 from sessions import Lab, column, planned
 
 DISCARD = "run.discard_volumes=5"
@@ -86,6 +87,25 @@ def test_values_that_mean_nothing_are_warned_of(simulated, tmp_path):
                       *sorted(tmp_path.glob("*.tsv")), "--target", "noise", "-o",
                       tmp_path / "model", "--json")
     assert json.loads(result.stdout)["correlation"] < 0.4 and "chance" in result.stderr
+
+
+def test_values_that_the_head_follows_are_warned_of(tmp_path):
+    boldloop("simulate", "-o", tmp_path, "--size", "32x32x20", "--signal", 0,
+             "--task-motion-mm", 1.5)
+    session = Session(tmp_path)
+    for events in session.events:
+        table = pd.read_csv(events, sep="\t")
+        table.assign(rating=table.trial_type == "face").astype({"rating": int}).to_csv(events)
+    report = session.train(tmp_path / "model", "--target", "rating")
+    assert "head motion alone predicts" in " ".join(report["decoders"][0]["warnings"])
+
+
+def test_a_released_regression_still_gives_its_results():
+    folder = ROOT / "tests" / "released"
+    rows = decode(folder / "format-5-ratings.model", folder / "bold.nii.gz", folder / "ratings.tsv")
+    expected = read_tsv((folder / "format-5-ratings.tsv").read_text())
+    for name in "value", "label":
+        assert np.allclose(numbers(rows, name), numbers(expected, name), atol=0.005, equal_nan=True)
 
 
 @pytest.mark.parametrize("change, words", [

@@ -27,7 +27,8 @@ def installed_package(scratch: Path) -> Any:
 def push_ms(run: Any, voxels: Any, interval_s: float) -> float:
     times_ms = []
     for index in range(min(voxels.shape[3], 110)):
-        time.sleep(interval_s)
+        if interval_s:
+            time.sleep(interval_s)
         start = time.perf_counter()
         if run.push(voxels[..., index]).status == "ok":
             times_ms.append(1000 * (time.perf_counter() - start))
@@ -51,9 +52,9 @@ def measure(folder: Path, discard: int, interval_s: float, scratch: Path) -> Non
     voxels = np.asarray(nib.load(runs[2]).dataobj)
     print(f"\n== Python, on {folder.name}, {'x'.join(map(str, model.shape))}, beside 3dvolreg ==")
     peer_ms = slope_ms(afni.volreg, runs[2], discard, scratch)
-    for name, pause_s in (("one after another", 0), ("with pauses", interval_s)):
-        print_ratio(f"push, {name}, median", push_ms(model.start(events[2]), voxels, pause_s),
-                    peer_ms, "ms", 25)
+    for name, pause_s, run_count in (("one after another", 0, 20), ("with pauses", interval_s, 1)):
+        own_ms = [push_ms(model.start(events[2]), voxels, pause_s) for _ in range(run_count)]
+        print_ratio(f"push, {name}, median", float(np.median(own_ms)), peer_ms, "ms", 25)
     for call in model.decode, model.clean:
         print_ratio(f"{call.__name__} of an array, for a volume",
                     1000 * seconds(lambda: call(voxels, events[2])) / voxels.shape[3], peer_ms,
