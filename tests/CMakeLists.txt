@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+# It uses std::aligned_storage, which Clang reports even in a system header.
+target_compile_options(rapidcheck INTERFACE -Wno-deprecated-declarations)
 
 boldloop_sources(test_sources ${CMAKE_CURRENT_SOURCE_DIR})
 boldloop_sources(fuzz_sources ${CMAKE_CURRENT_SOURCE_DIR}/fuzz)

@@ -1,7 +1,5 @@
 #include "comparison/score.h"
 
-#include <numeric>
-
 #include <tbb/task_arena.h>
 
 #include <numeric>

@@ -30,6 +30,9 @@ std::optional<pb::Targets> targets_of(const Study& study, const pb::DaemonStatus
   if (const Basis basis = feedback_kind(study.settings).basis;
       basis == Basis::kRegions || basis == Basis::kRegression)
     return std::nullopt;
+  const bool is_over = !status.plan().empty() && status.next_planned_run() == 0 &&
+                       outcome_of(status.run()) != Outcome::kRunning;
+  if (is_over) return std::nullopt;
   pb::Targets targets;
   *targets.mutable_classes() = status.classes();
   if (status.classes().empty()) {
@@ -37,7 +40,9 @@ std::optional<pb::Targets> targets_of(const Study& study, const pb::DaemonStatus
   }
   targets.set_are_planned(std::ranges::any_of(
       study.plan.runs(), [](const RunPlan& run) { return !run.target.empty(); }));
-  return targets;
+  const bool is_unused = feedback_kind(study.settings).basis == Basis::kScript &&
+                         targets.classes().empty() && !targets.are_planned();
+  return is_unused ? std::nullopt : std::optional(targets);
 }
 
 }  // namespace

@@ -95,7 +95,7 @@ Estimates fit_glm(const Eigen::MatrixXf& series, const Eigen::MatrixXd& design,
                       Eigen::ArrayXXf(contrasts.rows(), series.cols()), 0,
                       Eigen::MatrixXf(kept.size(), series.cols())};
   std::vector<int> all(series.cols());
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   std::map<int, std::vector<int>> groups;
   estimate(series, all, design, contrasts, 0, estimates, [&](int voxel, const auto& residuals) {
     estimates.residuals.col(voxel) = residuals(kept);

@@ -182,7 +182,14 @@ std::string signal_clause(const RunSetup& setup) {
 }
 
 std::string target_clause(const RunSetup& setup) {
-  return setup.is_scored() ? "the target was " + setup.target : "";
+  if (!setup.is_scored()) return "";
+  if (setup.kind().basis != Basis::kScript) return "the target was " + setup.target;
+  const int failure_count = setup.run->script_failure_count;
+  return fmt::format(
+      "the function was {}{}", setup.target,
+      failure_count > 0
+          ? fmt::format(", which failed or was late for {} of the volumes", failure_count)
+          : "");
 }
 
 std::string timing_clause(const RunSetup& setup) {
@@ -190,8 +197,9 @@ std::string timing_clause(const RunSetup& setup) {
   if (feedback.timing == "intermittent")
     return "feedback was given once after each block, as the mean of its volumes without artifacts";
   return fmt::format(
-      "feedback was given for each volume{} that was no artifact{}",
+      "feedback was given for each volume{} that was no artifact{}{}",
       setup.target.contains(kOwnClass) ? " of a task block" : "",
+      setup.kind().basis == Basis::kScript ? " and for which the function gave a value" : "",
       feedback.smoothing_s > 0
           ? fmt::format(", smoothed with a time constant of {:g} s", feedback.smoothing_s)
           : "");

@@ -46,9 +46,12 @@ std::string regions_aimed_at(const RunSetup& setup, std::span<const RunSetup> ea
         region.size()));
   }
   // One file may hold another region on another day.
-  std::string target = in_prose(names);
+  const std::string words = setup.kind().name == "difference"
+                                ? fmt::to_string(fmt::join(names, " less "))
+                                : in_prose(names);
+  std::string target = words;
   for (int version = 2; std::ranges::contains(earlier, target, &RunSetup::target); ++version)
-    target = fmt::format("{}, version {}", in_prose(names), version);
+    target = fmt::format("{}, version {}", words, version);
   return target;
 }
 

@@ -27,6 +27,22 @@ std::string table_of(const RunHistory& run, const Cells& columns,
   return text;
 }
 
+// Without the classifier's, which have columns of their own.
+std::set<std::string> readout_names(const RunHistory& run) {
+  std::set<std::string> names;
+  for (const Entry* entry : run.volumes()) {
+    for (const auto& [name, value] : entry->record.volume().prediction().readouts()) {
+      if (!name.starts_with("classifier.")) names.insert(name);
+    }
+  }
+  return names;
+}
+
+std::string cell_in(const google::protobuf::Map<std::string, double>& values,
+                    const std::string& name) {
+  return values.contains(name) ? number_cell(true, values.at(name)) : "n/a";
+}
+
 }  // namespace
 
 std::string predictions_table(const History& history, const RunHistory& run) {
@@ -37,13 +53,7 @@ std::string predictions_table(const History& history, const RunHistory& run) {
                 "signal", "feedback", "reward",    "threshold"};
   for (const std::string& name : classes) columns.push_back(tsv_cell("p_" + name));
   for (int i = 0; i < region_count; ++i) columns.push_back(fmt::format("region_{}", i + 1));
-  // The classifier's have their columns already.
-  std::set<std::string> readouts;
-  for (const Entry* entry : run.volumes()) {
-    for (const auto& [name, value] : entry->record.volume().prediction().readouts()) {
-      if (!name.starts_with("classifier.")) readouts.insert(name);
-    }
-  }
+  const std::set<std::string> readouts = readout_names(run);
   for (const std::string& name : readouts) columns.push_back(tsv_cell(name));
   const bool has_values = model && is_regression(model->settings);
   if (has_values) columns.insert(columns.end(), {"value", "label_value"});
@@ -58,15 +68,11 @@ std::string predictions_table(const History& history, const RunHistory& run) {
                 number_cell(p.has_feedback(), p.feedback()),
                 number_cell(p.has_reward(), p.reward() ? 1 : 0),
                 number_cell(p.has_threshold(), p.threshold())};
-    for (const std::string& name : classes)
-      cells.push_back(
-          p.probabilities().contains(name) ? number_cell(true, p.probabilities().at(name)) : "n/a");
+    for (const std::string& name : classes) cells.push_back(cell_in(p.probabilities(), name));
     for (int i = 0; i < region_count; ++i)
       cells.push_back(i < p.regions_size() ? number_cell(!p.motion().empty(), p.regions(i))
                                            : "n/a");
-    for (const std::string& name : readouts)
-      cells.push_back(p.readouts().contains(name) ? number_cell(true, p.readouts().at(name))
-                                                  : "n/a");
+    for (const std::string& name : readouts) cells.push_back(cell_in(p.readouts(), name));
     if (has_values)
       cells.insert(cells.end(), {number_cell(p.has_value(), p.value()),
                                  number_cell(p.has_label_value(), p.label_value())});

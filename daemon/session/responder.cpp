@@ -208,8 +208,7 @@ Responder::Circumstances Responder::circumstances_of(const pb::Prediction& recor
   if (recorded.has_clock()) circumstances.clock = recorded.clock();
   if (status == Status::kStale) circumstances.deadline_ms = -1;
   circumstances.ask_script = [this, status, &recorded](const pb::Prediction& now) -> ScriptAnswer {
-    if (on_replayed_frame && status != Status::kStopped)
-      on_replayed_frame(now, status != Status::kScriptLate);
+    if (on_replayed_frame && status != Status::kStopped) on_replayed_frame(now, recorded);
     if (status == Status::kScriptError || status == Status::kScriptLate)
       return {status, std::nullopt, recorded.detail()};
     return {Status::kOk, recorded.has_signal() ? std::optional(recorded.signal()) : std::nullopt,

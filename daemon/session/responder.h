@@ -45,7 +45,7 @@ class Responder {
 
   // In a replay, a script's recorded answers stand. This sees each volume that it was or would have
   // been given, while decoder() still holds it.
-  std::function<void(const pb::Prediction& now, bool was_answered)> on_replayed_frame;
+  std::function<void(const pb::Prediction& now, const pb::Prediction& recorded)> on_replayed_frame;
 
   // Null without a model.
   [[nodiscard]] const Decoder* decoder() const { return decoder_.get(); }

@@ -7,7 +7,7 @@ namespace boldloop {
 
 Subset Samples::all() const {
   Subset subset(info.size());
-  std::iota(subset.begin(), subset.end(), 0);
+  std::ranges::iota(subset, 0);
   return subset;
 }
 
@@ -31,7 +31,7 @@ Eigen::ArrayXd Samples::values_of(const Subset& subset) const {
 
 std::vector<int> highest(const Eigen::ArrayXf& scores, Eigen::Index count) {
   std::vector<int> order(scores.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::nth_element(order, order.begin() + count - 1, {},
                            [&](int i) { return std::pair(-scores[i], i); });
   order.resize(count);

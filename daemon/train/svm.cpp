@@ -86,7 +86,7 @@ void SvmProblem::relabel(const std::vector<int>& classes) {
 SvmSolution SvmProblem::solve(double c) {
   const int class_count = static_cast<int>(weights_.size());
   std::vector<int> labels(class_count);
-  std::iota(labels.begin(), labels.end(), 0);
+  std::ranges::iota(labels, 0);
   svm_parameter parameters = parameters_for(C_SVC, c);
   parameters.nr_weight = class_count;
   parameters.weight_label = labels.data();

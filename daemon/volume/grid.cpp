@@ -21,7 +21,7 @@ using AffineRows = Eigen::Matrix<double, 3, 4, Eigen::RowMajor>;
 
 Mask whole_grid(const Grid& grid) {
   Mask mask(grid.voxel_count());
-  std::iota(mask.begin(), mask.end(), 0);
+  std::ranges::iota(mask, 0);
   return mask;
 }
 

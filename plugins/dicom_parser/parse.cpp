@@ -74,8 +74,7 @@ std::string inflate_data_set(std::string_view bytes) {
   if (bytes.size() < kMetaLengthAt + 4) return "";
   const std::size_t meta_end =
       kMetaLengthAt + 4 + ByteReader(bytes.substr(kMetaLengthAt)).read<std::uint32_t>();
-  if (bytes.substr(0, std::min<std::size_t>(meta_end, 1024)).find("1.2.840.10008.1.2.1.99") ==
-      std::string_view::npos)
+  if (!bytes.substr(0, std::min<std::size_t>(meta_end, 1024)).contains("1.2.840.10008.1.2.1.99"))
     return "";
   if (meta_end >= bytes.size()) refuse_partial();
   auto data_set = inflated(bytes.substr(meta_end), Wrapping::kNone, kMaxScanFileBytes);

@@ -59,9 +59,13 @@ def settings_fields(settings: Settings, config: "PathLike | None" = None) -> dic
 
 def events_message(events: Events, name: str) -> dict[str, Any]:
     if hasattr(events, "to_csv"):
-        return {"table": events.to_csv(sep="\t", index=False, na_rep="n/a"), "name": name}
+        table: Any = events
+        if "trial_type" in table:  # An empty name is warned of, as a slip. n/a would be meant.
+            table = table.astype({"trial_type": object})
+            table.loc[table.trial_type.isna(), "trial_type"] = ""
+        return {"table": table.to_csv(sep="\t", index=False, na_rep="n/a"), "name": name}
     files = as_list(events)
-    if not files or not all(map(is_path, files)):
+    if isinstance(events, Mapping) or not files or not all(map(is_path, files)):
         raise InputError(f"{name}: are no file or data frame. Give one of those.")
     return {"files": [os.fspath(file) for file in files]}
 

@@ -89,7 +89,8 @@ class Model:
         """Gives a run's cleaned voxels, to train a model of your own on.
 
         They are those of `regions`, one region after another. Without any, they are those of the
-        model's own regions or else of its mask.
+        model's own regions or else of its mask. Each mask's are in the order of NumPy's
+        `image[mask]` on the model's grid.
         """
         reply = self._call("clean", bold, events, settings, regions)
         return Cleaned(reply.array(0).T, np.array(reply.fields["events"], str),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._convert import Images, is_path
-from ._library import Reply
+from ._library import InputError, Reply
 from .reading import read
 
 
@@ -57,6 +57,8 @@ class Run:
                 Fortran order, as nibabel's are, is not copied. None stands for a lost volume.
             volume: Its number from 0, if some have been skipped. Discarded volumes count.
         """
+        if volume is not None and not 0 <= volume < 1 << 31:
+            raise InputError(f"there is no volume {volume}. Count them from 0.")
         images = Images()
         message = images.message(read(image) if is_path(image) else image, "the volume")
         if message and "path" in message:

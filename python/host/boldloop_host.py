@@ -1,5 +1,6 @@
 """Runs a lab's script for the daemon, which has this file built in. See proto/script.proto."""
 import ctypes
+import inspect
 import io
 import json
 import linecache
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 
 Message = dict[str, Any]
-MOST_ERROR_LETTERS = 4000
+MOST_ERROR_LETTERS, MOST_MESSAGE_LETTERS = 4000, 200
 PR_SET_PDEATHSIG = 1
 
 
@@ -27,6 +28,8 @@ class Run:
         self.planned_run, self.tr_s = message["planned_run"], message["tr_s"]
         self.participant, self.day = message["participant"], message["day"]
         self.voxel_counts, self.is_replay = message["voxel_counts"], message["is_replay"]
+        self.shape = tuple(message["shape"])
+        self.coordinates = np.transpose(np.unravel_index(message["voxel_indices"], self.shape))
         self.frames: list[Frame] = []
 
     @property
@@ -57,7 +60,8 @@ def as_signal(answer: Any) -> float:
     is_single = not isinstance(answer, (int, float, np.floating)) and np.size(answer) == 1
     value = np.asarray(answer).item() if is_single else answer
     if not isinstance(value, (int, float, np.floating)) or not math.isfinite(value):
-        raise TypeError(f"the function gave {answer!r:.80}. Return one finite number, or None.")
+        given = value if isinstance(value, (float, np.floating)) else f"a {type(answer).__name__}"
+        raise TypeError(f"the function gave {given}. Return one finite number, or None.")
     return float(value)
 
 
@@ -77,9 +81,15 @@ class Host:
         if not callable(getattr(self.script, name, None)):
             raise AttributeError(f"there is no function {name}. Define it, or name another.")
         self.score = getattr(self.script, name)
+        for hook in {"begin_run", "end_run"} & set(vars(self.script)):
+            try:
+                inspect.signature(getattr(self.script, hook)).bind(None)
+            except TypeError:
+                raise TypeError(f"{hook} must take one argument, the run.") from None
         return {"learns": hasattr(self.script, "end_run")}
 
     def tell(self, hook: str, message: Message) -> Message:
+        self.run.is_replay = message["is_replay"]
         if message["calls"] and hasattr(self.script, hook):
             getattr(self.script, hook)(self.run)
         return {}
@@ -92,7 +102,7 @@ class Host:
         return self.tell("end_run", message)
 
     def volume(self, message: Message) -> Message:
-        voxels = message["voxels"]
+        voxels, self.run.is_replay = message["voxels"], message["is_replay"]
         if hasattr(self.script, "end_run"):
             self.run.frames.append(Frame(message, voxels.copy(), self.run))
         answer = self.score(Frame(message, voxels, self.run)) if message["calls"] else None
@@ -100,11 +110,11 @@ class Host:
 
 
 def describe(error: BaseException) -> str:
-    """Without this file's own frames."""
-    trace = error.__traceback__
-    while trace is not None and trace.tb_frame.f_globals is globals():
-        trace = trace.tb_next
-    text = "".join(traceback.format_exception(type(error), error, trace)).strip()
+    """Without this file's own frames, and with the error itself on one last line."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__)
+              if frame.filename != describe.__code__.co_filename]
+    words = " ".join(str(error).split())[:MOST_MESSAGE_LETTERS]
+    text = "".join([*traceback.format_list(frames), f"{type(error).__name__}: {words}"])
     return text[-MOST_ERROR_LETTERS:].encode(errors="replace").decode()
 
 

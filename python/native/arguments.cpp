@@ -24,7 +24,8 @@ Grid grid_of(const pb::LibraryImage& image, const RunInfo* like) {
         "is a bare array, which has no voxel size or position. Give affine, or a nibabel image.");
   if ((size != like->grid.size.cast<std::int64_t>()).any())
     throw InputError(
-        "has the shape {}, but {} has {}. Give it on that grid, or as a nibabel image.",
+        "has the shape {}, but {} has {}. Give it on that grid, with any time axis last, or as a "
+        "nibabel image.",
         fmt::join(size, "×"), like->name, fmt::join(like->grid.size, "×"));
   return like->grid;
 }

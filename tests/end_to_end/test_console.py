@@ -218,6 +218,17 @@ def test_an_unfit_model_is_an_alarm_until_it_is_accepted(start, browser, url, tm
     assert lab.wait("summary", run=3)["outcome"] == "complete"
 
 
+def test_an_event_may_have_the_name_of_a_line(start, simulated, browser, url, tmp_path):
+    (tmp_path / "events.tsv").write_text("onset\tduration\ttrial_type\n20\t130\tfeedback\n")
+    box = write_box(tmp_path / "box.nii", simulated.bold[0], np.s_[28:34, 8:13, 7:11])
+    lab = Lab(start, tmp_path, session_console=url, session_events="events.tsv",
+              feedback_kind="region", feedback_regions=box).serve()
+    page = browser.open(url)
+    lab.play(simulated.bold[0], speed=100)
+    until(lambda: {len(series["values"]) for chart in page.evaluate(CHARTS)
+                   for series in chart["series"]} == {78})
+
+
 def test_regions_are_plotted_in_every_kind_of_run(start, simulated, browser, url, tmp_path):
     box = np.s_[28:34, 8:13, 7:11]
     lab = Lab(start, tmp_path, session_console=url, session_runs=planned(simulated, "fxt"),

@@ -152,7 +152,9 @@ def test_errors_carry_the_commands_messages(package, loaded, simulated, model, t
 def test_warnings_go_to_the_logger(loaded, simulated, caplog):
     with caplog.at_level(logging.WARNING, "boldloop"):
         loaded.decode(simulated.bold[4], settings={"run.discard_volumes": 2})
-    assert "run.discard_volumes" in caplog.text
+        table = frames(simulated)[4]
+        loaded.decode(simulated.bold[4], table.assign(trial_type=table.trial_type.shift()))
+    assert "run.discard_volumes" in caplog.text and "has no name" in caplog.text
 
 
 def test_the_cleaned_voxels_are_those_of_preprocess(package, simulated, tmp_path):
@@ -161,6 +163,7 @@ def test_the_cleaned_voxels_are_those_of_preprocess(package, simulated, tmp_path
     cleaned = package.reference(bold, regions=box).clean(bold, events)
     boldloop("preprocess", "--bold", bold, "--events", events, "--clean", "-o", tmp_path / "a.nii")
     expected = nib.load(tmp_path / "a.nii").get_fdata()[tuple(cleaned.coordinates.T)]
+    assert np.array_equal(cleaned.coordinates, np.argwhere(nib.load(box).get_fdata()))
     assert cleaned.voxels.shape == (len(cleaned.volumes), 120) and len(cleaned.volumes) > 68
     assert np.allclose(cleaned.voxels, expected[:, cleaned.volumes].T, atol=0.02)
     assert set(cleaned.events) - {""} == {"rest", *frames(simulated)[4].trial_type}

@@ -42,9 +42,14 @@ def send(lab, scanner, messages):
     """One at a time, each once the script is ready."""
     for message in messages:
         lab.wait_for_script()
+        stream(scanner, [message])
+        lab.wait("prediction", volume=message.volume.index)
+
+
+def stream(scanner, messages):
+    for message in messages:
         scanner.send(message.SerializeToString())
         scanner.recv()
-        lab.wait("prediction", volume=message.volume.index)
 
 
 def test_a_mean_of_voxels_follows_the_region_kind(lab_with, start, decnef, decnef_model, tmp_path):
@@ -112,17 +117,11 @@ def test_a_scikit_learn_model_goes_through_a_kill(lab_with, connect, decnef, tmp
     lab.wait("model", origin="trained")
     lab.wait_for_script()
     messages = volume_messages(decnef.bold[2], "third")
-    scanner = connect(lab.source)
-    for message in messages[:100]:
-        scanner.send(message.SerializeToString())
-        scanner.recv()
+    stream(connect(lab.source), messages[:100])
     lab.wait("prediction", run=3, volume=99)
     lab.kill()
     lab.serve().wait_for_script()
-    scanner = connect(lab.source)
-    for message in messages[90:]:
-        scanner.send(message.SerializeToString())
-        scanner.recv()
+    stream(connect(lab.source), messages[90:])
     assert lab.wait("summary", run=3)["outcome"] == "complete"
     lab.wait_for_script()
     *training, test = (np.load(tmp_path / "lab" / f"run-{k}.npz") for k in (1, 2, 3))
@@ -148,10 +147,7 @@ def test_recorded_values_stand_though_the_script_is_random(lab_with, connect, si
     send(lab, connect(lab.source), messages[:20])
     lab.stop()
     lab.serve()
-    scanner = connect(lab.source)
-    for message in messages[20:]:
-        scanner.send(message.SerializeToString())
-        scanner.recv()
+    stream(connect(lab.source), messages[20:])
     lab.wait("summary")
     lab.stop()
     (tmp_path / "lab" / "lab.py").unlink()
@@ -184,6 +180,7 @@ def test_an_excluded_run_is_unlearnt(lab_with, simulated):
     ("def score(frame): return frame.voxel.mean()", {}, "has no attribute 'voxel'"),
     ("def score(frame): return frame.voxels", {}, "one finite number"),
     ("def score(frame): return frame.probabilities['fase']", {}, "KeyError: 'fase'"),
+    ("def score(frame): return 1\ndef end_run(): pass", {}, "end_run must take one"),
     ("import os; os.abort()", {}, "as it was loaded"),
     (COUNTER, {"feedback_python": "lab.py"}, "names no function"),
     (COUNTER, {"feedback_python": "gone.py:score"}, "gone.py"),
@@ -242,7 +239,7 @@ def test_the_script_does_not_outlive_the_daemon(lab_with, tmp_path):
 
 
 def test_the_blind_hides_its_values(lab_with, simulated, tmp_path):
-    script = "def score(frame): return 0.4321987"
+    script = "def score(frame): return 0.4321987 if frame.volume != 30 else {}[0.4321987]"
     donor = lab_with(script, "donor").serve()
     donor.play(simulated.bold[3])
     donor.stop()
@@ -252,7 +249,80 @@ def test_the_blind_hides_its_values(lab_with, simulated, tmp_path):
     prediction = lab.play(simulated.bold[4])[20]
     assert prediction["feedback"] == pytest.approx(0.4321987)
     assert not prediction["readouts"] and "signal" not in prediction
+    assert "KeyError: #.#" in lab.ctl("result", 30)["detail"]
     seen = json.dumps(lab.ctl("result", 20)) + boldloop("report", lab.folder, "--json").stdout
     boldloop("export", lab.folder, "-o", tmp_path / "bids")
     seen += "".join(path.read_text() for path in (tmp_path / "bids").rglob("*predictions*.tsv"))
     assert "0.43219" not in seen
+
+
+def test_each_run_ends_once_and_nothing_is_imported_in_the_scan(lab_with, connect, simulated,
+                                                                tmp_path):
+    lab = lab_with("""
+        def note(words): print(words, file=open("notes", "a"), flush=True)
+        note("import")
+        def end_run(run): run.is_replay or note(f"end {run.number} {len(run.frames) > 60}")
+        def score(frame): return 1
+        """, session_model="").serve()
+    notes = tmp_path / "lab" / "notes"
+    before = notes.read_text()
+    assert not having(lab.play(simulated.bold[4]), "status", "script_late")
+    lab.wait_for_script()
+    assert notes.read_text() == before + "end 1 True\n"
+    messages = volume_messages(simulated.bold[4], "second")
+    stream(connect(lab.source), messages[:30])
+    lab.kill()
+    stream(connect(lab.serve().source), messages[30:])
+    lab.wait("summary", run=2)
+    lab.wait_for_script()
+    assert notes.read_text().replace("import\n", "") == "end 1 True\nend 2 True\n"
+
+
+def test_a_run_keeps_its_script_and_a_changed_file_is_noticed(lab_with, connect, simulated,
+                                                              tmp_path):
+    lab = lab_with("weight = float(open('weight').read())\ndef score(frame): return weight")
+    (tmp_path / "lab" / "weight").write_text("0.2")
+    messages = volume_messages(simulated.bold[4], "run")
+    stream(connect(lab.serve().source), messages[:30])
+    lab.kill()
+    (tmp_path / "lab" / "lab.py").write_text("def score(frame): return 0.9")
+    stream(connect(lab.serve().source), messages[30:50])
+    assert not lab.messages("notice", status="script")
+    lab.kill()
+    (tmp_path / "lab" / "weight").write_text("0.3")
+    stream(connect(lab.serve().source), messages[50:])
+    lab.wait("summary")
+    assert "otherwise than it did" in lab.wait("notice", status="script")["detail"]
+    signals = column(lab.messages("prediction"), "signal")
+    assert set(signals[np.isfinite(signals)]) == {0.2, 0.3}
+    lab.wait_for_script()
+    assert lab.play(simulated.bold[3])[20]["signal"] == 0.9
+
+
+def test_the_voxels_line_up_with_numpys(lab_with, simulated, tmp_path):
+    box = write_box(tmp_path / "box.nii", simulated.bold[4], np.s_[14:20, 10:15, 9:13])
+    predictions = lab_with(f"""
+        import nibabel, numpy
+        mask = nibabel.load("{box}").get_fdata() > 0
+        def score(frame):
+            return frame.run.shape == mask.shape and numpy.array_equal(frame.run.coordinates,
+                                                                       numpy.argwhere(mask))
+        """, feedback_regions=box).serve().play(simulated.bold[4])
+    assert predictions[20]["signal"] == 1
+
+
+def test_a_wrong_scale_and_a_mostly_failed_run_are_told(lab_with, simulated):
+    lab = lab_with("def score(frame): return 50 if frame.volume < 30 else 1 / 0").serve()
+    lab.play(simulated.bold[4])
+    assert "far outside feedback.range" in lab.messages("notice", status="script")[0]["detail"]
+    assert "no answer from the script" in lab.wait("notice", status="aborted")["detail"]
+
+
+def test_the_next_day_and_a_yoked_participant_cannot_lose_its_meaning(lab_with, start, simulated,
+                                                                      tmp_path):
+    first = lab_with(COUNTER, feedback_range=[0, 100]).serve()
+    first.play(simulated.bold[4])
+    first.stop()
+    assert "of the kind python" in Lab(start, tmp_path, session_previous=first.folder).refusal()
+    assert "another feedback.range" in lab_with(COUNTER, "other", trial_arm="yoked",
+                                                trial_donor=first.folder).refusal()

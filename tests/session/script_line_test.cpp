@@ -12,7 +12,7 @@ TEST(ScriptLine, HasEveryFieldOfAVolumeAsTheSchemaSpellsIt) {
   pb::ScriptRequest request, read;
   ASSERT_TRUE(parse_body(R"({"type": "volume", "volume": 7, "time_s": 1e-7, "event": "a\"\n\\",
       "target": "é", "regions": [-0.1, 1e30], "probabilities": {"{}": 0.25, "b": 0.75},
-      "value": 0, "label_value": 3, "voxel_count": 9, "calls": true})",
+      "value": 0, "label_value": 3, "voxel_count": 9, "calls": true, "is_replay": true})",
                          request));
   std::vector<const google::protobuf::FieldDescriptor*> fields;
   pb::ScriptVolume::GetReflection()->ListFields(request.volume(), &fields);

@@ -60,7 +60,10 @@ class Controls {
         event.preventDefault();
         if (event.detail > 1) return;  // The second half of a double click.
         const [fields, done, question, verb] = describe();
-        if (question && !await confirmed(question, verb)) return;
+        if (question && !await confirmed(question, verb)) {
+          byId("class").value = byId("class").current;
+          return this.show(this.#overview);
+        }
         const reply = await ask({control: {action, ...fields}}) ?? {error: "the daemon is gone, and may not have heard."};
         this.#answer(reply.error ? `Not done: ${inPageWords(reply.error)}` : done ?? Controls.#described(reply.result), Boolean(reply.error));
       };

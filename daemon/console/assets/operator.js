@@ -37,7 +37,7 @@ function showSession({status, participant_pages, operator_pages, notices}) {
   fill("runs", ...runs.length > 0 ? [table(runs, [{name: "run", title: "Run"}, {name: "planned", title: status.plan.length > 0 ? "In the plan" : "Type"},
     {name: "outcome", title: "Outcome"}, {name: "volumes", title: "Vols", decimals: 0}, {name: "accuracy", title: "Accuracy", decimals: 2},
     {name: "correlation", title: "r", decimals: 2}])] : []);
-  fill("notices", ...notices.toReversed().map(({unix_time_s, notice}) => element("p", {},
+  fill("notices", ...notices.toReversed().map(({unix_time_s, notice}) => element("p", {className: notice.status},
     element("span", {className: "faint"}, `${new Date(1000 * unix_time_s).toLocaleTimeString("en-GB")} `), inPageWords(notice.detail))));
 }
 

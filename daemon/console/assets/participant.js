@@ -12,7 +12,8 @@ let unheard;  // A scan that began while the daemon was gone: {startSeconds}.
 const trSeconds = () => (stage.present ?? stage.next).tr_s;
 const silenceSeconds = atSeconds => keys ? atSeconds - keys.startSeconds - keys.recent.at(-1).time_s : Infinity;
 
-function tellTrigger({volume, time_s}) {
+function tellTrigger(key) {
+  const {volume, time_s} = Object.assign(key, {isTold: true});
   const age_s = Math.max(nowSeconds() - keys.startSeconds - time_s, 0);
   link.ask({control: {action: "trigger", volume, time_s, age_s, token: keys.token, follows_clock: true}});
 }
@@ -26,15 +27,15 @@ function takeTrigger(atSeconds) {
     keys = {token: String(crypto.getRandomValues(new BigUint64Array(1))[0]), startSeconds: atSeconds, count: 0, recent: [], session: stage.session_id};
   if (beginsScan) keys.scanSeconds = atSeconds - keys.startSeconds;
   keys.recent = [...keys.recent.slice(-RECENT_COUNT), {volume: keys.count++, time_s: atSeconds - keys.startSeconds}];
-  sessionStorage.setItem("keys", JSON.stringify(keys));
   if (link.isUp) tellTrigger(keys.recent.at(-1));
+  sessionStorage.setItem("keys", JSON.stringify(keys));
 }
 
-// Another session must not hear of the last one's scans, but only of one that is going on.
+// Another session must not hear of the last one's scans, but only of keys that no daemon has heard, while a scan is going on.
 function forgetOtherSession(atSeconds) {
   if (!keys || keys.session === stage.session_id) return;
   const isScanning = unheard || silenceSeconds(atSeconds) < Math.max(1.5 * trSeconds(), 3);
-  keys = isScanning ? {...keys, session: stage.session_id, recent: keys.recent.filter(({time_s}) => time_s >= keys.scanSeconds)} : null;
+  keys = isScanning ? {...keys, session: stage.session_id, recent: keys.recent.filter(({time_s, isTold}) => !isTold && time_s >= keys.scanSeconds)} : null;
   sessionStorage.setItem("keys", JSON.stringify(keys));
 }
 

@@ -59,8 +59,11 @@ class Trace {
     chart.canvas.parentNode.hidden = !this.isWanted(run);
     if (!this.isWanted(run)) return;
     // Objects are kept, so that a series that was clicked away stays away.
+    // An event may have a line's name, but each object can serve only once.
+    const unused = [...chart.data.datasets];
+    const take = label => unused.some(old => old.label === label) ? unused.splice(unused.findIndex(old => old.label === label), 1)[0] : {};
     chart.data.datasets = this.series(run).map(({value, ...style}, i) => Object.assign(
-      chart.data.datasets.find(old => old.label === style.label && old.label) ?? {}, seriesStyle(i),
+      style.label ? take(style.label) : {}, seriesStyle(i),
       {showLine: true, pointRadius: 0, borderWidth: 1.5, parsing: chart.config.type === "bar" && undefined,
         data: volumes.map(volume => ({x: volume.time_s, y: value(volume) ?? NaN}))}, style));
     chart.options.scales.x.max = Math.max(run.expected_volumes, volumes.length, 10) * (run.tr_s || 1);
@@ -90,7 +93,7 @@ const traces = [
       value: volume => Object.hasOwn(volume.probabilities, name) ? volume.probabilities[name] : null,
       pointRadius: sparse(run, volume => volume.predicted) ? 3 : 0})),
     feedbackDots(run)], {hasNames: true, isWanted: showsClasses}),
-  new Trace("decoding", {title: "Signal"}, run => [
+  new Trace("decoding", {title: "Signal", grace: "5%"}, run => [
     {label: run.signal_name, value: volume => volume.signal, pointRadius: sparse(run, volume => volume.signal !== undefined) ? 3 : 0},
     ...run.predictions.some(volume => volume.label_value !== undefined) ? [{label: "true value", value: volume => volume.label_value, borderWidth: 3}] : [],
     {...feedbackDots(run), yAxisID: "right"}, ...eventSwatches(run)], {hasNames: true, right: FEEDBACK_AXIS, isWanted: run => Boolean(run.signal_name)}),

@@ -98,9 +98,11 @@ std::string doubt_about_feedback(const RunHistory& run) {
   const bool is_overdue = !run.tally.has_signal() && run.volume_count * run.begin.tr_s() >= due_s;
   if (!is_overdue && !(run.close && !run.can_go_on())) return "";
   return fmt::format(
-      "run {} has given no feedback in {} volumes. Check their statuses, and that its events name "
-      "a class or that it has a target.",
-      run.number, run.volume_count);
+      "run {} has given no feedback in {} volumes. Check their statuses, and that {}.", run.number,
+      run.volume_count,
+      feedback_kind(run.settings()).basis == Basis::kScript
+          ? "the script returns numbers"
+          : "its events name a class or that it has a target");
 }
 
 std::string doubt_about_head(const RunHistory& run) {

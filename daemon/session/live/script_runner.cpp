@@ -2,7 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
+#include <numeric>
+
 #include "base/error.h"
+#include "session/feedback/kind.h"
 #include "session/script/script_messages.h"
 #include "session/script/script_trial.h"
 
@@ -10,7 +13,7 @@ namespace boldloop {
 namespace {
 
 // Decodes a run again, for the volumes that a script would have been given.
-void replay_to_script(const History& history, RunHistory run, bool has_ended,
+void replay_to_script(const History& history, RunHistory run, bool has_ended, bool is_end_new,
                       const ScriptKeeper::Tell& tell) {
   const unsigned number = run.begin.model();
   const auto model =
@@ -30,15 +33,17 @@ void replay_to_script(const History& history, RunHistory run, bool has_ended,
   user["feedback.python"] = history.startup->user.at("feedback.python");
   Responder responder(run, model, user, pb::REAL);
   bool is_heard = true;
-  responder.on_replayed_frame = [&](const pb::Prediction& now, bool was_answered) {
+  responder.on_replayed_frame = [&](const pb::Prediction& now, const pb::Prediction& recorded) {
     ScriptMessage message = volume_message(*responder.decoder(), now);
-    if (!was_answered) withhold_call(message);
+    message.request.mutable_volume()->set_is_replay(true);
+    if (status_of(recorded) == Status::kScriptLate) withhold_call(message);
+    if (!run.close && recorded.has_signal()) message.recorded_signal = recorded.signal();
     is_heard = tell(run.number, std::move(message));
   };
   for (const auto& entry : run.entries) {
     if (is_heard) responder.replay({entry});
   }
-  if (has_ended) tell(run.number, end_message());
+  if (has_ended) tell(run.number, end_message(!is_end_new));
 }
 
 }  // namespace
@@ -48,13 +53,19 @@ ScriptRunner::ScriptRunner(const Study& study, const ScriptFile& file, Recorder&
     : recorder_(&recorder),
       publisher_(&publisher),
       models_(&models),
-      file_(&file),
-      keeper_(file, [this, post = std::move(post)](const std::string& trouble, bool is_lost) {
-        post([this, trouble, is_lost] {
-          report(trouble);
-          if (is_lost) restart();
-        });
-      }) {
+      configured_(&file),
+      file_(file),
+      keeper_(file.path.filename(),
+              [this, post = std::move(post)](const std::string& trouble, bool is_lost) {
+                post([this, trouble, is_lost] {
+                  report(trouble);
+                  if (is_lost) restart();
+                });
+              }) {
+  for (const ToldRun& run : due_runs()) {
+    asked_run_ = run.number;
+    if (run.has_ended) ended_run_ = run.number;
+  }
   restart();
   try_script(study);
   keeper_.wait_until_idle();
@@ -70,34 +81,54 @@ std::vector<ScriptRunner::ToldRun> ScriptRunner::due_runs() const {
   return runs;
 }
 
+// A run keeps the script that it began with, even if the daemon is restarted with a mended one.
+ScriptFile ScriptRunner::due_file() const {
+  ScriptFile file = *configured_;
+  if (history().is_running() && !history().run()->startup->opening.script().empty()) {
+    file.text = history().run()->startup->opening.script();
+    file.function = script_function(history().run()->settings());
+  }
+  return file;
+}
+
 void ScriptRunner::restart() {
   told_ = due_runs();
+  file_ = due_file();
   History copy = history();
-  for (const ToldRun& told : told_)
+  const int ended_before = ended_run_;
+  for (const ToldRun& told : told_) {
     copy.runs[told.number - 1].entries = recorder_->entries_of(*history().run(told.number));
-  keeper_.restart([copy = std::move(copy), runs = told_](const ScriptKeeper::Tell& tell) {
-    for (const ToldRun& told : runs)
-      replay_to_script(copy, *copy.run(told.number), told.has_ended, tell);
-  });
+    if (told.has_ended) ended_run_ = std::max(ended_run_, told.number);
+  }
+  keeper_.restart(
+      file_, [copy = std::move(copy), runs = told_, ended_before](const ScriptKeeper::Tell& tell) {
+        for (const ToldRun& told : runs)
+          replay_to_script(copy, *copy.run(told.number), told.has_ended, told.number > ended_before,
+                           tell);
+      });
 }
 
 void ScriptRunner::review() {
   const std::pair now(history().change_count, history().is_running());
   if (std::exchange(reviewed_, now) == now) return;
   const std::vector<ToldRun> due = due_runs();
-  if (due == told_) return;
+  const bool is_same_file = due_file() == file_;
+  if (due == told_ && is_same_file) return;
   const bool is_same_run = !due.empty() && !told_.empty() &&
                            due.back().number == told_.back().number && !told_.back().has_ended;
   const auto earlier = std::span(told_).first(told_.size() - (is_same_run ? 1 : 0));
-  if (due.empty() || !std::ranges::equal(earlier, std::span(due).first(due.size() - 1))) {
+  if (due.empty() || !is_same_file ||
+      !std::ranges::equal(earlier, std::span(due).first(due.size() - 1))) {
     restart();
     return;
   }
   const RunHistory& run = *history().run(due.back().number);
   if (is_same_run && due.back().model == told_.back().model) {
-    keeper_.tell(run.number, end_message());
-  } else if (!run.close && (run.aligned_count == 0 || is_same_run)) {
+    keeper_.tell(run.number, end_message(run.number <= ended_run_));
+    ended_run_ = run.number;
+  } else if (!run.close && (run.number > asked_run_ || is_same_run)) {
     reported_.clear();
+    far_count_ = 0;
     keeper_.tell(run.number, begin_message(run, *models_->model(run.begin.model()), false));
   } else {
     restart();
@@ -106,7 +137,32 @@ void ScriptRunner::review() {
 }
 
 void ScriptRunner::report(const std::string& trouble) {
-  if (reported_.insert(trouble).second) publisher_->notify(NoticeKind::kScript, trouble);
+  const std::string words = for_operator(trouble);
+  if (reported_.insert(words).second) publisher_->notify(NoticeKind::kScript, words);
+}
+
+// An exception's own words may quote the participant's signal.
+std::string ScriptRunner::for_operator(const std::string& error) const {
+  if (!history().is_blind() || !error.contains('\n')) return error;
+  std::string masked = error;
+  std::replace_if(
+      masked.begin() + static_cast<std::ptrdiff_t>(masked.rfind('\n')), masked.end(),
+      [](unsigned char letter) { return std::isdigit(letter); }, '#');
+  return masked;
+}
+
+void ScriptRunner::check_scale(std::optional<double> signal, const Decoder& decoder) {
+  constexpr int kEnoughVolumes = 20;
+  if (!signal || far_count_ < 0) return;
+  const auto [low, high] = feedback_range(history().run()->settings(), &decoder.model());
+  far_count_ =
+      std::abs(*signal - std::midpoint(low, high)) > std::abs(high - low) ? far_count_ + 1 : -1;
+  if (far_count_ == kEnoughVolumes)
+    report(
+        fmt::format("all of the script's values in this run lie far outside feedback.range, which "
+                    "is {:g} to {:g}, so the "
+                    "feedback is only ever 0 or 1. Correct the range or the script.",
+                    low, high));
 }
 
 ScriptAnswer ScriptRunner::ask(const Decoder& decoder, const pb::Prediction& prediction,
@@ -117,24 +173,26 @@ ScriptAnswer ScriptRunner::ask(const Decoder& decoder, const pb::Prediction& pre
   constexpr std::size_t kMostErrorsInRun = 10;
   review();
   const RunHistory& run = *history().run();
+  asked_run_ = run.number;
   const double whole_s = kShareOfTr * run.begin.tr_s(), left_s = whole_s - (elapsed_ms / 1000);
   ScriptAnswer answer = keeper_.ask(
       run.number, volume_message(decoder, prediction),
       from_s(elapsed_ms < 1000 * run.begin.tr_s() ? std::max(left_s, 0.1 * whole_s) : whole_s),
       run.begin.tr_s());
-  if (answer.status != Status::kScriptError) return answer;
-  const std::string traceback = std::exchange(answer.detail, gist_of(answer.detail));
-  // It may well need what the training runs are yet to give, and they show nothing.
   const bool is_training = run.type() == RunType::kTraining;
+  if (!is_training) check_scale(answer.signal, decoder);
+  if (answer.status != Status::kScriptError) return answer;
+  const std::string traceback = for_operator("\n" + answer.detail);
+  answer.detail = gist_of(traceback);
+  // It may well need what the training runs are yet to give, and they show nothing.
   if (reported_.size() < kMostErrorsInRun && reported_.insert(traceback).second) {
-    const std::string where =
-        fmt::format("at volume {} of run {}, {} raised an error", prediction.volume(), run.number,
-                    file_->path.filename().string());
+    const std::string where = fmt::format("at volume {} of run {}, {} failed", prediction.volume(),
+                                          run.number, file_.path.filename().string());
     if (is_training) {
       spdlog::info("{}, which does no harm in a training run: {}", where, answer.detail);
     } else {
       publisher_->notify(NoticeKind::kScript,
-                         fmt::format("{}, so it gives no feedback:\n{}", where, traceback));
+                         fmt::format("{}, so it gives no feedback:{}", where, traceback));
     }
   }
   return is_training ? ScriptAnswer{} : answer;

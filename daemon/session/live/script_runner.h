@@ -32,13 +32,19 @@ class ScriptRunner {
 
   [[nodiscard]] const History& history() const { return recorder_->history(); }
   [[nodiscard]] std::vector<ToldRun> due_runs() const;
+  [[nodiscard]] ScriptFile due_file() const;
   void restart();
   void report(const std::string& trouble);
+  [[nodiscard]] std::string for_operator(const std::string& error) const;
+  void check_scale(std::optional<double> signal, const Decoder& decoder);
 
   Recorder* recorder_;
   Publisher* publisher_;
   ModelStore* models_;
-  const ScriptFile* file_;
+  const ScriptFile* configured_;
+  ScriptFile file_;                    // The one that is running.
+  int asked_run_ = 0, ended_run_ = 0;  // The last whose volumes, and whose end, it may have had.
+  int far_count_ = 0;  // The run's answers that lay far outside the range; -1 once one has not.
   std::vector<ToldRun> told_;
   std::pair<int, bool> reviewed_;  // The history's count of changes, and whether it was running.
   std::set<std::string> reported_;

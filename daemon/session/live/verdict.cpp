@@ -67,6 +67,8 @@ std::string find_flaw(const RunHistory& run, const PaceWatch& pace) {
   if (is_short || 2 * run.failed_count >= run.volume_count)
     return fmt::format("has {} usable volumes{}", run.aligned_count,
                        expected > 0 ? fmt::format(" of {}", expected) : "");
+  if (run.type() != RunType::kTraining && 2 * run.script_failure_count >= run.volume_count)
+    return fmt::format("had no answer from the script for {} volumes", run.script_failure_count);
   if (!is_length_planned && run.volume_count < kFewestUnplannedVolumes)
     return fmt::format("has only {} volumes", run.volume_count);
   if (run.begin.follows_markers() && (!has_marked_block(run) || run.has_lost_stimulus))

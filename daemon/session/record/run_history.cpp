@@ -63,6 +63,7 @@ void RunHistory::add_volume(const std::shared_ptr<const Entry>& entry, double no
     began_by_s = std::min(began_by_s, now_s - (volume_count * begin.tr_s()));
   if (!prediction.motion().empty()) {
     ++aligned_count;
+    if (status == Status::kScriptError || status == Status::kScriptLate) ++script_failure_count;
   } else if (status != Status::kDiscarded && status != Status::kNoModel) {
     ++failed_count;
   }

@@ -34,6 +34,7 @@ struct RunHistory {
   int reference_volume = 0;  // If its own volume is its model's reference.
   // Of those before a stop: the ones that matched the reference, and those that could not be used.
   int aligned_count = 0, failed_count = 0;
+  int script_failure_count = 0;  // Of the aligned ones.
   // On the session's clock: the latest that its first volume can have begun, by when each came.
   double began_by_s = std::numeric_limits<double>::infinity();
   std::optional<pb::RunClose> close;  // Absent while it is running.

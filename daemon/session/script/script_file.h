@@ -8,6 +8,8 @@ namespace boldloop {
 struct ScriptFile {
   explicit ScriptFile(const Settings& settings);
 
+  bool operator==(const ScriptFile&) const = default;
+
   Path path;
   std::string function, text;
   std::vector<std::string> command;

@@ -16,8 +16,8 @@ constexpr seconds kShortestHang(2), kPauseBetweenStarts(2);
 
 }  // namespace
 
-ScriptKeeper::ScriptKeeper(const ScriptFile& file, OnTrouble on_trouble)
-    : file_(&file),
+ScriptKeeper::ScriptKeeper(std::string script_name, OnTrouble on_trouble)
+    : name_(std::move(script_name)),
       on_trouble_(std::move(on_trouble)),
       thread_([this](const std::stop_token& stop) { work(stop); }) {}
 
@@ -52,15 +52,15 @@ void ScriptKeeper::wait_until_idle() {
   changed_.wait(lock, [this] { return jobs_.empty(); });
 }
 
-void ScriptKeeper::restart(std::function<void(const Tell&)> replay) {
-  add([this, generation = ++generation_, replay = std::move(replay)] {
+void ScriptKeeper::restart(ScriptFile file, std::function<void(const Tell&)> replay) {
+  add([this, generation = ++generation_, file = std::move(file), replay = std::move(replay)] {
     process_.reset();
     process_generation_ = generation;
     if (has_failed_to_start_) std::this_thread::sleep_for(kPauseBetweenStarts);
     if (is_outdated()) return;
     const Step start{0, Step::kStart};
     try {
-      process_ = std::make_unique<ScriptProcess>(*file_);
+      process_ = std::make_unique<ScriptProcess>(file);
       see_through(start, kLongestWork);
       has_failed_to_start_ = !process_ && !is_outdated();
       replay([this](int run, ScriptMessage message) { return converse(run, std::move(message)); });
@@ -82,11 +82,21 @@ bool ScriptKeeper::converse(int run, ScriptMessage message) {
   if (request.has_volume()) step.volume = static_cast<int>(request.volume().volume());
   if (poisoned_.contains(step)) withhold_call(message);
   process_->ask(message);
-  see_through(step, kLongestWork);
+  const auto signal = see_through(step, kLongestWork), &recorded = message.recorded_signal;
+  constexpr double kTolerance = 1e-3;
+  if (signal && recorded &&
+      std::abs(*signal - *recorded) > kTolerance * std::max(std::abs(*recorded), 1.0))
+    on_trouble_(
+        fmt::format(
+            "{} now answers the earlier volumes of run {} otherwise than it did, so the feedback "
+            "may jump. "
+            "Check that the files which it loads are unchanged, and seed its random numbers.",
+            name_, run),
+        false);
   return true;
 }
 
-void ScriptKeeper::see_through(Step step, Clock::duration patience) {
+std::optional<double> ScriptKeeper::see_through(Step step, Clock::duration patience) {
   const auto start = Clock::now();
   while (!is_outdated()) {
     const auto reply = process_->await(Clock::now() + milliseconds(20));
@@ -106,8 +116,9 @@ void ScriptKeeper::see_through(Step step, Clock::duration patience) {
     } else {
       continue;
     }
-    return;
+    return reply && reply->has_signal() ? std::optional(reply->signal()) : std::nullopt;
   }
+  return std::nullopt;
 }
 
 void ScriptKeeper::lose(Step step, const std::string& how) {
@@ -120,12 +131,11 @@ void ScriptKeeper::lose(Step step, const std::string& how) {
 }
 
 std::string ScriptKeeper::subject_of(Step step) const {
-  const std::string name = file_->path.filename();
-  if (step.volume == Step::kStart) return fmt::format("as it was loaded, {}", name);
+  if (step.volume == Step::kStart) return fmt::format("as it was loaded, {}", name_);
   if (step.volume >= 0)
-    return fmt::format("at volume {} of run {}, {}", step.volume, step.run, name);
+    return fmt::format("at volume {} of run {}, {}", step.volume, step.run, name_);
   return fmt::format("at the {} of run {}, {}", step.volume == Step::kBegin ? "beginning" : "end",
-                     step.run, name);
+                     step.run, name_);
 }
 
 void ScriptKeeper::rouse() const {

@@ -19,10 +19,10 @@ class ScriptKeeper {
   // False once the process is gone.
   using Tell = std::function<bool(int run, ScriptMessage)>;
 
-  ScriptKeeper(const ScriptFile& file, OnTrouble on_trouble);
+  ScriptKeeper(std::string script_name, OnTrouble on_trouble);
 
   // Gives up whatever it was doing. A new process is first told all that `replay` tells.
-  void restart(std::function<void(const Tell&)> replay);
+  void restart(ScriptFile file, std::function<void(const Tell&)> replay);
   void tell(int run, ScriptMessage message);
   void rouse() const;
   // Within `patience`. Later, a hang is given `tr_s` twice over, and then the process is ended.
@@ -43,11 +43,12 @@ class ScriptKeeper {
   void work(const std::stop_token& stop);
   [[nodiscard]] bool is_outdated() const { return process_generation_ != generation_; }
   bool converse(int run, ScriptMessage message);
-  void see_through(Step step, Clock::duration patience);
+  // Gives the signal, if there is one.
+  std::optional<double> see_through(Step step, Clock::duration patience);
   void lose(Step step, const std::string& how);
   [[nodiscard]] std::string subject_of(Step step) const;
 
-  const ScriptFile* file_;
+  std::string name_;
   OnTrouble on_trouble_;
   // These belong to the thread while it has jobs, and otherwise to the caller.
   std::unique_ptr<ScriptProcess> process_;

@@ -33,12 +33,12 @@ std::string line_of(const pb::ScriptRequest& request) {
     probabilities.push_back(fmt::format("{}:{}", json_name(name), value));
   return fmt::format(
       R"({{"type":"volume","volume":{},"time_s":{},"event":{},"target":{},"regions":[{}],)"
-      R"("probabilities":{{{}}},{}{}"voxel_count":{},"calls":{}}})",
+      R"("probabilities":{{{}}},{}{}"voxel_count":{},"calls":{},"is_replay":{}}})",
       volume.volume(), volume.time_s(), json_name(volume.event()), json_name(volume.target()),
       fmt::join(volume.regions(), ","), fmt::join(probabilities, ","),
       volume.has_value() ? fmt::format(R"("value":{},)", volume.value()) : "",
       volume.has_label_value() ? fmt::format(R"("label_value":{},)", volume.label_value()) : "",
-      volume.voxel_count(), volume.calls());
+      volume.voxel_count(), volume.calls(), volume.is_replay());
 }
 
 }  // namespace boldloop

@@ -6,6 +6,15 @@
 
 namespace boldloop {
 
+void describe_voxels(const Model& model, pb::ScriptRun& run) {
+  const Grid& grid = model.reference.volume.grid;
+  run.mutable_shape()->Assign(grid.size.begin(), grid.size.end());
+  for (const Mask& mask : shared_masks(model)) {
+    run.add_voxel_counts(mask.size());
+    for (const int voxel : mask) run.add_voxel_indices(numpy_index(grid, voxel));
+  }
+}
+
 ScriptMessage begin_message(const RunHistory& run, const Model& model, bool is_replay) {
   ScriptMessage message;
   pb::ScriptRun& begin = *message.request.mutable_begin();
@@ -15,7 +24,7 @@ ScriptMessage begin_message(const RunHistory& run, const Model& model, bool is_r
   begin.set_participant(run.startup->opening.participant());
   begin.set_day(run.startup->opening.day());
   begin.set_tr_s(run.begin.tr_s());
-  for (const Mask& mask : shared_masks(model)) begin.add_voxel_counts(mask.size());
+  describe_voxels(model, begin);
   begin.set_is_replay(is_replay);
   begin.set_calls(true);
   return message;
@@ -40,9 +49,10 @@ ScriptMessage volume_message(const Decoder& decoder, const pb::Prediction& predi
   return message;
 }
 
-ScriptMessage end_message() {
+ScriptMessage end_message(bool is_replay) {
   ScriptMessage message;
   message.request.mutable_end()->set_calls(true);
+  message.request.mutable_end()->set_is_replay(is_replay);
   return message;
 }
 

@@ -10,7 +10,9 @@ namespace boldloop {
 ScriptMessage begin_message(const RunHistory& run, const Model& model, bool is_replay);
 // Of the volume that the decoder has just decoded.
 ScriptMessage volume_message(const Decoder& decoder, const pb::Prediction& prediction);
-ScriptMessage end_message();
+ScriptMessage end_message(bool is_replay);
+
+void describe_voxels(const Model& model, pb::ScriptRun& run);
 
 // Has the program keep the message, and not call the script.
 void withhold_call(ScriptMessage& message);

@@ -13,6 +13,9 @@ namespace boldloop {
 struct ScriptMessage {
   pb::ScriptRequest request;
   std::string voxels;
+  // What the script should answer, since it has done so before.
+  std::optional<double>
+      recorded_signal{};  // NOLINT(readability-redundant-member-init): it may be left out.
 };
 
 // The child that runs a script. It has one request at a time, and never blocks past a deadline.

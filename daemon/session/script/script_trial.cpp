@@ -6,7 +6,6 @@
 #include <random>
 
 #include "base/error.h"
-#include "decode/readouts/voxels.h"
 #include "design/schedule.h"
 #include "session/script/script_messages.h"
 #include "session/setup/preflight.h"
@@ -40,10 +39,12 @@ ScriptMessage made_up_run(const Study& study, const RunPlan& run) {
   begin.set_is_replay(true);
   begin.set_calls(true);
   if (study.first_model) {
-    for (const Mask& mask : shared_masks(*study.first_model)) begin.add_voxel_counts(mask.size());
+    describe_voxels(*study.first_model, begin);
   } else {
     begin.mutable_voxel_counts()->Resize(std::max(1, static_cast<int>(study.regions.size())),
                                          kGuessedVoxels);
+    begin.mutable_voxel_indices()->Resize(begin.voxel_counts_size() * kGuessedVoxels, 0);
+    begin.mutable_shape()->Resize(3, 1);
   }
   return message;
 }
@@ -69,6 +70,7 @@ ScriptMessage made_up_volume(const Study& study, const RunPlan& run, const pb::S
   if (is_regression(study.settings)) volume.set_value(1);
   volume.set_voxel_count(voxels.size());
   volume.set_calls(true);
+  volume.set_is_replay(true);
   return message;
 }
 

@@ -73,6 +73,13 @@ void ArmAssignment::read_donor(const Settings& settings, pb::Opening& opening) {
     throw InputError("{}: its feedback.kind was {}, not {}. Give a donor from the same study.",
                      folder.string(), kind, feedback_kind(settings).name);
   }
+  // A script's values have no unit but their range.
+  if (feedback_kind(settings).basis == Basis::kScript &&
+      feedback_range(donor.startup->settings, nullptr) != feedback_range(settings, nullptr))
+    throw InputError(
+        "{}: had another feedback.range, so its values would be shown wrongly. Give a donor from "
+        "the same study.",
+        folder.string());
   for (const RunHistory& run : donor.runs) {
     if (run.is_kept() && run.type() == RunType::kFeedback && !signal_of(run).empty())
       donor_signals_.push_back(signal_of(run));

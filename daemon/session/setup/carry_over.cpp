@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "session/feedback/kind.h"
 
 namespace boldloop {
 namespace {
@@ -63,9 +64,23 @@ void check_is_latest(const Settings& settings, const History& previous) {
   }
 }
 
+// The feedback keys do not carry over, and the default would give plausible feedback of another
+// kind.
+void check_kind_is_meant(const Assignments& user, const History& previous) {
+  const FeedbackKind& before = feedback_kind(previous.startup->settings);
+  if (user.contains("feedback.kind") || user.contains("feedback.python") ||
+      before.name == "probability" || before.basis == Basis::kRegression)
+    return;
+  throw InputError(
+      "its feedback was of the kind {}, and this config names none. Copy that day's feedback keys, "
+      "or set feedback.kind if it is to change.",
+      before.name);
+}
+
 }  // namespace
 
-std::optional<Model> carry_over(const Settings& settings, pb::Opening& opening) {
+std::optional<Model> carry_over(const Assignments& user, pb::Opening& opening) {
+  const Settings settings = with({}, user);
   const History previous = History::read(settings.session.previous);
   const pb::Opening& before = previous.opening();
   if (opening.participant().empty()) opening.set_participant(before.participant());
@@ -76,6 +91,8 @@ std::optional<Model> carry_over(const Settings& settings, pb::Opening& opening) 
   if (is_same_folder(settings.session.previous, settings.session.folder))
     throw InputError("it is this session's own folder. Give the new day a new session.folder.");
   check_is_latest(settings, previous);
+  if (!has_runs_after(settings.session.folder, previous, settings.session.previous))
+    check_kind_is_meant(user, previous);
   const auto& plan = settings.session.runs;
   const bool needs_its_model =
       settings.session.model.empty() &&

@@ -133,6 +133,15 @@ std::vector<std::string> targets_of(const Settings& settings) {
   return targets;
 }
 
+void correct_script(const History& history, const Study& study, pb::Correction& correction) {
+  const std::string &was = history.opening().script(), &is = study.opening.script();
+  if (was.empty() != is.empty() && !history.runs.empty())
+    check_allowed(history, Change::kFeedback, was.empty() ? "no script" : "a script");
+  // A fault in it must be open to mending, even after feedback.
+  if (was != is || script_function(history.startup->settings) != script_function(study.settings))
+    correction.add_changes("the script");
+}
+
 }  // namespace
 
 bool has_had_feedback(const History& history) {
@@ -171,12 +180,7 @@ std::optional<pb::Correction> find_correction(const History& history, const Stud
     void_models_for(fmt::format("session.previous, which makes this day {}", is.day()));
   if (was.format() > 1 && was.images_crc32() != is.images_crc32())
     void_models_for("the masks or images for training");
-  if (was.script().empty() != is.script().empty() && !history.runs.empty())
-    check_allowed(history, Change::kFeedback, was.script().empty() ? "no script" : "a script");
-  // A fault in it must be open to mending, even after feedback.
-  if (was.script() != is.script() ||
-      script_function(history.startup->settings) != script_function(study.settings))
-    correction.add_changes("the script");
+  correct_script(history, study, correction);
   correct_schedules(history, study, correction);
   if (changed.contains("session.runs")) correction.add_changes("the plan");
   if (targets_of(history.startup->settings) != targets_of(study.settings)) {

@@ -311,6 +311,9 @@ void check_targets(const Study& study, const Model* model) {
 }
 
 void check_target(const Study& study, const std::string& name, const Model* model) {
+  if (!name.empty() && feedback_kind(study.settings).basis == Basis::kRegression)
+    throw InputError("a regression has no classes, so \"{}\" cannot be its target. Leave that out.",
+                     name);
   if (!name.empty() && fold_case(name) == fold_case(study.settings.trial.control_target))
     throw InputError(
         "the target \"{}\" is also trial.control_target, so the arms would not differ. Choose "

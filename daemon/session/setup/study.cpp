@@ -40,7 +40,7 @@ Study::Study(Assignments user_settings, const ImageReader& read_image)
     : user(std::move(user_settings)), settings(with({}, user)), opening(first_day(settings)) {
   const auto& session = settings.session;
   if (!session.previous.empty())
-    first_model = about("session.previous", [&] { return carry_over(settings, opening); });
+    first_model = about("session.previous", [&] { return carry_over(user, opening); });
   if (!session.model.empty()) first_model = read_model(session.model);
   if (!session.mask.empty()) training.mask = read_image(session.mask);
   if (!session.roi.empty()) training.roi = read_image(session.roi);
