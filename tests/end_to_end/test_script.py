@@ -287,12 +287,12 @@ def test_a_run_keeps_its_script_and_a_changed_file_is_noticed(lab_with, connect,
     lab.kill()
     (tmp_path / "lab" / "lab.py").write_text("def score(frame): return 0.9")
     stream(connect(lab.serve().source), messages[30:50])
-    assert not lab.messages("notice", status="script")
+    assert b"otherwise than it did" not in (lab.folder / "journal").read_bytes()
     lab.kill()
     (tmp_path / "lab" / "weight").write_text("0.3")
     stream(connect(lab.serve().source), messages[50:])
     lab.wait("summary")
-    assert "otherwise than it did" in lab.wait("notice", status="script")["detail"]
+    assert b"otherwise than it did" in (lab.folder / "journal").read_bytes()
     signals = column(lab.messages("prediction"), "signal")
     assert set(signals[np.isfinite(signals)]) == {0.2, 0.3}
     lab.wait_for_script()
@@ -315,7 +315,7 @@ def test_a_wrong_scale_and_a_mostly_failed_run_are_told(lab_with, simulated):
     lab = lab_with("def score(frame): return 50 if frame.volume < 30 else 1 / 0").serve()
     lab.play(simulated.bold[4])
     assert "far outside feedback.range" in lab.messages("notice", status="script")[0]["detail"]
-    assert "no answer from the script" in lab.wait("notice", status="aborted")["detail"]
+    assert lab.wait("summary")["outcome"] == "aborted"
 
 
 def test_the_next_day_and_a_yoked_participant_cannot_lose_its_meaning(lab_with, start, simulated,
