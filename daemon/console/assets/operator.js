@@ -100,7 +100,7 @@ function showConfusion() {
     confusionTable(run.classes, (label, predicted) => counts.get(key(label, predicted)) ?? 0)] : []);
 }
 
-// A long run takes long to draw, so it is drawn the less often.
+// A long run takes long to draw, so it is drawn the less often, but never left stale for long.
 let isDrawDue = false, nextDrawAt = 0;
 function redraw() {
   if (isDrawDue) return;
@@ -112,7 +112,7 @@ function redraw() {
     showConfusion();
     drawTraces(run);
     brain.refresh();
-    nextDrawAt = performance.now() + Math.max(250, 10 * (performance.now() - start));
+    nextDrawAt = performance.now() + Math.min(Math.max(250, 10 * (performance.now() - start)), 2000);
   }), Math.max(nextDrawAt - performance.now(), 30));
 }
 

@@ -160,15 +160,15 @@ void ScriptRunner::check_scale(std::optional<double> signal, const Decoder& deco
   if (far_count_ == kEnoughVolumes)
     report(
         fmt::format("all of the script's values in this run lie far outside feedback.range, which "
-                    "is {:g} to {:g}, so the "
-                    "feedback is only ever 0 or 1. Correct the range or the script.",
+                    "is {:g} to {:g}, so the feedback is only ever 0 or 1. Correct the range or "
+                    "the script.",
                     low, high));
 }
 
 ScriptAnswer ScriptRunner::ask(const Decoder& decoder, const pb::Prediction& prediction,
                                double elapsed_ms) {
-  // The rest of the TR is for publishing. A volume that is late already keeps the script's state
-  // whole.
+  // The rest of the TR is for publishing. A volume that is already late gets the whole wait, so
+  // that the script misses no call.
   constexpr double kShareOfTr = 0.8;
   constexpr std::size_t kMostErrorsInRun = 10;
   review();
