@@ -54,9 +54,8 @@ std::vector<std::string> doubts(const TrainingRecord& training) {
                    "Check for breathing or arousal that follows the task")}) {
     if (!beats_chance(accuracy, training)) continue;
     doubts.push_back(fmt::format(
-        "{} alone predicts {}, at a balanced accuracy of {:.3f}, so the model "
-        "may reward it. "
-        "{}, and look at the model's maps.",
+        "{} alone predicts {}, at a balanced accuracy of {:.3f}, so the model may reward it. {}, "
+        "and look at the model's maps.",
         signal, training.regression ? "which values are high" : "the labels", accuracy, remedy));
   }
   if (training.flagged_share() > kManyFlagged) {

@@ -111,7 +111,8 @@ class Host:
 
 def describe(error: BaseException) -> str:
     """Without this file's own frames, and with the error itself on one last line."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__)
+    frames = [traceback.FrameSummary(frame.filename, frame.lineno, frame.name)
+              for frame in traceback.extract_tb(error.__traceback__)
               if frame.filename != describe.__code__.co_filename]
     words = " ".join(str(error).split())[:MOST_MESSAGE_LETTERS]
     text = "".join([*traceback.format_list(frames), f"{type(error).__name__}: {words}"])

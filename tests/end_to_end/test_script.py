@@ -239,7 +239,7 @@ def test_the_script_does_not_outlive_the_daemon(lab_with, tmp_path):
 
 
 def test_the_blind_hides_its_values(lab_with, simulated, tmp_path):
-    script = "def score(frame): return 0.4321987 if frame.volume != 30 else {}[0.4321987]"
+    script = "x = 0.4321987\ndef score(frame): return x if frame.volume != 30 else {}[x]"
     donor = lab_with(script, "donor").serve()
     donor.play(simulated.bold[3])
     donor.stop()
@@ -249,8 +249,9 @@ def test_the_blind_hides_its_values(lab_with, simulated, tmp_path):
     prediction = lab.play(simulated.bold[4])[20]
     assert prediction["feedback"] == pytest.approx(0.4321987)
     assert not prediction["readouts"] and "signal" not in prediction
-    assert "KeyError: #.#" in lab.ctl("result", 30)["detail"]
-    seen = json.dumps(lab.ctl("result", 20)) + boldloop("report", lab.folder, "--json").stdout
+    assert "KeyError" in lab.ctl("result", 30)["detail"]
+    seen = json.dumps([lab.ctl("result", 20), lab.ctl("result", 30), lab.messages("notice")])
+    seen += boldloop("report", lab.folder, "--json").stdout
     boldloop("export", lab.folder, "-o", tmp_path / "bids")
     seen += "".join(path.read_text() for path in (tmp_path / "bids").rglob("*predictions*.tsv"))
     assert "0.43219" not in seen
@@ -278,25 +279,35 @@ def test_each_run_ends_once_and_nothing_is_imported_in_the_scan(lab_with, connec
     assert notes.read_text().replace("import\n", "") == "end 1 True\nend 2 True\n"
 
 
+@pytest.mark.parametrize("end", ["kill", "stop"])
 def test_a_run_keeps_its_script_and_a_changed_file_is_noticed(lab_with, connect, simulated,
-                                                              tmp_path):
+                                                              tmp_path, end):
     lab = lab_with("weight = float(open('weight').read())\ndef score(frame): return weight")
     (tmp_path / "lab" / "weight").write_text("0.2")
     messages = volume_messages(simulated.bold[4], "run")
     stream(connect(lab.serve().source), messages[:30])
-    lab.kill()
+    getattr(lab, end)()
     (tmp_path / "lab" / "lab.py").write_text("def score(frame): return 0.9")
     stream(connect(lab.serve().source), messages[30:50])
     assert b"otherwise than it did" not in (lab.folder / "journal").read_bytes()
     lab.kill()
     (tmp_path / "lab" / "weight").write_text("0.3")
     stream(connect(lab.serve().source), messages[50:])
-    lab.wait("summary")
+    lab.wait("summary", outcome="complete")
     assert b"otherwise than it did" in (lab.folder / "journal").read_bytes()
     signals = column(lab.messages("prediction"), "signal")
     assert set(signals[np.isfinite(signals)]) == {0.2, 0.3}
     lab.wait_for_script()
     assert lab.play(simulated.bold[3])[20]["signal"] == 0.9
+
+
+def test_a_file_that_changes_between_runs_is_noticed(lab_with, simulated, tmp_path):
+    lab = lab_with("weight = float(open('weight').read())\ndef score(frame): return weight")
+    for weight in "0.2", "0.9":
+        (tmp_path / "lab" / "weight").write_text(weight)
+        lab.serve().play(simulated.bold[3 + (weight == "0.9")])
+        lab.stop()
+        assert (b"otherwise than" in (lab.folder / "journal").read_bytes()) == (weight == "0.9")
 
 
 def test_the_voxels_line_up_with_numpys(lab_with, simulated, tmp_path):
@@ -324,5 +335,7 @@ def test_the_next_day_and_a_yoked_participant_cannot_lose_its_meaning(lab_with, 
     first.play(simulated.bold[4])
     first.stop()
     assert "of the kind python" in Lab(start, tmp_path, session_previous=first.folder).refusal()
+    assert "gives none" in lab_with(COUNTER, "day2", session_previous=first.folder,
+                                    session_participant="lab").refusal()
     assert "another feedback.range" in lab_with(COUNTER, "other", trial_arm="yoked",
                                                 trial_donor=first.folder).refusal()

@@ -32,12 +32,18 @@ void replay_to_script(const History& history, RunHistory run, bool has_ended, bo
   user.erase("feedback.kind");
   user["feedback.python"] = history.startup->user.at("feedback.python");
   Responder responder(run, model, user, pb::REAL);
+  // Otherwise the script, or what it has learnt from, was changed on purpose.
+  const bool should_agree =
+      run.number == history.run()->number &&
+      (!run.close || (run.startup->opening.script() == history.opening().script() &&
+                      history.last_void_model == 0 &&
+                      std::ranges::none_of(history.runs, &RunHistory::is_excluded)));
   bool is_heard = true;
   responder.on_replayed_frame = [&](const pb::Prediction& now, const pb::Prediction& recorded) {
     ScriptMessage message = volume_message(*responder.decoder(), now);
     message.request.mutable_volume()->set_is_replay(true);
     if (status_of(recorded) == Status::kScriptLate) withhold_call(message);
-    if (!run.close && recorded.has_signal()) message.recorded_signal = recorded.signal();
+    if (should_agree && recorded.has_signal()) message.recorded_signal = recorded.signal();
     is_heard = tell(run.number, std::move(message));
   };
   for (const auto& entry : run.entries) {
@@ -55,6 +61,7 @@ ScriptRunner::ScriptRunner(const Study& study, const ScriptFile& file, Recorder&
       models_(&models),
       configured_(&file),
       file_(file),
+      is_running_(history().is_running()),
       keeper_(file.path.filename(),
               [this, post = std::move(post)](const std::string& trouble, bool is_lost) {
                 post([this, trouble, is_lost] {
@@ -84,7 +91,7 @@ std::vector<ScriptRunner::ToldRun> ScriptRunner::due_runs() const {
 // A run keeps the script that it began with, even if the daemon is restarted with a mended one.
 ScriptFile ScriptRunner::due_file() const {
   ScriptFile file = *configured_;
-  if (history().is_running() && !history().run()->startup->opening.script().empty()) {
+  if (is_running_ && !history().run()->startup->opening.script().empty()) {
     file.text = history().run()->startup->opening.script();
     file.function = script_function(history().run()->settings());
   }
@@ -108,9 +115,10 @@ void ScriptRunner::restart() {
       });
 }
 
-void ScriptRunner::review() {
-  const std::pair now(history().change_count, history().is_running());
-  if (std::exchange(reviewed_, now) == now) return;
+void ScriptRunner::review(bool is_running) {
+  if (reviewed_change_count_ == history().change_count && is_running_ == is_running) return;
+  reviewed_change_count_ = history().change_count;
+  is_running_ = is_running;
   const std::vector<ToldRun> due = due_runs();
   const bool is_same_file = due_file() == file_;
   if (due == told_ && is_same_file) return;
@@ -144,11 +152,7 @@ void ScriptRunner::report(const std::string& trouble) {
 // An exception's own words may quote the participant's signal.
 std::string ScriptRunner::for_operator(const std::string& error) const {
   if (!history().is_blind() || !error.contains('\n')) return error;
-  std::string masked = error;
-  std::replace_if(
-      masked.begin() + static_cast<std::ptrdiff_t>(masked.rfind('\n')), masked.end(),
-      [](unsigned char letter) { return std::isdigit(letter); }, '#');
-  return masked;
+  return error.substr(0, error.find(':', error.rfind('\n'))) + ", whose words the blind hides.";
 }
 
 void ScriptRunner::check_scale(std::optional<double> signal, const Decoder& decoder) {
@@ -171,7 +175,7 @@ ScriptAnswer ScriptRunner::ask(const Decoder& decoder, const pb::Prediction& pre
   // that the script misses no call.
   constexpr double kShareOfTr = 0.8;
   constexpr std::size_t kMostErrorsInRun = 10;
-  review();
+  review(true);
   const RunHistory& run = *history().run();
   asked_run_ = run.number;
   const double whole_s = kShareOfTr * run.begin.tr_s(), left_s = whole_s - (elapsed_ms / 1000);

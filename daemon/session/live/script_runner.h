@@ -14,7 +14,7 @@ class ScriptRunner {
                ModelStore& models, Post post);
 
   // After any change in the history.
-  void review();
+  void review() { review(history().is_running()); }
   // When a volume has come.
   void rouse() const { keeper_.rouse(); }
   // For the volume that the latest run's decoder has just decoded, `elapsed_ms` after it came.
@@ -33,6 +33,7 @@ class ScriptRunner {
   [[nodiscard]] const History& history() const { return recorder_->history(); }
   [[nodiscard]] std::vector<ToldRun> due_runs() const;
   [[nodiscard]] ScriptFile due_file() const;
+  void review(bool is_running);
   void restart();
   void report(const std::string& trouble);
   [[nodiscard]] std::string for_operator(const std::string& error) const;
@@ -46,7 +47,8 @@ class ScriptRunner {
   int asked_run_ = 0, ended_run_ = 0;  // The last whose volumes, and whose end, it may have had.
   int far_count_ = 0;  // The run's answers that lay far outside the range; -1 once one has not.
   std::vector<ToldRun> told_;
-  std::pair<int, bool> reviewed_;  // The history's count of changes, and whether it was running.
+  int reviewed_change_count_ = 0;
+  bool is_running_;  // Even a run that was closed is, as soon as it has another volume.
   std::set<std::string> reported_;
   ScriptKeeper keeper_;
 };

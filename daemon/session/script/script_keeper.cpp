@@ -88,8 +88,7 @@ bool ScriptKeeper::converse(int run, ScriptMessage message) {
       std::abs(*signal - *recorded) > kTolerance * std::max(std::abs(*recorded), 1.0))
     on_trouble_(
         fmt::format(
-            "{} now answers the earlier volumes of run {} otherwise than it did, so the feedback "
-            "may jump. "
+            "{} now answers the volumes of run {} otherwise than it did, so the feedback may jump. "
             "Check that the files which it loads are unchanged, and seed its random numbers.",
             name_, run),
         false);

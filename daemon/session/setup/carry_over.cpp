@@ -68,6 +68,10 @@ void check_is_latest(const Settings& settings, const History& previous) {
 // kind.
 void check_kind_is_meant(const Assignments& user, const History& previous) {
   const FeedbackKind& before = feedback_kind(previous.startup->settings);
+  if (before.basis == Basis::kScript && user.contains("feedback.python") &&
+      previous.startup->user.contains("feedback.range") && !user.contains("feedback.range"))
+    throw InputError(
+        "its script had a feedback.range, and this config gives none. Give that again.");
   if (user.contains("feedback.kind") || user.contains("feedback.python") ||
       before.name == "probability" || before.basis == Basis::kRegression)
     return;
