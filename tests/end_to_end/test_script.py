@@ -185,6 +185,7 @@ def test_an_excluded_run_is_unlearnt(lab_with, simulated):
     (COUNTER, {"feedback_python": "lab.py"}, "names no function"),
     (COUNTER, {"feedback_python": "gone.py:score"}, "gone.py"),
     (COUNTER, {"feedback_interpreter": "no-such-python"}, "no-such-python"),
+    (COUNTER, {"atlas_mask": ["Fusiform"]}, "voxels would change"),
     (COUNTER, {"feedback_kind": "evidence"}, "would not be used"),
     (COUNTER, {"trial_arm": "control", "trial_control_target": "car"}, "yoked")])
 def test_a_fault_is_found_before_the_scan(lab_with, script, keys, words):

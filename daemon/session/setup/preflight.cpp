@@ -50,6 +50,11 @@ void check_script_keys(const Study& study, const FeedbackKind& kind) {
     throw InputError(
         "feedback.python would not be used, since feedback.kind is {}. Leave one of them out.",
         feedback.kind);
+  if (kind.basis == Basis::kScript && feedback.regions.empty() &&
+      study.settings.session.mask.empty() && !study.settings.atlas.mask.empty())
+    throw InputError(
+        "atlas.mask is placed only in training, so the script's voxels would change in "
+        "mid-session. Make that mask with boldloop roi, and give it as session.mask.");
 }
 
 void check_feedback(const Study& study) {
