@@ -9,13 +9,14 @@
 namespace boldloop {
 namespace {
 
-void add_readouts(const Decoder& decoder, pb::Prediction& prediction) {
+void add_readouts(const Decoder& decoder, Status status, pb::Prediction& prediction) {
   for (const auto& readout : decoder.readouts()) {
     for (const auto [i, name] : std::views::enumerate(readout->names())) {
       if (readout->has_values() && !name.empty())
         (*prediction.mutable_readouts())[name] = readout->values()[i];
     }
   }
+  if (!has_prediction(status)) return;
   if (const auto* regression = decoder.find<RegressionReadout>();
       regression != nullptr && regression->has_values())
     prediction.set_value(regression->values()[0]);
@@ -45,7 +46,7 @@ void describe_volume(const Decoder& decoder, Status status, pb::Prediction& pred
     prediction.add_motion(measurement.signals[Signals::kMotion + i] / (i < 3 ? 1 : kHeadRadiusMm));
   prediction.set_framewise_displacement_mm(measurement.displacement_mm);
   prediction.set_dvars(measurement.dvars);
-  add_readouts(decoder, prediction);
+  add_readouts(decoder, status, prediction);
 }
 
 }  // namespace boldloop
